@@ -1,0 +1,1 @@
+"""Readers of captioned photo sets, and the feature cache."""

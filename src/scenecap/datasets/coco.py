@@ -1,0 +1,75 @@
+"""COCO's JSON format: a captions file, and the instances file beside it where there is one."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from scenecap.datasets.scenes import SPLIT_NAMES, Instance, Reference, Scene, Splits
+from scenecap.datasets.text_files import read_json
+from scenecap.errors import DataError
+from scenecap.graph.boxes import scale_box
+
+
+def _instances(path: Path) -> dict[str, list[Instance]]:
+    document = read_json(path)
+    try:
+        labels = {category["id"]: category["name"] for category in document["categories"]}
+        images = {str(image["id"]): image for image in document["images"]}
+        found: dict[str, list[Instance]] = {image_id: [] for image_id in images}
+        for annotation in document["annotations"]:
+            image_id = str(annotation["image_id"])
+            image, (x, y, w, h) = images[image_id], annotation["bbox"]
+            box = scale_box((x, y, x + w, y + h), 1 / image["width"], 1 / image["height"])
+            found[image_id].append(Instance(labels[annotation["category_id"]], box))
+    except (KeyError, TypeError, ValueError, ZeroDivisionError) as error:
+        raise DataError(f"{path}: not a COCO instances file ({error!r})") from error
+    return found
+
+
+def coco_scenes(document: Any, path: Path) -> list[Scene]:
+    """The scenes of the parsed captions file at `path`."""
+    beside = path.with_name(path.name.replace("captions", "instances", 1))
+    instances = _instances(beside) if beside != path and beside.exists() else {}
+    try:
+        references = defaultdict(list)
+        for annotation in document["annotations"]:
+            if not isinstance(annotation["caption"], str):
+                raise DataError(f"{path}: a caption of photo {annotation['image_id']} is not text")
+            references[str(annotation["image_id"])].append(Reference(annotation["caption"]))
+        scenes: dict[str, Scene] = {}
+        for image in document.get("images") or [{"id": key} for key in references]:
+            key = str(image["id"])
+            if key in scenes:
+                raise DataError(f"{path}: two photos have the id {key}")
+            scenes[key] = Scene(
+                id=key,
+                file_name=str(image.get("file_name", key)),
+                references=tuple(references.pop(key, ())),
+                size=(image["width"], image["height"]) if "width" in image else None,
+                instances=tuple(instances[key]) if key in instances else None,
+            )
+    except KeyError as error:
+        raise DataError(f"{path}: not a COCO captions file: no {error} field") from error
+    except (TypeError, AttributeError) as error:
+        raise DataError(f"{path}: not a COCO captions file ({error})") from error
+    if references:
+        raise DataError(
+            f"{path}: {len(references)} photos have captions but are not listed under 'images', "
+            f"such as {next(iter(references))}"
+        )
+    return list(scenes.values())
+
+
+def read_coco_folder(folder: Path, wanted: tuple[str, ...] = SPLIT_NAMES) -> Splits:
+    """Splits from `captions_SPLIT*.json` in the folder or in its `annotations/`."""
+    splits: Splits = {}
+    for split in wanted:
+        pattern = f"captions_{split}*.json*"
+        files = sorted([*folder.glob(pattern), *folder.glob(f"annotations/{pattern}")])
+        if len(files) > 1:
+            # COCO's 2014 and 2017 splits overlap: merging them would put val photos into train.
+            names = ", ".join(file.name for file in files)
+            raise DataError(f"{folder}: several files for the {split} split ({names}); name one")
+        if files:
+            splits[split] = coco_scenes(read_json(files[0]), files[0])
+    return splits

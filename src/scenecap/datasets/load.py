@@ -1,0 +1,61 @@
+"""Recognise a dataset's format and find its photos."""
+
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+from scenecap.datasets.coco import coco_scenes, read_coco_folder
+from scenecap.datasets.entities import is_entities, read_entities
+from scenecap.datasets.scenes import SPLIT_NAMES, UNSPLIT, Scene, Splits
+from scenecap.datasets.text_files import read_json
+from scenecap.errors import DataError
+from scenecap.vision.photo_files import find_photos
+
+
+def read_dataset(path: Path, wanted: tuple[str, ...] = SPLIT_NAMES) -> Splits:
+    """The `wanted` splits that the dataset has, or all its scenes as UNSPLIT if it has none."""
+    if not path.exists():
+        raise DataError(f"{path}: no such file or folder")
+    if ".tar" in path.suffixes or (path.is_dir() and is_entities(path)):
+        return read_entities(path, wanted)
+    if path.is_file():
+        return {UNSPLIT: coco_scenes(read_json(path), path)}
+    if splits := read_coco_folder(path, wanted):
+        return splits
+    raise DataError(
+        f"{path}: holds neither Sentences/ (the Entities layout) nor "
+        + " or ".join(f"captions_{name}*.json" for name in wanted)
+        + " (COCO)"
+    )
+
+
+def locate_photos(splits: Splits, dataset: Path, images: Path | None = None) -> Splits:
+    """Set each scene's `path`, searching `images` or else the dataset's own folder.
+
+    A photo is found by its relative path, then by its file name, then by that name with another
+    extension. A name that fits several files is an error.
+    """
+    folder = images or (dataset if dataset.is_dir() else dataset.parent)
+    if images is None and folder.name == "annotations":
+        folder = folder.parent
+    if not folder.is_dir():
+        raise DataError(f"{folder}: no such folder")
+    by_name: dict[str, list[Path]] = defaultdict(list)
+    by_stem: dict[str, list[Path]] = defaultdict(list)
+    for path in find_photos(folder):
+        by_name[path.name].append(path)
+        by_stem[path.stem].append(path)
+
+    def locate(scene: Scene) -> Scene:
+        name = Path(scene.file_name)
+        if (folder / name).is_file():
+            return replace(scene, path=folder / name)
+        found = by_name.get(name.name) or by_stem.get(name.stem) or []
+        found = [path for path in found if path.match(str(name.parent / "*"))]
+        if len(found) > 1:
+            raise DataError(
+                f"{dataset}: {name} could be {found[0]} or {found[1]}; pass the folder as --images"
+            )
+        return replace(scene, path=found[0] if found else None)
+
+    return {name: [locate(scene) for scene in scenes] for name, scenes in splits.items()}

@@ -1,0 +1,21 @@
+"""Errors that a user can cause and mend. Front ends print them without a traceback."""
+
+
+class ScenecapError(Exception):
+    """Base of every error whose message is written for the user."""
+
+
+class PhotoError(ScenecapError):
+    """A photo cannot be read."""
+
+
+class RegionError(ScenecapError, ValueError):
+    """A region is malformed or lies outside its photo."""
+
+
+class ModelError(ScenecapError):
+    """A checkpoint, the detector or a device cannot be used."""
+
+
+class DataError(ScenecapError):
+    """A dataset, a predictions file or a cache cannot be used."""

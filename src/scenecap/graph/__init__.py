@@ -1,0 +1,1 @@
+"""Boxes, the scene graph and its sub-graphs."""

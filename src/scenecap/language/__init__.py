@@ -1,0 +1,1 @@
+"""Words: tokens, lemmas, vocabulary and noun matching."""

@@ -1,0 +1,1 @@
+"""The captioning network, its search and its checkpoints."""

@@ -1,0 +1,1 @@
+"""Text formats and drawings of results."""

@@ -1,0 +1,65 @@
+"""What captioning returns. Boxes are (x1, y1, x2, y2) pixels of the upright, full-size photo."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from scenecap.graph.boxes import Box
+
+
+@dataclass(frozen=True)
+class Grounding:
+    """A noun of a caption and the node it names. `span` indexes the caption's text."""
+
+    word: str
+    span: tuple[int, int]
+    node: int
+    box: Box
+    score: float
+
+
+@dataclass(frozen=True)
+class Caption:
+    """One sentence, decoded from the sub-graph made of `nodes`."""
+
+    text: str
+    score: float
+    nodes: tuple[int, ...]
+    groundings: tuple[Grounding, ...]
+
+
+@dataclass(frozen=True)
+class Node:
+    id: int
+    label: str
+    box: Box
+    score: float
+    attributes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Edge:
+    subject: int
+    predicate: str
+    object: int
+    score: float
+
+
+@dataclass(frozen=True)
+class Graph:
+    nodes: tuple[Node, ...]
+    edges: tuple[Edge, ...]
+
+
+@dataclass(frozen=True)
+class Result:
+    """The captions of one photo, best first. `path` is None for a photo given from memory."""
+
+    path: str | None
+    width: int
+    height: int
+    captions: tuple[Caption, ...]
+    graph: Graph
+
+    def to_dict(self) -> dict[str, Any]:
+        """The record that `--format jsonl` prints."""
+        return asdict(self)

@@ -1,0 +1,137 @@
+"""OWL-ViT's frozen image tower: ONNX Runtime int8 on a CPU, PyTorch on a GPU."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import torch
+from PIL import Image
+
+from scenecap.errors import ModelError
+from scenecap.files import cache_home, replacing
+
+log = logging.getLogger(__name__)
+
+REPOSITORY = "google/owlvit-base-patch32"
+_GRAPH_VERSION = 1
+_MEAN = np.array([0.48145466, 0.4578275, 0.40821073], np.float32)
+_STD = np.array([0.26862954, 0.26130258, 0.27577711], np.float32)
+
+
+class Backbone(Protocol):
+    """Turns a photo into tokens (1 + P, 768) in fp16: the whole photo's, then one per patch."""
+
+    def __call__(self, photo: Image.Image) -> torch.Tensor: ...
+
+
+@dataclass(frozen=True)
+class BackboneSettings:
+    """Everything that the tokens of a photo depend on."""
+
+    side: int = 512
+    device: str = "cpu"
+
+    @property
+    def name(self) -> str:
+        precision = "int8" if self.device == "cpu" else "fp32"
+        return f"owlvit-base-patch32-{self.side}-{precision}-v{_GRAPH_VERSION}"
+
+    def load(self, threads: int = 0) -> Backbone:
+        """Start the runtime that suits the device. `threads=0` uses every core."""
+        if self.device == "cpu":
+            return OnnxBackbone(self, threads)
+        return TorchBackbone(self)
+
+
+def download_owlvit() -> Path:
+    """The folder of OWL-ViT's published files, fetched from the hub unless already cached."""
+    from huggingface_hub import snapshot_download
+
+    needed = ["config.json", "merges.txt", "model.safetensors", "special_tokens_map.json"]
+    needed += ["tokenizer_config.json", "vocab.json"]
+    for offline in (True, False):
+        try:
+            folder = snapshot_download(REPOSITORY, allow_patterns=needed, local_files_only=offline)
+        except Exception as error:  # The hub client raises its HTTP library's errors as they are.
+            cause = type(error).__name__
+            continue
+        if all((Path(folder) / name).exists() for name in needed):
+            return Path(folder)
+        cause = "incomplete download"
+    raise ModelError(
+        f"the detector {REPOSITORY} (613 MB) is not cached and could not be downloaded ({cause}). "
+        f"With a network, run `hf download {REPOSITORY} {' '.join(needed)}`; or run that on "
+        "another machine and copy its ~/.cache/huggingface folder here."
+    )
+
+
+def _pixels(photo: Image.Image, side: int) -> np.ndarray:
+    """Squash to a square, as OWL-ViT was trained: (1, 3, side, side)."""
+    square = np.asarray(photo.resize((side, side), Image.Resampling.BICUBIC), np.float32)
+    return np.ascontiguousarray(((square / 255 - _MEAN) / _STD).transpose(2, 0, 1)[None])
+
+
+def _convert(side: int, path: Path) -> None:
+    from safetensors.torch import load_file
+
+    from scenecap.vision.onnx_graph import build_graph
+
+    weights = load_file(download_owlvit() / "model.safetensors")
+    log.info("Converting the detector to int8, once: %s", path)
+    try:
+        with replacing(path) as scratch:
+            scratch.write_bytes(build_graph(weights, side))
+    except OSError as error:
+        raise ModelError(
+            f"cannot write {path}: {error.strerror}. Set SCENECAP_CACHE to a writable folder."
+        ) from error
+
+
+class OnnxBackbone:
+    """The int8 tower. Photos go one at a time: a batch would share its activation scales."""
+
+    def __init__(self, settings: BackboneSettings, threads: int = 0) -> None:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        self._side = settings.side
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 4
+        # Idle workers would otherwise spin on the cores that PyTorch needs next.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        path = cache_home() / "detectors" / f"{settings.name}.onnx"
+
+        def start() -> onnxruntime.InferenceSession:
+            return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+        try:
+            self._session = start()
+        except Exception:  # Missing or damaged; ONNX Runtime's errors share no other base.
+            _convert(settings.side, path)
+            self._session = start()
+
+    def __call__(self, photo: Image.Image) -> torch.Tensor:
+        (tokens,) = self._session.run(None, {"pixels": _pixels(photo, self._side)})
+        return torch.from_numpy(tokens[0]).half()
+
+
+class TorchBackbone:
+    """The fp32 tower from transformers, on any PyTorch device."""
+
+    def __init__(self, settings: BackboneSettings) -> None:
+        from transformers import OwlViTForObjectDetection
+
+        self._settings = settings
+        model: torch.nn.Module = OwlViTForObjectDetection.from_pretrained(download_owlvit())
+        self._tower = model.get_submodule("owlvit.vision_model").to(settings.device).eval()
+        self._norm = model.get_submodule("layer_norm").to(settings.device)
+
+    @torch.no_grad()
+    def __call__(self, photo: Image.Image) -> torch.Tensor:
+        pixels = torch.from_numpy(_pixels(photo, self._settings.side)).to(self._settings.device)
+        hidden = self._tower(pixels, interpolate_pos_encoding=True).last_hidden_state[0]
+        hidden = self._tower.get_submodule("post_layernorm")(hidden)
+        return torch.cat([hidden[:1], self._norm(hidden[1:] * hidden[:1])]).half().cpu()
