@@ -12,8 +12,9 @@ import onnx
 import torch
 from onnx import TensorProto, helper, numpy_helper
 
-PATCH = 32
-WIDTH = 768
+from scenecap.graph.scene_graph import FEATURE_SIZE as WIDTH
+from scenecap.vision.backbone import PATCH
+
 _HEADS = 12
 _LAYERS = 12
 _TOWER = "owlvit.vision_model."

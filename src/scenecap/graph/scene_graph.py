@@ -1,0 +1,54 @@
+"""The scene graph G = (V, E) of one photo, as arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+FEATURE_SIZE = 768
+
+
+@dataclass(frozen=True)
+class GraphNames:
+    """The words behind a scene graph's label, attribute and predicate indices."""
+
+    objects: tuple[str, ...]
+    attributes: tuple[str, ...]
+    predicates: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Objects:
+    """The N nodes of a graph."""
+
+    boxes: np.ndarray
+    """(N, 4) as shares of the photo."""
+    features: np.ndarray
+    """(N, 768) standardised, fp16."""
+    labels: np.ndarray
+    """(N,) indices into GraphNames.objects."""
+    scores: np.ndarray
+    """(N,) chance that the label and the box are right."""
+    salience: np.ndarray
+    """(N,) chance that a caption mentions the object."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+
+@dataclass(frozen=True)
+class SceneGraph:
+    objects: Objects
+    attributes: np.ndarray
+    """(A, 2) rows of node, attribute."""
+    triples: np.ndarray
+    """(E, 3) rows of subject node, predicate, object node."""
+    triple_scores: np.ndarray
+    """(E,) chance of each predicate."""
+    photo_feature: np.ndarray
+    """(768,) the whole photo, for consensus re-ranking."""
+
+    def neighbours(self) -> np.ndarray:
+        """(N, N) true for a node itself and for nodes joined to it, in either direction."""
+        joined = np.eye(len(self.objects), dtype=bool)
+        joined[self.triples[:, 0], self.triples[:, 2]] = True
+        return joined | joined.T

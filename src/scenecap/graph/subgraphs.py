@@ -1,0 +1,42 @@
+"""Sub-graphs as boolean masks over a scene graph's nodes (Sub-GC, sections 3.1, 3.2 and 3.4)."""
+
+import numpy as np
+
+from scenecap.graph.boxes import greedy_nms
+from scenecap.graph.scene_graph import SceneGraph
+
+MAX_SEEDS = 3
+
+
+def expand(graph: SceneGraph, seeds: np.ndarray) -> np.ndarray:
+    """Seeds (..., N) together with their immediate neighbours."""
+    return np.asarray(seeds.astype(np.float32) @ graph.neighbours().astype(np.float32) > 0)
+
+
+def sample_subgraphs(graph: SceneGraph, rng: np.random.Generator, count: int = 1000) -> np.ndarray:
+    """Neighbour sampling: the distinct sub-graphs (S, N) among `count` draws.
+
+    The paper leaves the seeds open. We draw one to three, with replacement and in proportion
+    to salience, because most of the 36 detections are background that nobody would describe.
+    """
+    weights = graph.objects.salience.astype(float) + 1e-3
+    drawn = rng.choice(len(weights), (count, MAX_SEEDS), p=weights / weights.sum())
+    used = np.arange(MAX_SEEDS) < rng.integers(1, MAX_SEEDS + 1, (count, 1))
+    seeds = np.zeros((count, len(weights)), bool)
+    np.put_along_axis(seeds, np.where(used, drawn, drawn[:, :1]), True, axis=1)
+    masks = expand(graph, seeds)
+    packed = np.packbits(masks, axis=1)
+    _, first = np.unique(packed.view(f"V{packed.shape[1]}"), return_index=True)
+    return masks[np.sort(first)]
+
+
+def node_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Eq. 5 for every pair of masks: (A, N) and (B, N) → (A, B)."""
+    shared = first.astype(np.float64) @ second.T.astype(np.float64)
+    union = first.sum(1)[:, None] + second.sum(1)[None] - shared
+    return np.asarray(shared / np.maximum(union, 1))
+
+
+def subgraph_nms(masks: np.ndarray, scores: np.ndarray, threshold: float, limit: int) -> list[int]:
+    """The best `limit` sub-graphs whose node IoU with every better one is at most `threshold`."""
+    return greedy_nms(node_iou(masks, masks), scores, threshold, limit)

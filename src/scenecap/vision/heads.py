@@ -1,0 +1,94 @@
+"""Everything trained on top of the frozen backbone: tokens in, scene graph out."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from scenecap.errors import ModelError
+from scenecap.graph.boxes import Box
+from scenecap.graph.scene_graph import FEATURE_SIZE, GraphNames, SceneGraph
+from scenecap.storage import load_weights, read_settings, save_weights, write_settings
+from scenecap.vision.backbone import PATCH
+from scenecap.vision.objects import ObjectHead
+from scenecap.vision.relations import RelationHead
+from scenecap.vision.text import EMBEDDING_SIZE
+
+FORMAT_VERSION = 1
+
+
+def _whitened(vectors: Tensor) -> Tensor:
+    # Text embeddings share one large component that says nothing about the word.
+    centred = vectors - vectors.mean(0)
+    return centred / centred.std().clamp(min=1e-6)
+
+
+class GraphHeads(nn.Module):
+    """The object, attribute and relation heads, with the text embeddings of their names."""
+
+    attribute_texts: Tensor
+    predicate_texts: Tensor
+
+    def __init__(self, names: GraphNames, side: int) -> None:
+        super().__init__()
+        self.names, self.side = names, side
+        self.objects = ObjectHead(len(names.objects), side // PATCH)
+        self.attributes = nn.Sequential(
+            nn.Dropout(0.2),
+            nn.Linear(FEATURE_SIZE, 256),
+            nn.ReLU(),
+            nn.Linear(256, len(names.attributes)),
+        )
+        self.relations = RelationHead(len(names.predicates))
+        self.register_buffer("attribute_texts", torch.zeros(len(names.attributes), EMBEDDING_SIZE))
+        self.register_buffer("predicate_texts", torch.zeros(len(names.predicates), EMBEDDING_SIZE))
+        self.refresh_vectors()
+
+    def refresh_vectors(self) -> None:
+        """Derive the word vectors (names, 512) that stand in for GloVe from the embeddings."""
+        self.label_vectors = _whitened(self.objects.queries)
+        self.attribute_vectors = _whitened(self.attribute_texts)
+        self.predicate_vectors = _whitened(self.predicate_texts)
+
+    @torch.no_grad()
+    def scene_graph(
+        self, tokens: Tensor, regions: Sequence[Box] = ()
+    ) -> tuple[SceneGraph, list[int]]:
+        """The graph of a photo's tokens (1 + P, 768), and the node of each pointed-at region."""
+        patches = tokens[1:].float()
+        found, pointed = self.objects.point_at(patches, self.objects.detect(patches), regions)
+        objects = self.objects.score(patches, found)
+        logits = self.attributes(torch.from_numpy(objects.features).float())
+        triples, scores = self.relations.triples(objects, self.label_vectors)
+        attributes = np.argwhere(logits.numpy() > 0)
+        return SceneGraph(objects, attributes, triples, scores, tokens[0].numpy().copy()), pointed
+
+    def fingerprint(self) -> str:
+        """Differs between heads that could give different graphs."""
+        digest = hashlib.sha256()
+        for tensor in self.state_dict().values():
+            digest.update(tensor.numpy().tobytes())
+        return digest.hexdigest()[:16]
+
+    def save(self, folder: Path) -> None:
+        save_weights(self, folder / "heads.safetensors")
+        settings = {"side": self.side, "names": asdict(self.names)}
+        write_settings(folder / "heads.json", settings, FORMAT_VERSION)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        path = folder / "heads.json"
+        settings = read_settings(path, FORMAT_VERSION)
+        try:
+            names = GraphNames(**{kind: tuple(words) for kind, words in settings["names"].items()})
+            heads = cls(names, settings["side"])
+        except (KeyError, TypeError, AttributeError) as error:
+            raise ModelError(f"{path}: damaged ({error!r})") from error
+        load_weights(heads, folder / "heads.safetensors")
+        heads.refresh_vectors()
+        return heads.eval()

@@ -1,0 +1,38 @@
+"""OWL-ViT's text embeddings: the detector's queries, and our stand-in for GloVe."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import torch
+from torch.nn.functional import normalize
+
+from scenecap.vision.backbone import download_owlvit
+
+EMBEDDING_SIZE = 512
+_PROMPTS = ("a photo of a {}.", "{}")
+_BATCH = 128
+
+
+@cache
+def _text_tower() -> tuple[Any, torch.nn.Module, torch.nn.Module]:
+    from transformers import AutoTokenizer, OwlViTForObjectDetection
+
+    folder = download_owlvit()
+    model: torch.nn.Module = OwlViTForObjectDetection.from_pretrained(folder)
+    tower = model.eval().get_submodule("owlvit.text_model")
+    return AutoTokenizer.from_pretrained(folder), tower, model.get_submodule("owlvit.text_projection")
+
+
+@torch.no_grad()
+def embed_texts(texts: Sequence[str]) -> torch.Tensor:
+    """Unit vectors (N, 512) for short phrases, averaged over two prompts."""
+    tokenizer, tower, projection = _text_tower()
+    total = torch.zeros(len(texts), EMBEDDING_SIZE)
+    for prompt in _PROMPTS:
+        for start in range(0, len(texts), _BATCH):
+            batch = [prompt.format(text) for text in texts[start : start + _BATCH]]
+            ids = tokenizer(batch, padding=True, truncation=True, max_length=16, return_tensors="pt")
+            pooled = tower(ids["input_ids"], ids["attention_mask"]).pooler_output
+            total[start : start + _BATCH] += normalize(projection(pooled), dim=-1)
+    return normalize(total, dim=-1)
