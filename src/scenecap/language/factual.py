@@ -4,6 +4,8 @@ import csv
 import io
 import re
 
+from scenecap.language.wordnet import noun_lemma, verb_lemma
+
 
 def read_factual(table: str) -> list[tuple[str, list[tuple[str, ...]]]]:
     """Each caption of a FACTUAL CSV text, with its facts.
@@ -16,3 +18,15 @@ def read_factual(table: str) -> list[tuple[str, list[tuple[str, ...]]]]:
         facts = [tuple(" ".join(part.split()) for part in group.split(",")) for group in groups]
         rows.append((row["caption"], [f[::2] if f[1:2] == ("is",) else f for f in facts]))
     return rows
+
+
+def lemmatised(facts: list[tuple[str, ...]]) -> set[tuple[str, ...]]:
+    """The facts with singular objects and infinitive verbs, plus one (object,) for each object."""
+    result: set[tuple[str, ...]] = set()
+    for subject, *rest in facts:
+        if len(rest) == 2:
+            verb, space, preposition = rest[0].partition(" ")
+            rest = [verb_lemma(verb) + space + preposition, noun_lemma(rest[1])]
+            result.add((rest[1],))
+        result |= {(noun_lemma(subject),), (noun_lemma(subject), *rest)}
+    return result

@@ -98,12 +98,20 @@ def _decode(votes: list[tuple[float, float]], opened: bool, continued: bool) -> 
 
 
 def _restore_agreement(words: Sequence[str], tags: list[int]) -> list[int]:
-    """After "a", a plural cannot be the head: in "a boy skateboards" it is the verb."""
+    """Find the verb that was read into a phrase after "a".
+
+    A plural cannot be its head ("a boy skateboards") or follow a person ("a woman drinks coffee").
+    """
     head = tags.index(HEAD) if HEAD in tags else 0
-    if head and _describe(words[head - 1])[0] in ("noun/", "noun+/"):
-        word = words[head]
-        if wordnet.noun_lemma(word) != word and wordnet.verb_lemma(word) != word:
-            return [*tags[: head - 1], HEAD, OUTSIDE, *tags[head + 1 :]]
+    for index in range(1, min(head + 2, len(words))):
+        before, word = words[index - 1], words[index]
+        if (
+            word.endswith("s")
+            and wordnet.verb_lemma(word) != word
+            and _describe(before)[0] in ("noun/", "noun+/")
+            and (index == head or wordnet.is_kind_of(before, "person"))
+        ):
+            return [*tags[: index - 1], HEAD, OUTSIDE, *tags[index + 1 :]]
     return tags
 
 
