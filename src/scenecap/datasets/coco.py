@@ -10,7 +10,8 @@ from scenecap.errors import DataError
 from scenecap.graph.boxes import scale_box
 
 
-def _instances(path: Path) -> dict[str, list[Instance]]:
+def read_instances(path: Path) -> dict[str, list[Instance]]:
+    """The labelled boxes of every photo that an instances file lists, by photo id."""
     document = read_json(path)
     try:
         labels = {category["id"]: category["name"] for category in document["categories"]}
@@ -26,10 +27,22 @@ def _instances(path: Path) -> dict[str, list[Instance]]:
     return found
 
 
+def _is_plain_mapping(document: dict[str, Any]) -> bool:
+    """The form in which the COCO scorers take references: each id with a list of captions."""
+    return bool(document) and all(
+        isinstance(texts, list) and texts and all(isinstance(text, str) for text in texts)
+        for texts in document.values()
+    )
+
+
 def coco_scenes(document: Any, path: Path) -> list[Scene]:
     """The scenes of the parsed captions file at `path`."""
+    if not isinstance(document, dict):
+        raise DataError(f"{path}: a list, like a file of predictions; not a COCO captions file")
+    if _is_plain_mapping(document):
+        return [Scene(key, key, tuple(map(Reference, texts))) for key, texts in document.items()]
     beside = path.with_name(path.name.replace("captions", "instances", 1))
-    instances = _instances(beside) if beside != path and beside.exists() else {}
+    instances = read_instances(beside) if beside != path and beside.exists() else {}
     try:
         references = defaultdict(list)
         for annotation in document["annotations"]:

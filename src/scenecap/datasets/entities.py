@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
 from scenecap.datasets.scenes import SPLIT_NAMES, UNSPLIT, Phrase, Reference, Scene, Splits
-from scenecap.datasets.text_files import decode_text, read_text
+from scenecap.datasets.text_files import decode_text, numbered_lines, read_text
 from scenecap.errors import DataError
 from scenecap.graph.boxes import Box, scale_box
 
@@ -88,9 +88,9 @@ def _scene(photo_id: str, files: dict[tuple[str, str], bytes], source: Path) -> 
     except (ElementTree.ParseError, ValueError, ZeroDivisionError) as error:
         name = source / "Annotations" / f"{photo_id}.xml"
         raise DataError(f"{name}: not an Entities annotation ({error})") from error
-    lines = re.split(r"[\r\n]+", decode_text(files["Sentences", photo_id], sentences))
+    lines = numbered_lines(decode_text(files["Sentences", photo_id], sentences))
     try:
-        references = tuple(parse_sentence(line, boxes) for line in lines if line.strip())
+        references = tuple(parse_sentence(line, boxes) for _, line in lines)
     except ValueError as error:
         raise DataError(f"{sentences}: {error}") from error
     return Scene(photo_id, f"{photo_id}.jpg", references, size)

@@ -6,26 +6,50 @@ from pathlib import Path
 
 from scenecap.datasets.coco import coco_scenes, read_coco_folder
 from scenecap.datasets.entities import is_entities, read_entities
+from scenecap.datasets.flickr8k import TOKEN_FILE, token_file_splits
+from scenecap.datasets.karpathy import is_karpathy, karpathy_splits
 from scenecap.datasets.scenes import SPLIT_NAMES, UNSPLIT, Scene, Splits
-from scenecap.datasets.text_files import read_json
+from scenecap.datasets.text_files import parse_json, read_text
 from scenecap.errors import DataError
 from scenecap.vision.photo_files import find_photos
 
 
+class NoSplitError(DataError):
+    """A folder holds none of the splits that were asked for."""
+
+
+def _read_file(path: Path, wanted: tuple[str, ...]) -> Splits:
+    text = read_text(path)
+    if not text.lstrip().startswith(("{", "[")):
+        return token_file_splits(text, path, wanted)
+    document = parse_json(text, path)
+    if is_karpathy(document):
+        return karpathy_splits(document, path, wanted)
+    return {UNSPLIT: coco_scenes(document, path)}
+
+
 def read_dataset(path: Path, wanted: tuple[str, ...] = SPLIT_NAMES) -> Splits:
-    """The `wanted` splits that the dataset has, or all its scenes as UNSPLIT if it has none."""
+    """The `wanted` splits that the dataset has, or all its scenes as UNSPLIT if it has none.
+
+    `path` is COCO or Karpathy JSON, a token file, the Entities layout, or a folder with one.
+    """
     if not path.exists():
         raise DataError(f"{path}: no such file or folder")
     if ".tar" in path.suffixes or (path.is_dir() and is_entities(path)):
         return read_entities(path, wanted)
-    if path.is_file():
-        return {UNSPLIT: coco_scenes(read_json(path), path)}
+    if not path.is_dir():
+        return _read_file(path, wanted)
     if splits := read_coco_folder(path, wanted):
         return splits
-    raise DataError(
-        f"{path}: holds neither Sentences/ (the Entities layout) nor "
+    files = sorted([*path.glob("dataset_*.json"), *path.glob(TOKEN_FILE)])
+    if len(files) > 1:
+        raise DataError(f"{path}: holds {' and '.join(file.name for file in files)}; name one")
+    if files:
+        return _read_file(files[0], wanted)
+    raise NoSplitError(
+        f"{path}: holds none of Sentences/ (the Entities layout), "
         + " or ".join(f"captions_{name}*.json" for name in wanted)
-        + " (COCO)"
+        + f" (COCO), dataset_*.json (Karpathy) and {TOKEN_FILE}"
     )
 
 

@@ -3,6 +3,7 @@
 import codecs
 import json
 import lzma
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +30,22 @@ def read_text(path: Path) -> str:
         raise DataError(f"{path}: damaged archive ({error})") from error
 
 
-def read_json(path: Path) -> Any:
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, stripped and counted from 1.
+
+    Not `splitlines`, which would also cut a caption at U+2028, a form feed or a stray "\\r".
+    """
+    for number, line in enumerate(text.split("\n" if "\n" in text else "\r"), 1):
+        if line.strip():
+            yield number, line.strip()
+
+
+def parse_json(text: str, path: Path) -> Any:
     try:
-        return json.loads(read_text(path))
+        return json.loads(text)
     except json.JSONDecodeError as error:
         raise DataError(f"{path}: not valid JSON ({error})") from error
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), path)

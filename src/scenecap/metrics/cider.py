@@ -3,12 +3,17 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from itertools import repeat
 from operator import mul
 
 import numpy as np
 
 from scenecap.metrics.sentences import ORDERS, Sentence, Tokens, as_sentence, tokenize_corpus
+from scenecap.metrics.tables import load_table
+
+FEWEST_PHOTOS = 10
+"""With fewer photos than this, their own references say too little about which words are rare."""
 
 _SIGMA = 6.0
 # The metric's own factor of 10, and the 100 by which papers print it.
@@ -32,7 +37,7 @@ class Cider:
         if photos < 2:
             raise ValueError(
                 "CIDEr weighs an n-gram by how few photos have it, so with one photo every weight "
-                "is zero; take the frequencies from a larger corpus with Cider.from_corpus"
+                "is zero; use Cider.stored() or a larger corpus"
             )
         self.frequencies, self.photos = frequencies, photos
         self._rarest = math.log(photos)
@@ -48,6 +53,14 @@ class Cider:
             photos += 1
             frequencies.update(set().union(*(n for r in group for n in as_sentence(r).ngrams)))
         return cls(frequencies, photos)
+
+    @staticmethod
+    @cache
+    def stored() -> "Cider":
+        """With the frequencies shipped in the package, from COCO and Flickr training captions."""
+        table = load_table("frequencies.json.xz")
+        frequencies = {gram: int(df) for df, grams in table["ngrams"].items() for gram in grams}
+        return Cider(frequencies, table["photos"])
 
     def _vector(self, tokens: Tokens) -> _Vector:
         sentence = as_sentence(tokens)
@@ -90,6 +103,11 @@ class Cider:
 
 
 def cider(candidates: Sequence[str], references: Sequence[Sequence[str]]) -> float:
-    """The mean over photos of raw captions, with document frequencies from these references."""
+    """The mean over photos of raw captions: one candidate and a list of references each.
+
+    Document frequencies come from these references, as in the official scorer, or from
+    `Cider.stored()` where there are fewer than `FEWEST_PHOTOS` photos.
+    """
     sentences, groups = tokenize_corpus(candidates, references)
-    return float(np.mean(list(map(Cider.from_corpus(groups).score, sentences, groups))))
+    scorer = Cider.from_corpus(groups) if len(groups) >= FEWEST_PHOTOS else Cider.stored()
+    return float(np.mean(list(map(scorer.score, sentences, groups))))

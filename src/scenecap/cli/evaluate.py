@@ -1,0 +1,152 @@
+"""`scenecap evaluate`."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from scenecap.errors import DataError
+from scenecap.files import replacing
+
+if TYPE_CHECKING:
+    from scenecap.evaluation.predictions import Prediction
+
+_METRICS, _OUTPUT = "Metrics", "Output"
+
+
+def _file(panel: str | None, text: str, metavar: str = "FILE") -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(
+        help=text, metavar=metavar, rich_help_panel=panel, show_default=False
+    )
+    return option
+
+
+def _flag(panel: str, name: str, text: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(name, help=text, rich_help_panel=panel)
+    return option
+
+
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
+    try:
+        with replacing(path) as scratch:
+            scratch.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    except OSError as error:
+        raise DataError(f"cannot write {path}: {error.strerror}") from error
+
+
+def evaluate(
+    references: Annotated[
+        Path, _file(None, "COCO or Karpathy JSON, a token file, or a dataset's folder.", "PATH")
+    ],
+    predictions: Annotated[
+        Path | None,
+        typer.Argument(help="Our JSON Lines, COCO results or a GVD submission."),
+    ] = None,
+    split: Annotated[
+        str | None, _file(None, "By default, the split that the predictions are in.", "NAME")
+    ] = None,
+    count_missing: Annotated[
+        bool, typer.Option("--count-missing", help="Score photos with no prediction as zero.")
+    ] = False,
+    seed: Annotated[int, typer.Option(min=0, help="For diversity draws and the bootstrap.")] = 0,
+    only: Annotated[
+        list[str] | None,
+        _file(_METRICS, "accuracy, oracle, diversity, grounding, hallucination, control.", "NAMES"),
+    ] = None,
+    meteor: Annotated[bool, _flag(_METRICS, "--meteor", "Add METEOR. Needs Java.")] = False,
+    spice: Annotated[bool, _flag(_METRICS, "--spice", "Add SPICE. Needs Java.")] = False,
+    samples: Annotated[
+        int, typer.Option(min=2, help="Captions drawn for diversity.", rich_help_panel=_METRICS)
+    ] = 20,
+    training: Annotated[
+        list[Path] | None, _file(_METRICS, "A training set, to count novel captions.", "PATH")
+    ] = None,
+    frequencies: Annotated[
+        Path | None, _file(_METRICS, "A training set for CIDEr's document frequencies.", "PATH")
+    ] = None,
+    classes: Annotated[Path | None, _file(_METRICS, "GVD's list of classes.")] = None,
+    synonyms: Annotated[Path | None, _file(_METRICS, "CHAIR's synonyms.txt.")] = None,
+    instances: Annotated[list[Path] | None, _file(_METRICS, "COCO instances, for CHAIR.")] = None,
+    glove: Annotated[Path | None, _file(_METRICS, "GloVe text file, for noun IoU.")] = None,
+    att: Annotated[Path | None, _file(_METRICS, "A GVD submission to score as ATT.")] = None,
+    grd: Annotated[Path | None, _file(_METRICS, "A GVD submission to score as GRD.")] = None,
+    as_json: Annotated[bool, _flag(_OUTPUT, "--json", "Print one flat JSON object.")] = False,
+    intervals: Annotated[bool, _flag(_OUTPUT, "--intervals", "Add 95% intervals.")] = False,
+    compare: Annotated[Path | None, _file(_OUTPUT, "Another system's predictions.")] = None,
+    per_photo: Annotated[Path | None, _file(_OUTPUT, "Write each photo's scores.")] = None,
+    write_gvd: Annotated[Path | None, _file(_OUTPUT, "Write GVD's scorer's files.", "DIR")] = None,
+    write_region_sets: Annotated[
+        Path | None, _file(_OUTPUT, "Write the region sets for a system to caption.")
+    ] = None,
+) -> None:
+    """Score captions: accuracy, diversity, grounding, hallucination and control."""
+    from scenecap.evaluation import class_files, embeddings, gvd, rendering, report
+    from scenecap.evaluation.matching import match, merge_forced
+    from scenecap.evaluation.options import FAMILIES, Options
+    from scenecap.evaluation.prediction_files import read_predictions
+    from scenecap.evaluation.references import read_references, read_training, with_instances
+    from scenecap.evaluation.region_sets import region_sets
+    from scenecap.evaluation.scoring import score
+    from scenecap.metrics.objects import EntityClasses
+
+    if not (predictions or att or grd or write_region_sets):
+        raise typer.BadParameter("name a file of predictions", param_hint="PREDICTIONS")
+    inputs = {path.resolve() for path in (predictions, references, compare, att, grd) if path}
+    if any(path and path.resolve() in inputs for path in (per_photo, write_region_sets)):
+        raise typer.BadParameter("an output file would overwrite an input")
+    families = [name.strip() for names in only or FAMILIES for name in names.split(",")]
+    try:
+        options = Options(families, meteor, spice, samples, seed, count_missing)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--only") from error
+    options = replace(
+        options,
+        classes=class_files.read_classes(classes) if classes else None,
+        synonyms=class_files.read_synonyms(synonyms) if synonyms else None,
+        training=[s for path in training for s in read_training(path)] if training else None,
+        frequencies=read_training(frequencies) if frequencies else None,
+        embedding=embeddings.glove(glove) if glove else embeddings.OWLVIT,
+    )
+
+    said: list[Prediction] = read_predictions(predictions) if predictions else []
+    forced = read_predictions(att, "att") if att else []
+    forced += read_predictions(grd, "grd") if grd else []
+    other = read_predictions(compare) if compare else None
+    split, scenes = read_references(references, [p.photo for p in said or forced], split)
+    scenes = with_instances(scenes, instances or ())
+    if write_region_sets:
+        if not (sets := region_sets(scenes)):
+            raise DataError(f"{references}: no caption has boxes; region sets need Entities")
+        _write_lines(write_region_sets, (one.to_json() for one in sets))
+        typer.echo(f"Wrote {len(sets)} region sets to {write_region_sets}", err=True)
+        if not (said or forced):
+            return
+    said = merge_forced(said, forced, scenes)
+
+    ours = score(said, scenes, options)
+    for note in ours.notes:
+        typer.echo(f"Note: {note}", err=True)
+    differences = {}
+    if other:
+        theirs = score(other, scenes, options)
+        for note in theirs.notes:
+            if note not in ours.notes:
+                typer.echo(f"Note on {compare}: {note}", err=True)
+        differences = report.compare(ours, theirs, seed=seed)
+    columns = ours, ours.intervals(seed=seed) if intervals else {}, differences
+    if as_json:
+        typer.echo(json.dumps(rendering.flat_scores(*columns)))
+    else:
+        typer.echo(rendering.score_table(*columns))
+    if per_photo:
+        _write_lines(per_photo, rendering.photo_records(ours))
+    if write_gvd:
+        if "f1_all" not in ours.tallies and not forced:
+            raise DataError("--write-gvd needs boxes in the predictions and Entities references")
+        items = match(said, scenes, count_missing).items
+        gvd.write_gvd(write_gvd, items, options.classes or EntityClasses.derived(), split)
+    if ours.unavailable:
+        raise typer.Exit(1)

@@ -1,0 +1,47 @@
+"""Karpathy's split files: dataset_coco.json, dataset_flickr30k.json and dataset_flickr8k.json."""
+
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from scenecap.datasets.scenes import Reference, Scene, Splits
+from scenecap.errors import DataError
+
+# "restval" is the part of COCO's val2014 that everyone trains on.
+_SPLITS = {"train": "train", "restval": "train", "val": "val", "test": "test"}
+
+
+def is_karpathy(document: Any) -> bool:
+    images = document.get("images") if isinstance(document, dict) else None
+    return isinstance(images, list) and any(
+        isinstance(image, dict) and "sentences" in image for image in images[:1]
+    )
+
+
+def _scene(image: dict[str, Any], path: Path) -> Scene:
+    name = PurePosixPath(image.get("filepath", ""), image["filename"])
+    texts = [s["raw"] if "raw" in s else " ".join(s["tokens"]) for s in image["sentences"]]
+    if not all(isinstance(text, str) for text in texts):
+        raise DataError(f"{path}: a caption of {name} is not text")
+    photo_id = image.get("cocoid", image.get("imgid", name.stem))
+    return Scene(str(photo_id), str(name), tuple(map(Reference, texts)))
+
+
+def karpathy_splits(document: Any, path: Path, wanted: tuple[str, ...]) -> Splits:
+    """The `wanted` splits of the parsed file at `path`. A photo's id is its cocoid or imgid."""
+    splits: Splits = {}
+    ids = set()
+    try:
+        for image in document["images"]:
+            if (split := _SPLITS.get(image["split"])) is None:
+                raise DataError(f"{path}: {image['split']!r} is not one of {', '.join(_SPLITS)}")
+            if split in wanted:
+                scene = _scene(image, path)
+                if scene.id in ids:
+                    raise DataError(f"{path}: two photos have the id {scene.id}")
+                ids.add(scene.id)
+                splits.setdefault(split, []).append(scene)
+    except KeyError as error:
+        raise DataError(f"{path}: not a Karpathy split file: no {error} field") from error
+    except (TypeError, AttributeError) as error:
+        raise DataError(f"{path}: not a Karpathy split file ({error})") from error
+    return splits

@@ -1,0 +1,1 @@
+"""From a system's predictions and a dataset's references to a report of scores."""

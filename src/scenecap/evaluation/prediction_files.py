@@ -1,0 +1,166 @@
+"""Predictions from JSON Lines, COCO results, an id → caption object or a GVD submission."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from scenecap.datasets.text_files import read_text
+from scenecap.errors import DataError
+from scenecap.evaluation.predictions import Prediction
+from scenecap.graph.boxes import Box, scale_box
+from scenecap.metrics.grounding import Mention
+
+FORMAT_VERSION = 1
+"""Of the region-set records that we write, and that come back with captions added."""
+
+_PHOTO_FIELDS = ("image_id", "path", "file_name", "image", "id")
+_CAPTION_FIELDS = ("captions", "caption", "error")
+_NOT_SPACE = re.compile(r"\S")
+# Detectors overshoot the edge a little; much more means that the boxes are in other units.
+_OVERSHOOT = 0.25
+
+
+class _Object(dict[str, Any]):
+    """A JSON object that remembers repeated keys, which would be duplicate predictions."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+
+
+def _documents(path: Path) -> Iterator[tuple[int, Any]]:
+    """Each JSON value in the file, with the line on which it starts."""
+    text, decoder = read_text(path), json.JSONDecoder(object_pairs_hook=_Object)
+    line, counted, position = 1, 0, 0
+    while start := _NOT_SPACE.search(text, position):
+        line, counted = line + text.count("\n", counted, start.start()), start.start()
+        try:
+            document, position = decoder.raw_decode(text, start.start())
+        except json.JSONDecodeError as error:
+            raise DataError(f"{path}: not valid JSON or JSON Lines ({error})") from error
+        yield line, document
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and math.isfinite(value)
+
+
+def _box(value: Any) -> Box:
+    if not (isinstance(value, list) and len(value) == 4 and all(map(_is_number, value))):
+        raise ValueError(f"the box {value!r} is not four numbers")
+    if value[0] > value[2] or value[1] > value[3]:
+        raise ValueError(f"the box {value} is inverted; boxes are x1, y1, x2, y2")
+    return scale_box(value, 1, 1)
+
+
+def _shares(value: Any, record: dict[str, Any]) -> Box:
+    width, height = record.get("width", 0), record.get("height", 0)
+    if not all(_is_number(side) and side > 0 for side in (width, height)):
+        raise ValueError("a record with boxes needs its photo's 'width' and 'height'")
+    box = scale_box(_box(value), 1 / width, 1 / height)
+    if min(box) < -_OVERSHOOT or max(box) > 1 + _OVERSHOOT:
+        raise ValueError(f"the box {value} lies outside the {width} × {height} photo")
+    return box
+
+
+def _span(grounding: dict[str, Any], text: str) -> tuple[int, int]:
+    start, end = grounding["span"]
+    word = grounding.get("word", text[start:end])
+    if not 0 <= start < end <= len(text) or text[start:end].lower() != word.lower():
+        raise ValueError(f"the span [{start}, {end}] of {text!r} does not hold {word!r}")
+    return start, end
+
+
+def _photo(record: dict[str, Any]) -> str:
+    key = next((record[field] for field in _PHOTO_FIELDS if record.get(field) is not None), None)
+    if _is_number(key) and key is not None and key == int(key):
+        return str(int(key))
+    if not isinstance(key, str):
+        raise ValueError("no 'image_id' or 'path' that is a whole number or text")
+    return key
+
+
+def _prediction(record: Any) -> Prediction:
+    if not isinstance(record, dict):
+        raise ValueError("expected an object with 'image_id' and 'caption'")
+    if record.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise ValueError(f"format {record['format_version']} needs a newer scenecap")
+    photo = _photo(record)
+    regions = tuple(_shares(box, record) for box in record.get("regions") or ())
+    if "captions" not in record and "caption" not in record:
+        if "error" not in record:
+            raise ValueError("no 'caption' or 'captions' field")
+        return Prediction(photo, (), regions=regions, error=str(record["error"]))
+    given = record.get("captions", record.get("caption"))
+    entries = given if isinstance(given, list) else [given]
+    texts = tuple(entry["text"] if isinstance(entry, dict) else entry for entry in entries)
+    if not all(isinstance(text, str) for text in texts):
+        raise ValueError(f"a caption of photo {photo} is not text")
+    groundings = None
+    if entries and isinstance(entries[0], dict) and "groundings" in entries[0]:
+        groundings = tuple(
+            (_span(grounding, texts[0]), _shares(grounding["box"], record))
+            for grounding in entries[0]["groundings"]
+        )
+    return Prediction(photo, texts, groundings, regions)
+
+
+def _mentions(entry: dict[str, Any]) -> tuple[Mention, ...]:
+    labels, boxes = entry["clss"], entry["bbox"]
+    indices = entry.get("idx_in_sent", range(len(labels)))
+    if not len(labels) == len(indices) == len(boxes):
+        raise ValueError("'clss', 'idx_in_sent' and 'bbox' differ in length")
+    return tuple(map(Mention, map(str, labels), map(int, indices), map(_box, boxes)))
+
+
+def _submitted(photo: str, entries: Any, forced: Literal["att", "grd"] | None) -> Prediction:
+    if forced is None:
+        if len(entries) != 1:
+            raise ValueError(
+                f"{len(entries)} entries, where a generated caption has one; "
+                "pass a submission for the reference captions as --att or --grd"
+            )
+        return Prediction(photo, mentions=_mentions(entries[0]))
+    if not all("idx_in_sent" in entry for entry in entries):
+        raise KeyError("idx_in_sent")
+    placed = tuple({m.index: m.box for m in _mentions(entry)[::-1] if m.box} for entry in entries)
+    return Prediction(photo, att=placed) if forced == "att" else Prediction(photo, grd=placed)
+
+
+def read_predictions(path: Path, forced: Literal["att", "grd"] | None = None) -> list[Prediction]:
+    """Every prediction in the file, in order and with any duplicates.
+
+    With `forced`, the file is a GVD submission for the reference captions.
+    """
+    documents = list(_documents(path))
+    whole = documents[0][1] if len(documents) == 1 else None
+    submission = isinstance(whole, dict) and isinstance(whole.get("results"), _Object)
+    items: list[tuple[str, Any]]
+    if isinstance(whole, dict) and submission:
+        items = [(f"photo {pair[0]}", pair) for pair in whole["results"].pairs]
+    elif forced:
+        raise DataError(f"{path}: not a GVD submission: no 'results' object")
+    elif isinstance(whole, dict) and ("annotations" in whole or "images" in whole):
+        raise DataError(f"{path}: holds reference captions; pass it as --references")
+    elif isinstance(whole, list):
+        items = [(f"entry {number}", record) for number, record in enumerate(whole, 1)]
+    elif isinstance(whole, _Object) and whole.keys().isdisjoint(_PHOTO_FIELDS + _CAPTION_FIELDS):
+        items = [(f"photo {key}", {"id": key, "captions": value}) for key, value in whole.pairs]
+    else:
+        items = [(f"line {line}", record) for line, record in documents]
+    if not items:
+        raise DataError(f"{path}: holds no predictions")
+    predictions = []
+    for place, item in items:
+        try:
+            predictions.append(
+                _submitted(item[0], item[1], forced) if submission else _prediction(item)
+            )
+        except KeyError as error:
+            raise DataError(f"{path}, {place}: no {error} field") from error
+        except (ValueError, TypeError, AttributeError, OverflowError) as error:
+            raise DataError(f"{path}, {place}: {error}") from error
+    return predictions
