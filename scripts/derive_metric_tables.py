@@ -18,7 +18,7 @@ from scenecap.evaluation.references import read_training
 from scenecap.language import wordnet
 from scenecap.language.grammar import COLOURS, closed_class
 from scenecap.language.tokens import tokenize
-from scenecap.metrics.cider import Cider
+from scenecap.metrics.ngrams import ORDERS
 from scenecap.metrics.objects import QUALIFIERS
 from scenecap.metrics.tables import FOLDER, FORMAT_VERSION
 
@@ -33,12 +33,22 @@ LOWEST_PERSON_PRECISION = 0.8
 
 
 def frequencies(scenes: list[Scene]) -> dict[str, Any]:
-    corpus = Cider.from_corpus([tokenize(r.text) for r in scene.references] for scene in scenes)
+    documents: Counter[str] = Counter()
+    for scene in scenes:
+        sentences = [tokenize(reference.text) for reference in scene.references]
+        documents.update(
+            {
+                " ".join(words[start : start + order])
+                for words in sentences
+                for order in range(1, ORDERS + 1)
+                for start in range(len(words) - order + 1)
+            }
+        )
     by_count = defaultdict(list)
-    for gram, count in corpus.frequencies.items():
+    for gram, count in documents.items():
         if count >= FEWEST_DOCUMENTS:
             by_count[count].append(gram)
-    return {"photos": corpus.photos, "ngrams": {n: sorted(by_count[n]) for n in sorted(by_count)}}
+    return {"photos": len(scenes), "ngrams": {n: sorted(by_count[n]) for n in sorted(by_count)}}
 
 
 def entity_classes(scenes: list[Scene]) -> dict[str, Any]:

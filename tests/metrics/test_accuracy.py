@@ -9,13 +9,12 @@ from scenecap.metrics.accuracy import accuracy_tallies
 from scenecap.metrics.bleu import bleu
 from scenecap.metrics.cider import Cider, cider
 from scenecap.metrics.rouge import rouge_l, sentence_rouge_l
-from scenecap.metrics.sentences import Sentence
 
 DEMO = Path(__file__).resolve().parents[3] / "shared" / "data" / "metrics"
 
 
 def words(text):
-    return Sentence(text.split())
+    return text.split()
 
 
 def test_bleu_clips_repeats_and_pools_counts_over_the_corpus():
@@ -47,7 +46,7 @@ def test_rouge_agrees_with_the_textbook_table():
 
 
 def test_cider_weighs_clips_and_penalises_length():
-    scorer = Cider({"a": 8, "dog": 2, "cat": 4}, photos=8)
+    scorer = Cider.from_frequencies({"a": 8, "dog": 2, "cat": 4}, photos=8)
     dog, cat = math.log(4), math.log(2)
     # Only unigrams are shared. The repeated "dog" is clipped above but counts in the norm.
     cosine = dog * dog / (2 * dog * math.hypot(dog, cat))
@@ -58,8 +57,10 @@ def test_cider_weighs_clips_and_penalises_length():
 
 
 def test_document_frequency_counts_photos_not_captions():
-    scorer = Cider.from_corpus([[["a", "b"], ["a", "a"]], [["a"]]])
-    assert (scorer.photos, dict(scorer.frequencies)) == (2, {"a": 2, "b": 1, "a b": 1, "a a": 1})
+    counted = Cider.from_corpus([[words("a b"), words("a b c")], [words("a b")], [words("a")]])
+    given = Cider.from_frequencies({"a": 3, "b": 2, "a b": 2}, photos=3)
+    pair = words("a b c"), [words("a b d"), words("c b")]
+    assert counted.score(*pair) == given.score(*pair) != Cider.from_frequencies({}, 3).score(*pair)
 
 
 def test_one_photo_uses_stored_frequencies():
@@ -86,7 +87,9 @@ def test_misshapen_arguments_are_refused(candidates, references):
 
 def test_the_oracle_picks_a_winner_per_metric():
     pools = [[words("c b a"), words("a b x")], [words("x"), words("d e")]]
-    tallies = accuracy_tallies(pools, [[words("a b c")], [words("d e")]], Cider({}, 2))
+    tallies = accuracy_tallies(
+        pools, [[words("a b c")], [words("d e")]], Cider.from_frequencies({}, 2)
+    )
     assert tallies["bleu1"].value == pytest.approx(100)
     assert tallies["bleu2"].value == pytest.approx(100 * math.sqrt(4 / 5 * 2 / 3))
     assert tallies["rouge_l"].per_photo().tolist() == pytest.approx([200 / 3, 100])

@@ -30,7 +30,8 @@ def glove(path: Path) -> Embedding:
     """From a text file with a word and its numbers on each line. Only the nouns are parsed."""
 
     def embed(nouns: Sequence[str]) -> np.ndarray:
-        wanted, vectors = {noun.encode() for noun in nouns}, {}
+        wanted = {noun.encode() for noun in nouns}
+        vectors: dict[str, np.ndarray] = {}
         try:
             with path.open("rb") as file:
                 for line in file:

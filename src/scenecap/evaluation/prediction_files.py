@@ -95,7 +95,7 @@ def _prediction(record: Any) -> Prediction:
             raise ValueError("no 'caption' or 'captions' field")
         return Prediction(photo, (), regions=regions, error=str(record["error"]))
     given = record.get("captions", record.get("caption"))
-    entries = given if isinstance(given, list) else [given]
+    entries: list[Any] = given if isinstance(given, list) else [given]
     texts = tuple(entry["text"] if isinstance(entry, dict) else entry for entry in entries)
     if not all(isinstance(text, str) for text in texts):
         raise ValueError(f"a caption of photo {photo} is not text")

@@ -25,7 +25,7 @@ from scenecap.metrics.diversity import diversity_tallies, draw
 from scenecap.metrics.grounding import grounding_tallies, localisation_tally
 from scenecap.metrics.jars import ScorerUnavailableError, meteor_tally, spice_tally
 from scenecap.metrics.objects import CocoSynonyms, EntityClasses
-from scenecap.metrics.sentences import Sentence
+from scenecap.metrics.sentences import Tokens
 from scenecap.metrics.tally import Tally
 
 # Below this many photos, CIDEr's weights are visibly those of the sample.
@@ -36,8 +36,8 @@ def _digest(content: object) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:8]
 
 
-def _sentences(texts: Iterable[str]) -> list[Sentence]:
-    return [Sentence(tokenize(text)) for text in texts]
+def _sentences(texts: Iterable[str]) -> list[Tokens]:
+    return [tuple(tokenize(text)) for text in texts]
 
 
 class _Scoring:
@@ -93,9 +93,7 @@ class _Scoring:
             self.notes.append("CHAIR uses our derived synonyms; --synonyms takes the official list")
         return given or CocoSynonyms.derived()
 
-    def _jars(
-        self, candidates: list[Sentence], references: list[list[Sentence]]
-    ) -> dict[str, Tally]:
+    def _jars(self, candidates: list[Tokens], references: list[list[Tokens]]) -> dict[str, Tally]:
         tallies = {}
         for name, run in (("meteor", meteor_tally), ("spice", spice_tally)):
             if getattr(self.options, name) and name not in self.unavailable:

@@ -66,7 +66,8 @@ _OPENERS = (
     "A|About|After|An|As|At|But|He|Her|Here|However|If|In|It|Many|More|Now|Once|One|Other|Our|"
     "She|Since|So|Some|Such|That|The|Their|Then|There|These|They|This|We|When|While|What|Yet|You"
 )
-_FINAL_LETTER = re.compile(rf"(?<![\w.])([A-Za-z])\.(?=\s*$|\s+(?:{_OPENERS})\s)")
+_FINAL_LETTER = re.compile(rf"\.(?<=(?<![\w.])[A-Za-z]\.)(?=\s*$|\s+(?:{_OPENERS})\s)")
+_BEFORE_NUMBER = re.compile(r"\.\s+\d")
 _NUMBERED = re.compile(r"(?i)(?:nos?|figs?|ca|art|pp|op)\.")
 
 
@@ -84,6 +85,8 @@ def _lex(chunk: str) -> list[str]:
 @lru_cache(maxsize=1 << 16)
 def _words(chunk: str) -> tuple[str, ...]:
     """The tokens of a run of characters without white space."""
+    if chunk.isascii() and chunk.isalpha() and not _RULES[0].match(chunk):
+        return (chunk.lower(),)
     for entity, character in _ENTITIES.items():
         chunk = chunk.replace(entity, character)
     words = []
@@ -102,7 +105,9 @@ def tokenize(text: str) -> list[str]:
     Hyphenated words stay whole and brackets become "-lrb-" and the like. No token holds white
     space, and a line break is only a space.
     """
-    chunks = (_FINAL_LETTER.sub(r"\1", text) if "." in text else text).split()
+    chunks = _FINAL_LETTER.sub("", text).split()
+    if not _BEFORE_NUMBER.search(text):
+        return [word for chunk in chunks for word in _words(chunk)]
     tokens: list[str] = []
     for index, chunk in enumerate(chunks):
         if index and chunk[0].isdigit() and _NUMBERED.fullmatch(chunks[index - 1]):

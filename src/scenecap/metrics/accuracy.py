@@ -6,27 +6,39 @@ import numpy as np
 
 from scenecap.metrics.bleu import bleu_counts, bleu_formula, bleu_tally
 from scenecap.metrics.cider import Cider
+from scenecap.metrics.ngrams import ORDERS, Overlap, owners_of
 from scenecap.metrics.rouge import sentence_rouge_l
-from scenecap.metrics.sentences import ORDERS, Sentence
+from scenecap.metrics.sentences import Tokens
 from scenecap.metrics.tally import Tally
+
+# Photos at a time: it bounds the memory that an oracle's large pools take.
+_BATCH = 250
 
 
 def accuracy_tallies(
-    pools: Sequence[Sequence[Sentence]], references: Sequence[Sequence[Sentence]], scorer: Cider
+    pools: Sequence[Sequence[Tokens]], references: Sequence[Sequence[Tokens]], scorer: Cider
 ) -> dict[str, Tally]:
     """Each metric takes its own best candidate from each photo's pool.
 
     Pools of one give the ordinary scores, and larger ones the oracle's. BLEU picks by sentence
     BLEU and is then computed over the corpus of winners.
     """
-    owners = np.repeat(np.arange(len(pools)), [len(pool) for pool in pools])
+    counts, ciders = [], []
+    for start in range(0, len(pools), _BATCH):
+        overlap = Overlap(pools[start : start + _BATCH], references[start : start + _BATCH])
+        counts.append(bleu_counts(overlap))
+        ciders.append(scorer.score_all(overlap))
+    rouges = [
+        sentence_rouge_l(candidate, group)
+        for pool, group in zip(pools, references, strict=True)
+        for candidate in pool
+    ]
+    owners, every = owners_of(pools), np.concatenate(counts)
     starts = np.searchsorted(owners, np.arange(len(pools)))
-    pairs = [(c, group) for pool, group in zip(pools, references, strict=True) for c in pool]
-    counts = np.array([bleu_counts(*pair) for pair in pairs], float)
     tallies = {}
     for order in range(1, ORDERS + 1):
-        winners = np.lexsort((-bleu_formula(counts, order), owners))[starts]
-        tallies[f"bleu{order}"] = bleu_tally(counts[winners], order)
-    for name, metric in (("rouge_l", sentence_rouge_l), ("cider", scorer.score)):
-        tallies[name] = Tally.mean(np.maximum.reduceat([metric(*pair) for pair in pairs], starts))
+        winners = np.lexsort((-bleu_formula(every, order), owners))[starts]
+        tallies[f"bleu{order}"] = bleu_tally(every[winners], order)
+    tallies["rouge_l"] = Tally.mean(np.maximum.reduceat(rouges, starts))
+    tallies["cider"] = Tally.mean(np.maximum.reduceat(np.concatenate(ciders), starts))
     return tallies

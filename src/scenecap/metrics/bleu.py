@@ -1,30 +1,38 @@
 """Corpus BLEU (Papineni et al. 2002) as the COCO caption scorer computes it. Scores are × 100."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from scenecap.metrics.sentences import ORDERS, Sentence, tokenize_corpus
+from scenecap.metrics.ngrams import ORDERS, Overlap
+from scenecap.metrics.sentences import tokenize_corpus
 from scenecap.metrics.tally import Tally
 
 # The official scorer's only smoothing.
 _ADDED_ABOVE, _ADDED_BELOW = 1e-15, 1e-9
 
 
-def bleu_counts(candidate: Sentence, references: Sequence[Sentence]) -> list[int]:
-    """Length, closest reference length (ties to the shorter), matches × 4, n-grams × 4."""
-    length = len(candidate)
-    closest = min((abs(len(reference) - length), len(reference)) for reference in references)[1]
-    matches = []
-    for order, ours in enumerate(candidate.ngrams):
-        theirs = [reference.ngrams[order] for reference in references]
-        shared = set().union(*(ours.keys() & grams.keys() for grams in theirs))
-        repeated = (gram for gram in shared if ours[gram] > 1)
-        repeats = sum(min(ours[g], max(t.get(g, 0) for t in theirs)) - 1 for g in repeated)
-        matches.append(len(shared) + repeats)
-    return [length, closest, *matches, *(max(length - order, 0) for order in range(ORDERS))]
+def bleu_counts(overlap: Overlap) -> np.ndarray:
+    """(C, 10): length, closest reference length (ties to the shorter), 4 matches and 4 totals."""
+    ours, theirs = overlap.candidates, overlap.references
+    allowed = np.zeros_like(ours.count)
+    np.maximum.at(allowed, overlap.ours, theirs.count[overlap.theirs])
+    choices: dict[int, list[int]] = defaultdict(list)
+    for photo, length in zip(
+        overlap.reference_photo.tolist(), theirs.lengths.tolist(), strict=True
+    ):
+        choices[photo].append(length)
+    closest = [
+        min((abs(other - length), other) for other in choices[photo])[1]
+        for photo, length in zip(
+            overlap.candidate_photo.tolist(), ours.lengths.tolist(), strict=True
+        )
+    ]
+    matches = ours.by_order(np.minimum(ours.count, allowed))
+    return np.column_stack([ours.lengths, closest, matches, ours.by_order(ours.count)])
 
 
 def bleu_formula(sums: np.ndarray, order: int) -> np.ndarray:
@@ -42,5 +50,6 @@ def bleu_tally(counts: ArrayLike, order: int) -> Tally:
 
 def bleu(candidates: Sequence[str], references: Sequence[Sequence[str]]) -> tuple[float, ...]:
     """BLEU-1 to BLEU-4 of raw captions: one candidate and a list of references per photo."""
-    counts = list(map(bleu_counts, *tokenize_corpus(candidates, references)))
+    sentences, groups = tokenize_corpus(candidates, references)
+    counts = bleu_counts(Overlap([[one] for one in sentences], groups))
     return tuple(bleu_tally(counts, order).value for order in range(1, ORDERS + 1))

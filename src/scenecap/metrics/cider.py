@@ -1,16 +1,14 @@
 """CIDEr-D (Vedantam et al. 2015), which papers print as "CIDEr". Scores are × 100."""
 
-import math
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from itertools import repeat
-from operator import mul
 
 import numpy as np
 
-from scenecap.metrics.sentences import ORDERS, Sentence, Tokens, as_sentence, tokenize_corpus
+from scenecap.metrics.ngrams import ORDERS, Ngrams, Overlap, distinct, owners_of, tagged
+from scenecap.metrics.sentences import Tokens, tokenize_corpus
 from scenecap.metrics.tables import load_table
+from scenecap.metrics.tally import divide
 
 FEWEST_PHOTOS = 10
 """With fewer photos than this, their own references say too little about which words are rare."""
@@ -18,10 +16,6 @@ FEWEST_PHOTOS = 10
 _SIGMA = 6.0
 # The metric's own factor of 10, and the 100 by which papers print it.
 _SCALE = 1000.0
-_CACHED_SENTENCES = 1 << 15
-
-_Vector = tuple[list[dict[str, int]], list[float], int]
-"""N-gram counts, the norm of each order's tf-idf vector, and the number of bigrams."""
 
 
 class Cider:
@@ -32,27 +26,35 @@ class Cider:
     and their mean is damped by exp(−Δ²/72), Δ being the difference in length.
     """
 
-    def __init__(self, frequencies: Mapping[str, int], photos: int) -> None:
-        """`frequencies` maps an n-gram, its words joined by spaces, to its df."""
+    def __init__(self, keys: np.ndarray, frequencies: np.ndarray, photos: int) -> None:
+        """Use `from_corpus`, `from_frequencies` or `stored`."""
         if photos < 2:
             raise ValueError(
                 "CIDEr weighs an n-gram by how few photos have it, so with one photo every weight "
                 "is zero; use Cider.stored() or a larger corpus"
             )
-        self.frequencies, self.photos = frequencies, photos
-        self._rarest = math.log(photos)
-        self._idf = {gram: math.log(photos / df) for gram, df in frequencies.items() if df > 1}
-        self._vectors: dict[Sentence, _Vector] = {}
+        # An n-gram of one photo weighs the same as an unseen one, which the last slot stands for.
+        common = np.flatnonzero(frequencies > 1)
+        common = common[np.argsort(keys[common])]
+        self._keys = np.append(keys[common], np.uint64(2**64 - 1))
+        self._idf = np.log(photos / np.append(frequencies[common], 1))
 
     @classmethod
     def from_corpus(cls, references: Iterable[Iterable[Tokens]]) -> "Cider":
         """Count document frequencies over each photo's tokenised references."""
-        frequencies: Counter[str] = Counter()
-        photos = 0
-        for group in references:
-            photos += 1
-            frequencies.update(set().union(*(n for r in group for n in as_sentence(r).ngrams)))
-        return cls(frequencies, photos)
+        groups = [list(group) for group in references]
+        grams = Ngrams.of([reference for group in groups for reference in group])
+        photo = owners_of(groups)[grams.sentence]
+        once_a_photo, _ = distinct(tagged(grams.key, photo))
+        return cls(*np.unique(grams.key[once_a_photo], return_counts=True), len(groups))
+
+    @classmethod
+    def from_frequencies(cls, frequencies: Mapping[str, int], photos: int) -> "Cider":
+        """`frequencies` maps an n-gram, its words joined by spaces, to its df."""
+        grams = Ngrams.of([gram.split() for gram in frequencies])
+        whole = grams.order + 1 == grams.lengths[grams.sentence]
+        counts = np.fromiter(frequencies.values(), int)
+        return cls(grams.key[whole], counts[grams.sentence[whole]], photos)
 
     @staticmethod
     @cache
@@ -60,42 +62,38 @@ class Cider:
         """With the frequencies shipped in the package, from COCO and Flickr training captions."""
         table = load_table("frequencies.json.xz")
         frequencies = {gram: int(df) for df, grams in table["ngrams"].items() for gram in grams}
-        return Cider(frequencies, table["photos"])
+        return Cider.from_frequencies(frequencies, table["photos"])
 
-    def _vector(self, tokens: Tokens) -> _Vector:
-        sentence = as_sentence(tokens)
-        if (vector := self._vectors.get(sentence)) is None:
-            if len(self._vectors) == _CACHED_SENTENCES:
-                self._vectors.clear()
-            idf, rarest = self._idf.get, repeat(self._rarest)
-            norms = [
-                math.hypot(*map(mul, counts.values(), map(idf, counts, rarest)))
-                for counts in sentence.ngrams
-            ]
-            vector = self._vectors[sentence] = sentence.ngrams, norms, max(len(sentence) - 1, 0)
-        return vector
+    def _weights(self, grams: Ngrams) -> tuple[np.ndarray, np.ndarray]:
+        """Each entry's g, and the norm of its sentence's vector of that order."""
+        # Searching in rising order is several times quicker than at random.
+        rising, slots = np.argsort(grams.key), np.empty(len(grams.key), int)
+        slots[rising] = np.searchsorted(self._keys, grams.key[rising])
+        weights = grams.count * self._idf[np.where(self._keys[slots] == grams.key, slots, -1)]
+        return weights, np.sqrt(grams.by_order(weights**2))[grams.sentence, grams.order]
 
-    def _similarity(self, candidate: _Vector, reference: _Vector) -> float:
-        total = 0.0
-        for ours, theirs, our_norm, their_norm in zip(
-            candidate[0], reference[0], candidate[1], reference[1], strict=True
-        ):
-            shared = ours.keys() & theirs.keys()
-            if not shared:
-                break
-            product = 0.0
-            for gram in shared:
-                idf = self._idf.get(gram, self._rarest)
-                product += min(ours[gram], theirs[gram]) * theirs[gram] * idf * idf
-            if product:
-                total += product / (our_norm * their_norm)
-        penalty = math.exp(-((candidate[2] - reference[2]) ** 2) / (2 * _SIGMA**2))
-        return _SCALE * total / ORDERS * penalty
+    def _terms(self, overlap: Overlap) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each shared n-gram: its candidate, its reference, and what it adds to their score."""
+        ours, our_norm = (part[overlap.ours] for part in self._weights(overlap.candidates))
+        theirs, their_norm = (part[overlap.theirs] for part in self._weights(overlap.references))
+        candidate = overlap.candidates.sentence[overlap.ours]
+        reference = overlap.references.sentence[overlap.theirs]
+        gap = overlap.candidates.lengths[candidate] - overlap.references.lengths[reference]
+        similarity = divide(np.minimum(ours, theirs) * theirs, our_norm * their_norm, 0)
+        penalty = np.exp(-(gap**2) / (2 * _SIGMA**2))
+        return candidate, reference, _SCALE / ORDERS * similarity * penalty
+
+    def score_all(self, overlap: Overlap) -> np.ndarray:
+        """(C,): every candidate's score, which is the mean over its photo's references."""
+        candidate, _, terms = self._terms(overlap)
+        references = np.bincount(overlap.reference_photo)[overlap.candidate_photo]
+        return np.asarray(np.bincount(candidate, terms, len(references)) / references)
 
     def score_each(self, candidate: Tokens, references: Iterable[Tokens]) -> np.ndarray:
         """(R,): the score against each reference taken alone."""
-        vector = self._vector(candidate)
-        return np.array([self._similarity(vector, self._vector(r)) for r in references], float)
+        overlap = Overlap([[candidate]], [list(references)])
+        _, reference, terms = self._terms(overlap)
+        return np.bincount(reference, terms, len(overlap.reference_photo)).astype(float)
 
     def score(self, candidate: Tokens, references: Sequence[Tokens]) -> float:
         """One photo's score: the mean over its references."""
@@ -110,4 +108,4 @@ def cider(candidates: Sequence[str], references: Sequence[Sequence[str]]) -> flo
     """
     sentences, groups = tokenize_corpus(candidates, references)
     scorer = Cider.from_corpus(groups) if len(groups) >= FEWEST_PHOTOS else Cider.stored()
-    return float(np.mean(list(map(scorer.score, sentences, groups))))
+    return float(scorer.score_all(Overlap([[one] for one in sentences], groups)).mean())

@@ -3,44 +3,49 @@
 import math
 import random
 from collections.abc import Container, Iterable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
 from scenecap.language.tokens import tokenize
 from scenecap.metrics.bleu import bleu_counts, bleu_formula
-from scenecap.metrics.sentences import ORDERS, Sentence
-from scenecap.metrics.tally import Tally
+from scenecap.metrics.ngrams import ORDERS, Overlap, owners_of
+from scenecap.metrics.tally import Tally, divide
 
 BEST = 5
+
+Sentence: TypeAlias = tuple[str, ...]
 
 
 def draw(captions: Sequence[str], samples: int, seed: int | str) -> list[Sentence]:
     """At most `samples` of the captions, at random and without replacement, still best first."""
     chosen = random.Random(seed).sample(range(len(captions)), min(samples, len(captions)))
-    return [Sentence(tokenize(captions[index])) for index in sorted(chosen)]
+    return [tuple(tokenize(captions[index])) for index in sorted(chosen)]
 
 
-def _mutual_bleu(best: list[Sentence]) -> float:
-    if len(best) < 2:
-        return math.nan
-    counts = [bleu_counts(one, best[:index] + best[index + 1 :]) for index, one in enumerate(best)]
-    return float(bleu_formula(np.array(counts, float), ORDERS).mean())
+def _mutual_bleu(bests: Sequence[list[Sentence]]) -> Tally:
+    """A photo with fewer than two captions has none."""
+    rivals = [best if len(best) > 1 else [] for best in bests]
+    others = [best[:index] + best[index + 1 :] for best in rivals for index in range(len(best))]
+    overlap = Overlap([[one] for best in rivals for one in best], others)
+    sums = np.bincount(owners_of(rivals), bleu_formula(bleu_counts(overlap), ORDERS), len(rivals))
+    return Tally.mean(divide(sums, np.array([len(best) for best in rivals])))
 
 
 def _ngram_share(best: list[Sentence], order: int) -> float:
     """The divisor is the number of words for bigrams too."""
-    words = sum(map(len, best))
-    return len(set().union(*(one.ngrams[order - 1] for one in best))) / words if words else math.nan
+    grams = {one[start : start + order] for one in best for start in range(len(one) - order + 1)}
+    return len(grams) / words if (words := sum(map(len, best))) else math.nan
 
 
 def diversity_tallies(
-    draws: Sequence[list[Sentence]], training: Container[tuple[str, ...]] | None = None
+    draws: Sequence[list[Sentence]], training: Container[Sentence] | None = None
 ) -> dict[str, Tally]:
     """From each photo's `draw`. Novelty needs the tokenised `training` captions."""
     bests = [drawn[:BEST] for drawn in draws]
     tallies = {
         "distinct": Tally.mean([len(set(d)) / len(d) if d else math.nan for d in draws], 100),
-        "mbleu4": Tally.mean([_mutual_bleu(best) for best in bests]),
+        "mbleu4": _mutual_bleu(bests),
         "div1": Tally.mean([_ngram_share(best, 1) for best in bests], 100),
         "div2": Tally.mean([_ngram_share(best, 2) for best in bests], 100),
     }
