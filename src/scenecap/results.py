@@ -1,5 +1,6 @@
 """What captioning returns. Boxes are (x1, y1, x2, y2) pixels of the upright, full-size photo."""
 
+import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -62,4 +63,5 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `--format jsonl` prints."""
-        return asdict(self)
+        record: dict[str, Any] = json.loads(json.dumps(asdict(self)))  # Tuples become lists.
+        return record

@@ -23,6 +23,10 @@ class ModelConfig:
     localiser: bool = False
     """CGRL eq. 11."""
 
+    @property
+    def has_language_encoder(self) -> bool:
+        return self.consensus in ("aligned", "language")
+
 
 @dataclass(frozen=True)
 class Decoding:
@@ -44,3 +48,5 @@ class Decoding:
     """Add the localiser's word-to-node score to the attention logit when grounding."""
     fluency_weight: float = 0.0
     """A caption scores sGPN ** (1 - this) × (mean word probability) ** this."""
+    variety: float = 0.0
+    """How strongly later captions are chosen for new wording rather than for their score."""

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
-from scenecap.language.vocabulary import END
+from scenecap.language.parser import parse_tokens
+from scenecap.language.vocabulary import END, Vocabulary, caption_words
 from scenecap.model.batch import Padded, pad
 from scenecap.model.graph_encoder import EmbeddedGraph, GraphEncoder
 
@@ -24,6 +24,21 @@ class TermGraph:
     """(A, 4): the object's index, then a term."""
     relations: np.ndarray
     """(E, 5): the subject's index, a term, the object's index."""
+
+
+def term_graph(text: str, vocabulary: Vocabulary) -> TermGraph:
+    def term(name: str) -> list[int]:
+        return [*vocabulary.encode(name.split()[-TERM_WORDS:]), END, END][:TERM_WORDS]
+
+    def table(rows: list[list[int]], extra: int) -> np.ndarray:
+        return np.array(rows, int).reshape(-1, TERM_WORDS + extra)
+
+    graph = parse_tokens(caption_words(text))
+    return TermGraph(
+        table([term(mention.lemma) for mention in graph.objects], 0),
+        table([[owner, *term(word)] for owner, word in graph.attributes], 1),
+        table([[a, *term(predicate), b] for a, predicate, b in graph.relations], 2),
+    )
 
 
 class LanguageEncoder(nn.Module):
@@ -49,5 +64,5 @@ class LanguageEncoder(nn.Module):
             predicates=self._terms(relations.values[..., 1:-1]),
             triples=Padded(relations.values[..., [0, 1, -1]], relations.mask),
         )
-        vectors: torch.Tensor = self.encoder(graph)
+        vectors: Tensor = self.encoder(graph)
         return vectors

@@ -63,7 +63,7 @@ class CaptionNetwork(nn.Module):
             self.localiser = nn.Linear(config.word_size, size, bias=False)
         if config.consensus in ("aligned", "visual"):
             self.visual_encoder = VisualGraphEncoder(text, size, dropout)
-        if config.consensus in ("aligned", "language"):
+        if config.has_language_encoder:
             self.language_encoder = LanguageEncoder(words, size, dropout)
         if config.consensus == "aligned":
             self.translator = Translator(size)

@@ -19,6 +19,7 @@ from scenecap.vision.text import EMBEDDING_SIZE
 
 NODES = 36
 EVIDENCE_SIZE = 9
+ZERO_SHOT_SHARPNESS = 2.0
 _CANDIDATES = 112
 _HIDDEN = 256
 _NMS = 0.7
@@ -84,7 +85,6 @@ class ObjectHead(nn.Module):
         self.scale = nn.Linear(FEATURE_SIZE, 1)
         self.interest = self._mlp(2)
         self.correction = self._mlp(labels)
-        self.sharpness = nn.Parameter(torch.tensor(1.5))
         self.calibrator = nn.Sequential(nn.Linear(EVIDENCE_SIZE, 16), nn.Tanh(), nn.Linear(16, 1))
 
     @staticmethod
@@ -105,7 +105,7 @@ class ObjectHead(nn.Module):
     def label_logits(self, tokens: Tensor, zero_shot: Tensor) -> Tensor:
         """(K, labels). Labels without training boxes keep their zero-shot order."""
         correction = self.correction(self.standardise(tokens))
-        return self.sharpness * zero_shot + correction * self.supervised
+        return ZERO_SHOT_SHARPNESS * zero_shot + correction * self.supervised
 
     def _boxes(self, tokens: Tensor, patches: np.ndarray) -> np.ndarray:
         indices = torch.from_numpy(patches)

@@ -1,0 +1,6 @@
+"""`python -m scenecap`."""
+
+from scenecap.cli.app import main
+
+if __name__ == "__main__":
+    main()

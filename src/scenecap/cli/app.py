@@ -1,0 +1,44 @@
+"""The `scenecap` program. Commands import what they need when they run, so `--help` is quick."""
+
+import logging
+import os
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from scenecap.cli.caption import caption
+from scenecap.cli.evaluate import evaluate
+from scenecap.cli.train import train
+from scenecap.errors import ScenecapError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (caption, train, evaluate):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"scenecap {version('scenecap')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Several captions for a photo, each about one part of the scene, each noun with its box."""
+
+
+def main() -> None:
+    notices = logging.getLogger("scenecap")
+    notices.addHandler(logging.StreamHandler())
+    notices.setLevel(logging.INFO)
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        app(prog_name="scenecap")
+    except ScenecapError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {error.filename or 'cannot write'}: {error.strerror or error}")

@@ -1,0 +1,91 @@
+"""The resumable caches of backbone tokens and of scene graphs."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import torch
+
+from scenecap.datasets.store import TensorStore, photo_key
+from scenecap.errors import DataError, PhotoError
+from scenecap.files import cache_home
+from scenecap.graph.scene_graph import Objects, SceneGraph
+from scenecap.progress import progress
+from scenecap.vision.backbone import Backbone, BackboneSettings
+from scenecap.vision.heads import GraphHeads
+from scenecap.vision.photos import read_photo
+
+T = TypeVar("T")
+R = TypeVar("R")
+_GRAPH_VERSION = 1
+"""Raised whenever the same heads would give another graph."""
+
+
+def in_parallel(work: Callable[[T], R], items: Sequence[T], what: str) -> Iterator[R]:
+    """One item per core, which is faster than spreading each small product over all cores."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield from progress(pool.map(work, items), len(items), what)
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)
+
+
+class TokenCache:
+    """Full token grids. At 400 kB a photo they are kept only for fitting the heads."""
+
+    def __init__(self, settings: BackboneSettings, keep: bool) -> None:
+        self._settings, self._keep = settings, keep
+        self._store = TensorStore(cache_home() / "tokens" / settings.name)
+        self._backbone: Backbone | None = None
+        self._loading = threading.Lock()
+
+    def tokens(self, path: Path) -> torch.Tensor:
+        key = photo_key(path)
+        if entry := self._store.get(key):
+            return entry["tokens"]
+        with self._loading:
+            backbone = self._backbone = self._backbone or self._settings.load(threads=1)
+        tokens = backbone(read_photo(path))
+        if self._keep:
+            self._store.put(key, {"tokens": tokens})
+        return tokens
+
+
+class FeatureCache:
+    """Scene graphs on disk, in a folder of their own for each backbone and set of heads."""
+
+    def __init__(self, heads: GraphHeads, device: str = "cpu") -> None:
+        settings = BackboneSettings(heads.side, device)
+        self.heads = heads
+        self.tokens = TokenCache(settings, keep=False)
+        name = f"{settings.name}-{heads.fingerprint()}-v{_GRAPH_VERSION}"
+        self._store = TensorStore(cache_home() / "graphs" / name)
+
+    def _ensure(self, path: Path) -> str | PhotoError:
+        try:
+            key = photo_key(path)
+            if self._store.get(key) is None:
+                graph, _ = self.heads.scene_graph(self.tokens.tokens(path))
+                arrays = vars(graph) | vars(graph.objects)
+                del arrays["objects"]
+                self._store.put(key, {name: torch.tensor(array) for name, array in arrays.items()})
+        except PhotoError as error:
+            return error
+        return key
+
+    def fill(self, paths: Sequence[Path]) -> list[str | PhotoError]:
+        """Compute what is missing. Returns each photo's key, or why it cannot be read."""
+        return list(in_parallel(self._ensure, paths, "Scene graphs"))
+
+    def graph(self, key: str) -> SceneGraph:
+        entry = self._store.get(key)
+        if entry is None:
+            raise DataError(f"{self._store.folder}: an entry has gone; run the command again")
+        arrays = {name: tensor.numpy() for name, tensor in entry.items()}
+        objects = Objects(**{name: arrays.pop(name) for name in Objects.__dataclass_fields__})
+        return SceneGraph(objects, **arrays)

@@ -1,0 +1,31 @@
+"""Progress on standard error: a bar in a terminal, a line now and then in a log."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from typing import TypeVar
+
+from rich.console import Console
+from rich.markup import escape
+from rich.progress import Progress
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+_LOG_EVERY = 30
+
+
+def progress(items: Iterable[T], total: int, what: str) -> Iterator[T]:
+    if sys.stderr.isatty():
+        # Rich would otherwise send what is printed to standard output through its own stream.
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            yield from bar.track(items, total, description=escape(what))
+        return
+    started = reported = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        if (now := time.monotonic()) - reported > _LOG_EVERY:
+            left = timedelta(seconds=round((now - started) / done * (total - done)))
+            log.info("%s: %d of %d, %s left", what, done, total, left)
+            reported = now

@@ -1,0 +1,86 @@
+"""Presets: what to build, how to train it and how to decode it, as TOML files."""
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from scenecap.datasets.text_files import read_text
+from scenecap.errors import DataError
+from scenecap.model.config import Decoding, ModelConfig
+from scenecap.settings import from_mapping
+
+PRESETS = Path(__file__).parent.parent / "presets"
+
+
+@dataclass(frozen=True)
+class TrainConfig:
+    """Defaults are Sub-GC's."""
+
+    epochs: int = 35
+    batch: int = 64
+    """Photos per step, each with all its captions."""
+    learning_rate: float = 5e-4
+    schedule: Literal["steps", "one-cycle"] = "steps"
+    """"steps" is the paper's: 300 warm-up steps, then × 0.8 every three epochs."""
+    weight_decay: float = 0.0
+    clip_norm: float = 10.0
+    scheduled_sampling: bool = True
+    min_word_count: int = 5
+    seed: int = 0
+
+    reference_subgraphs: Literal["nouns", "boxes"] = "nouns"
+    """A caption's nodes come from noun matching, or from its phrase boxes where it has them."""
+    sgpn_weight: float = 1.0
+    """At 0 the decoder trains on reference sub-graphs, as in the paper's supervised control."""
+    pointing_share: float = 0.0
+    """The share of captions trained as if some of their nouns had been pointed at."""
+
+    region_weight: float = 0.0
+    """CGRL eq. 10."""
+    localisation_weight: float = 0.0
+    """CGRL eq. 12."""
+    matched_regions: bool = False
+    """Let nouns without a phrase box supervise those two losses with their matched nodes."""
+
+    node_alignment: float = 0.0
+    """λ_N of CGRL eq. 5."""
+    edge_alignment: float = 0.0
+    """λ_E of CGRL eq. 5."""
+    paired_alignment: float = 0.0
+    """Weight of the distance between a photo's translated vectors and its own captions'."""
+    language_epochs: int = 2
+    """Of CGRL's first stage, which reconstructs captions from their language graphs."""
+
+
+@dataclass(frozen=True)
+class Preset:
+    model: ModelConfig = field(default_factory=ModelConfig)
+    training: TrainConfig = field(default_factory=TrainConfig)
+    decoding: Decoding = field(default_factory=Decoding)
+
+
+def _tables(name: str, folder: Path, trail: tuple[Path, ...]) -> dict[str, Any]:
+    path = folder / name if name.endswith(".toml") else PRESETS / f"{name}.toml"
+    if not name.endswith(".toml") and not path.exists():
+        known = ", ".join(sorted(file.stem for file in PRESETS.glob("*.toml")))
+        raise DataError(f"no preset is called {name!r}; choose {known}, or name a .toml file")
+    if path.resolve() in trail:
+        raise DataError(f"{path}: extends itself")
+    try:
+        own = tomllib.loads(read_text(path))
+        parents = own.pop("extends", [])
+        merged: dict[str, Any] = {}
+        for parent in [parents] if isinstance(parents, str) else parents:
+            for section, values in _tables(parent, path.parent, (*trail, path.resolve())).items():
+                merged[section] = merged.get(section, {}) | values
+        merged |= {section: merged.get(section, {}) | values for section, values in own.items()}
+        from_mapping(Preset, merged)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise DataError(f"{path}: {error}") from error
+    return merged
+
+
+def load_preset(name: str) -> Preset:
+    """A built-in preset or a .toml file. A file's `extends` names others that it overrides."""
+    return from_mapping(Preset, _tables(name, Path(), ()))

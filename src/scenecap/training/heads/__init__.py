@@ -1,0 +1,1 @@
+"""Fitting the heads that turn the backbone's tokens into a scene graph."""

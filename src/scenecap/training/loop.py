@@ -1,0 +1,129 @@
+"""The training loop. Every step is seeded on its own, so a resumed run equals an unbroken one."""
+
+import json
+import logging
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from scenecap.errors import ModelError
+from scenecap.progress import progress
+from scenecap.storage import read_tensors, write_tensors
+from scenecap.training.config import TrainConfig
+
+log = logging.getLogger(__name__)
+FORMAT_VERSION = 1
+_SAVE_EVERY = 120
+"""Seconds between saves within an epoch."""
+
+
+@dataclass
+class Step:
+    """One batch's weighted loss, and the figures to report."""
+
+    loss: Tensor | float = 0.0
+    figures: dict[str, float] = field(default_factory=dict)
+
+    def add(self, name: str, loss: Tensor, weight: float) -> None:
+        self.note(name, loss)
+        if weight:
+            self.loss = self.loss + weight * loss
+
+    def note(self, name: str, value: Tensor) -> None:
+        self.figures[name] = value.item()
+
+
+@dataclass
+class _Position:
+    step: int = 0
+    sums: dict[str, float] = field(default_factory=dict)
+    """Of the figures of this epoch's steps so far."""
+    history: list[dict[str, float]] = field(default_factory=list)
+
+
+def learning_rate(config: TrainConfig, step: int, steps_per_epoch: int) -> float:
+    if config.schedule == "steps":
+        return config.learning_rate * min((step + 1) / 300, 1) * 0.8 ** (step // steps_per_epoch // 3)
+    done, rise = (step + 0.5) / (config.epochs * steps_per_epoch), 0.08
+    share = done / rise if done < rise else (1 + math.cos(math.pi * (done - rise) / (1 - rise))) / 2
+    return config.learning_rate * share
+
+
+def _save(path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer, at: _Position) -> None:
+    tensors = {f"weights/{name}": value for name, value in objective.state_dict().items()}
+    for index, moments in optimiser.state_dict()["state"].items():
+        tensors |= {f"{index}/{name}": value for name, value in moments.items()}
+    write_tensors(path, tensors, format_version=str(FORMAT_VERSION), position=json.dumps(asdict(at)))
+
+
+def _restore(path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer) -> _Position:
+    tensors, notes = read_tensors(path)
+    if notes.get("format_version") != str(FORMAT_VERSION):
+        raise ModelError(f"{path}: written by a newer scenecap; upgrade to resume it")
+    groups: dict[str, dict[str, Tensor]] = {}
+    for key, value in tensors.items():
+        group, name = key.split("/")
+        groups.setdefault(group, {})[name] = value
+    objective.load_state_dict(groups.pop("weights"))
+    moments = {int(index): values for index, values in groups.items()}
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+    return _Position(**json.loads(notes["position"]))
+
+
+def fit(
+    objective: nn.Module,
+    items: Sequence[Any],
+    config: TrainConfig,
+    state: Path,
+    after_epoch: Callable[[list[dict[str, float]]], None] = lambda history: None,
+) -> list[dict[str, float]]:
+    """Minimise `objective(batch of items, rng, epoch) -> Step`, resuming from the file `state`.
+
+    Returns each epoch's mean figures. `after_epoch` gets those so far and may add to the last.
+    """
+    parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
+    optimiser = torch.optim.AdamW(parameters, weight_decay=config.weight_decay, fused=True)
+    at = _restore(state, objective, optimiser) if state.exists() else _Position()
+    steps = math.ceil(len(items) / config.batch)
+    if at.step:
+        log.info("Resuming after step %d of %d", at.step, config.epochs * steps)
+    saved = time.monotonic()
+
+    for epoch in range(len(at.history), config.epochs):
+        order = np.random.default_rng([config.seed, epoch]).permutation(len(items))
+        remaining = range(at.step - epoch * steps, steps)
+        objective.train()
+        for index in progress(remaining, len(remaining), f"Epoch {epoch + 1} of {config.epochs}"):
+            rng = np.random.default_rng([config.seed, epoch, index + 1])
+            torch.manual_seed(int(rng.integers(1 << 62)))
+            batch = [items[row] for row in order[index * config.batch :][: config.batch]]
+            step = objective(batch, rng, epoch)
+            if not step.loss.isfinite():
+                raise ModelError(f"training diverged in epoch {epoch + 1}; lower the learning rate")
+            optimiser.zero_grad()
+            step.loss.backward()
+            nn.utils.clip_grad_norm_(parameters, config.clip_norm)
+            optimiser.param_groups[0]["lr"] = learning_rate(config, at.step, steps)
+            optimiser.step()
+            at.step += 1
+            at.sums = {name: at.sums.get(name, 0) + value for name, value in step.figures.items()}
+            if time.monotonic() - saved > _SAVE_EVERY:
+                _save(state, objective, optimiser, at)
+                saved = time.monotonic()
+
+        objective.eval()
+        at.history.append({name: total / steps for name, total in at.sums.items()})
+        at.sums = {}
+        after_epoch(at.history)
+        figures = ", ".join(f"{name} {value:.3f}" for name, value in at.history[-1].items())
+        log.info("Epoch %d of %d: %s", epoch + 1, config.epochs, figures)
+        _save(state, objective, optimiser, at)
+    objective.eval()
+    return at.history
