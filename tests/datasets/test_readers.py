@@ -104,6 +104,8 @@ def test_entities_folder_and_archive_agree(tmp_path):
         ({"images": [{"sentences": [], "split": "dev"}]}, "'dev' is not one of"),
         ({"images": [{"sentences": [], "split": "val"}]}, "no 'filename' field"),
         ("a.jpg#0\tA dog\nruns", "line 2"),
+        ("a.jpg#0\t", "line 1"),
+        ("a.jpg#0\tA dog\tchecked", "line 1"),
         ("a.jpg#0\tA dog\na.jpg#0\tA cat", "twice"),
         ("a.jpg#0\tcafé", "not UTF-8"),
     ],

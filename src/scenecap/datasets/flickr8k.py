@@ -10,7 +10,7 @@ from scenecap.errors import DataError
 
 TOKEN_FILE = "Flickr8k.token.txt"
 
-_LINE = re.compile(r"([^\t]+?)#(\d+)(?:[\t ](.*))?", re.DOTALL)
+_LINE = re.compile(r"([^\t]+?)#(\d+)[\t ]+([^\t]+)")
 _LISTS = {
     "train": "Flickr_8k.trainImages.txt",
     "val": "Flickr_8k.devImages.txt",
@@ -27,10 +27,10 @@ def token_file_splits(text: str, path: Path, wanted: tuple[str, ...]) -> Splits:
                 f"{path}, line {number}: expected a token file's NAME#N, a tab and a caption; "
                 "captions can also be COCO or Karpathy JSON, or the Entities layout"
             )
-        name, index, caption = match.groups("")
+        name, index, caption = match.groups()
         if int(index) in captions[name]:
             raise DataError(f"{path}, line {number}: {name}#{index} is there twice")
-        captions[name][int(index)] = Reference(caption.strip())
+        captions[name][int(index)] = Reference(caption)
     if not captions:
         raise DataError(f"{path}: the file is empty")
 

@@ -5,7 +5,7 @@ is about three in a million.
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
@@ -42,7 +42,7 @@ def distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return order[starts], np.diff(starts, append=len(keys))
 
 
-def owners_of(groups: Sequence[Sequence[object]]) -> np.ndarray:
+def owners_of(groups: Sequence[Sized]) -> np.ndarray:
     """For each member of the groups in turn, the number of its group."""
     return np.repeat(np.arange(len(groups)), np.fromiter(map(len, groups), int))
 
