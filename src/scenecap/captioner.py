@@ -21,8 +21,10 @@ class Captioner:
         self._backbone, self._describer = backbone, describer
 
     @classmethod
-    def from_pretrained(cls, model: str | os.PathLike[str] = "default", *, device: str = "auto") -> Self:
-        """Load the shipped model, a model folder or a hub id. The first use fetches the detector."""
+    def from_pretrained(
+        cls, model: str | os.PathLike[str] = "default", *, device: str = "auto"
+    ) -> Self:
+        """Load the shipped model, a folder or a hub id. The first use fetches the detector."""
         device = find_device(device)
         describer = Describer.load(find_model(model), device)
         return cls(BackboneSettings(describer.heads.side, device).load(), describer)
@@ -46,11 +48,16 @@ class Captioner:
         if n < 1 or seed < 0 or top_k < 0 or not temperature > 0:
             raise ValueError("n and temperature must be positive; seed and top_k at least 0")
         path, image = photo_path(photo), read_photo(photo)
-        boxes = [region_in_photo(r, *image.size, path or "the photo") for r in (() if regions is None else regions)]
+        boxes = [
+            region_in_photo(r, *image.size, path or "the photo")
+            for r in (() if regions is None else regions)
+        ]
 
         heads, decoding = self._describer.heads, self._describer.checkpoint.decoding
         graph, pointed = heads.scene_graph(self._backbone(image), boxes)
         if top_k:
             decoding = replace(decoding, top_k=top_k, temperature=temperature, beam=1)
-        (captions,) = self._describer.describe([graph], n, decoding, seed, [pointed] if pointed else None)
+        (captions,) = self._describer.describe(
+            [graph], n, decoding, seed, [pointed] if pointed else None
+        )
         return build_result(path, image.size, graph, heads.names, captions)

@@ -43,7 +43,9 @@ def ground(sentence: Sentence, graph: SceneGraph, score: float) -> Caption:
         start, end = spans[first][0], spans[noun.head][1]
         x1, y1, x2, y2 = graph.objects.boxes[node].tolist()
         confidence = float(graph.objects.scores[node] * weights.max())
-        groundings.append(Grounding(text[start:end], (start, end), node, (x1, y1, x2, y2), confidence))
+        groundings.append(
+            Grounding(text[start:end], (start, end), node, (x1, y1, x2, y2), confidence)
+        )
     return Caption(text, score, tuple(sentence.nodes.tolist()), tuple(groundings))
 
 
@@ -67,7 +69,9 @@ def choose_different(candidates: Sequence[Caption], n: int, variety: float) -> l
     while remaining and len(chosen) < n:
         caption, pairs = max(
             remaining.values(),
-            key=lambda item: item[0].score * ((len(item[1] - said) + 0.1) / (len(item[1]) + 0.1)) ** variety,
+            key=lambda item: (
+                item[0].score * ((len(item[1] - said) + 0.1) / (len(item[1]) + 0.1)) ** variety
+            ),
         )
         del remaining[caption.text]
         chosen.append(caption)
@@ -92,14 +96,18 @@ class Describer:
 
     @torch.no_grad()
     def encode(self, graphs: Sequence[SceneGraph], oracle: Sequence[str] = ()) -> Encoded:
-        """`oracle`, one reference caption a graph, is read only by CGRL's language-graph variant."""
+        """`oracle`, a reference caption for each graph, is only for the language-graph variant."""
         network, vocabulary = self.checkpoint.network, self.checkpoint.vocabulary
         encoded = network.encode(GraphBatch.of(graphs, network.device))
         if network.config.consensus != "language":
             return encoded
         if not oracle:
-            raise ModelError("this model reads a reference caption, so it cannot caption new photos")
-        return Encoded(encoded.nodes, network.language_encoder([term_graph(t, vocabulary) for t in oracle]))
+            raise ModelError(
+                "this model reads a reference caption, so it cannot caption new photos"
+            )
+        return Encoded(
+            encoded.nodes, network.language_encoder([term_graph(t, vocabulary) for t in oracle])
+        )
 
     def describe(
         self,

@@ -27,7 +27,7 @@ def find_model(name: str | os.PathLike[str]) -> Path:
         return Path(snapshot_download(str(name), allow_patterns=["*.json", "*.safetensors"]))
     except Exception as error:  # The hub client raises its HTTP library's errors as they are.
         raise ModelError(
-            f"{name}: no such folder, and it could not be fetched from the hub ({type(error).__name__})"
+            f"{name}: no such folder, and the hub did not supply it ({type(error).__name__})"
         ) from error
 
 

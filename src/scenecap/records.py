@@ -30,19 +30,25 @@ def build_result(
             label=names.objects[objects.labels[index]],
             box=pixels(objects.boxes[index]),
             score=_score(objects.scores[index]),
-            attributes=tuple(names.attributes[a] for node, a in graph.attributes.tolist() if node == index),
+            attributes=tuple(
+                names.attributes[a] for node, a in graph.attributes.tolist() if node == index
+            ),
         )
         for index in range(len(objects))
     )
     edges = tuple(
         Edge(subject, names.predicates[predicate], target, _score(score))
-        for (subject, predicate, target), score in zip(graph.triples.tolist(), graph.triple_scores, strict=True)
+        for (subject, predicate, target), score in zip(
+            graph.triples.tolist(), graph.triple_scores, strict=True
+        )
     )
     in_pixels = tuple(
         replace(
             caption,
             score=_score(caption.score),
-            groundings=tuple(replace(g, box=pixels(g.box), score=_score(g.score)) for g in caption.groundings),
+            groundings=tuple(
+                replace(g, box=pixels(g.box), score=_score(g.score)) for g in caption.groundings
+            ),
         )
         for caption in captions
     )

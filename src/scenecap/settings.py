@@ -6,6 +6,12 @@ from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 T = TypeVar("T")
 
 
+def require_positive(settings: object, *names: str) -> None:
+    for name in names:
+        if not getattr(settings, name) > 0:
+            raise ValueError(f"{name} must be above 0")
+
+
 def from_mapping(kind: type[T], values: Any) -> T:
     """Raises ValueError for a name or a value that the dataclass has no place for."""
     if not isinstance(values, dict):

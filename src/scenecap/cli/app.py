@@ -13,7 +13,12 @@ from scenecap.cli.evaluate import evaluate
 from scenecap.cli.train import train
 from scenecap.errors import ScenecapError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 for command in (caption, train, evaluate):
     app.command()(command)
 
@@ -26,7 +31,9 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
-    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
 ) -> None:
     """Several captions for a photo, each about one part of the scene, each noun with its box."""
 

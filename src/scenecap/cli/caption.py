@@ -55,25 +55,38 @@ def _save_drawing(path: str, result: Result, folder: Path, used: set[str]) -> No
 
 
 def caption(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Photos, or folders of them.")],
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH...", help="Photos, or folders of them.")
+    ],
     n: Annotated[int, typer.Option("-n", min=1, max=100, help="Captions for each photo.")] = 5,
     region: Annotated[
         list[str] | None,
-        typer.Option(metavar="X1,Y1,X2,Y2", help="Describe this box, in pixels. Several make one set."),
+        typer.Option(
+            metavar="X1,Y1,X2,Y2", help="Describe this box, in pixels. Several make one set."
+        ),
     ] = None,
-    model: Annotated[str, typer.Option(metavar="NAME_OR_DIR", help="A model folder or hub id.")] = "default",
+    model: Annotated[
+        str, typer.Option(metavar="NAME_OR_DIR", help="A model folder or hub id.")
+    ] = "default",
     output_format: Annotated[
         Format | None, typer.Option("--format", help="text, or jsonl if --out ends in .jsonl.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(dir_okay=False, help="Write results to this file.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an existing --out file.")] = False,
+    out: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Write results to this file.")
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace an existing --out file.")
+    ] = False,
     draw: Annotated[
-        Path | None, typer.Option(metavar="DIR", file_okay=False, help="Save a picture of each result here.")
+        Path | None,
+        typer.Option(metavar="DIR", file_okay=False, help="Save a picture of each result here."),
     ] = None,
     top_k: Annotated[int, typer.Option(min=0, help="Sample each word from the K likeliest.")] = 0,
     temperature: Annotated[float, typer.Option(min=0.01, max=100, help="For --top-k.")] = 1.0,
     seed: Annotated[int, typer.Option(min=0, max=2**32)] = 0,
-    device: Annotated[str, typer.Option(help="auto, cpu, cuda or another PyTorch device.")] = "auto",
+    device: Annotated[
+        str, typer.Option(help="auto, cpu, cuda or another PyTorch device.")
+    ] = "auto",
 ) -> None:
     """Describe photos, with a box for each noun."""
     try:
@@ -82,7 +95,9 @@ def caption(
         raise typer.BadParameter(str(error), param_hint="--region") from error
     if out and out.is_file() and out.stat().st_size and not overwrite:
         raise typer.BadParameter(f"{out} exists; add --overwrite to replace it", param_hint="--out")
-    as_json = output_format == Format.JSONL if output_format else bool(out and out.suffix == ".jsonl")
+    as_json = (
+        output_format == Format.JSONL if output_format else bool(out and out.suffix == ".jsonl")
+    )
 
     from scenecap.captioner import Captioner
 
@@ -96,14 +111,20 @@ def caption(
             try:
                 if Path(path).is_dir():
                     raise PhotoError(f"{path}: found no photos in this folder, or cannot list it")
-                result = captioner.caption(path, n, regions=regions, seed=seed, top_k=top_k, temperature=temperature)
+                result = captioner.caption(
+                    path, n, regions=regions, seed=seed, top_k=top_k, temperature=temperature
+                )
             except (PhotoError, RegionError) as error:
                 failures += 1
                 log.error("error: %s", printable(str(error)))
                 if as_json:
                     print(json_line({"path": path, "error": str(error)}), file=stream, flush=True)
                 continue
-            print(json_line(result.to_dict()) if as_json else plain_text(result), file=stream, flush=True)
+            print(
+                json_line(result.to_dict()) if as_json else plain_text(result),
+                file=stream,
+                flush=True,
+            )
             if draw:
                 _save_drawing(path, result, draw, drawn)
     if failures:

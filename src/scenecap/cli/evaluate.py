@@ -14,7 +14,7 @@ from scenecap.files import replacing
 if TYPE_CHECKING:
     from scenecap.evaluation.predictions import Prediction
 
-_METRICS, _OUTPUT = "Metrics", "Output"
+_MODEL, _METRICS, _OUTPUT = "Instead of PREDICTIONS", "Metrics", "Output"
 
 
 def _file(panel: str | None, text: str, metavar: str = "FILE") -> typer.models.OptionInfo:
@@ -52,12 +52,32 @@ def evaluate(
         bool, typer.Option("--count-missing", help="Score photos with no prediction as zero.")
     ] = False,
     seed: Annotated[int, typer.Option(min=0, help="For diversity draws and the bootstrap.")] = 0,
+    model: Annotated[
+        str | None,
+        _file(
+            _MODEL, "Caption the references' photos: default, a folder or a hub id.", "NAME_OR_DIR"
+        ),
+    ] = None,
+    images: Annotated[Path | None, _file(_MODEL, "Where the photos are.", "DIR")] = None,
+    n: Annotated[
+        int, typer.Option("-n", min=1, help="Captions for each photo.", rich_help_panel=_MODEL)
+    ] = 5,
+    control: Annotated[
+        bool, _flag(_MODEL, "--control", "Caption the region sets instead.")
+    ] = False,
+    pointing: Annotated[bool, _flag(_MODEL, "--pointing", "Add the pointing test.")] = False,
+    device: Annotated[
+        str, _file(_MODEL, "auto, cpu, cuda or another PyTorch device.", "NAME")
+    ] = "auto",
     only: Annotated[
         list[str] | None,
         _file(_METRICS, "accuracy, oracle, diversity, grounding, hallucination, control.", "NAMES"),
     ] = None,
     meteor: Annotated[bool, _flag(_METRICS, "--meteor", "Add METEOR. Needs Java.")] = False,
     spice: Annotated[bool, _flag(_METRICS, "--spice", "Add SPICE. Needs Java.")] = False,
+    tuple_f1: Annotated[
+        bool, _flag(_METRICS, "--tuple-f1", "Add the F1 of parsed tuples.")
+    ] = False,
     samples: Annotated[
         int, typer.Option(min=2, help="Captions drawn for diversity.", rich_help_panel=_METRICS)
     ] = 20,
@@ -92,8 +112,14 @@ def evaluate(
     from scenecap.evaluation.scoring import score
     from scenecap.metrics.objects import EntityClasses
 
-    if not (predictions or att or grd or write_region_sets):
-        raise typer.BadParameter("name a file of predictions", param_hint="PREDICTIONS")
+    if not (predictions or model or att or grd or write_region_sets):
+        raise typer.BadParameter(
+            "name a file of predictions, or a --model", param_hint="PREDICTIONS"
+        )
+    if model and (predictions or att or grd):
+        raise typer.BadParameter("give predictions or a model, not both", param_hint="--model")
+    if not model and (images or control or pointing):
+        raise typer.BadParameter("--images, --control and --pointing need --model")
     inputs = {path.resolve() for path in (predictions, references, compare, att, grd) if path}
     if any(path and path.resolve() in inputs for path in (per_photo, write_region_sets)):
         raise typer.BadParameter("an output file would overwrite an input")
@@ -104,6 +130,7 @@ def evaluate(
         raise typer.BadParameter(str(error), param_hint="--only") from error
     options = replace(
         options,
+        tuple_f1=tuple_f1,
         classes=class_files.read_classes(classes) if classes else None,
         synonyms=class_files.read_synonyms(synonyms) if synonyms else None,
         training=[s for path in training for s in read_training(path)] if training else None,
@@ -122,11 +149,21 @@ def evaluate(
             raise DataError(f"{references}: no caption has boxes; region sets need Entities")
         _write_lines(write_region_sets, (one.to_json() for one in sets))
         typer.echo(f"Wrote {len(sets)} region sets to {write_region_sets}", err=True)
-        if not (said or forced):
+        if not (said or forced or model):
             return
+    extra = {}
+    if model:
+        from scenecap.evaluation.generation import ModelRun
+
+        run = ModelRun(model, device, references, scenes, images)
+        said = run.region_sets() if control else run.captions(n, seed)
+        if pointing:
+            extra["pointing"] = run.pointing(seed)
     said = merge_forced(said, forced, scenes)
 
     ours = score(said, scenes, options)
+    for name, values in extra.items():
+        ours = ours.with_mean(name, values)
     for note in ours.notes:
         typer.echo(f"Note: {note}", err=True)
     differences = {}

@@ -1,5 +1,6 @@
 """The resumable caches of backbone tokens and of scene graphs."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +9,7 @@ from typing import TypeVar
 
 import torch
 
+from scenecap.datasets.scenes import Scene
 from scenecap.datasets.store import TensorStore, photo_key
 from scenecap.errors import DataError, PhotoError
 from scenecap.files import cache_home
@@ -17,6 +19,7 @@ from scenecap.vision.backbone import Backbone, BackboneSettings
 from scenecap.vision.heads import GraphHeads
 from scenecap.vision.photos import read_photo
 
+log = logging.getLogger(__name__)
 T = TypeVar("T")
 R = TypeVar("R")
 _GRAPH_VERSION = 1
@@ -33,6 +36,12 @@ def in_parallel(work: Callable[[T], R], items: Sequence[T], what: str) -> Iterat
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)
+
+
+def photo_of(scene: Scene) -> Path:
+    if scene.path is None:
+        raise PhotoError(f"{scene.file_name}: not found")
+    return scene.path
 
 
 class TokenCache:
@@ -66,8 +75,9 @@ class FeatureCache:
         name = f"{settings.name}-{heads.fingerprint()}-v{_GRAPH_VERSION}"
         self._store = TensorStore(cache_home() / "graphs" / name)
 
-    def _ensure(self, path: Path) -> str | PhotoError:
+    def _ensure(self, scene: Scene) -> str | PhotoError:
         try:
+            path = photo_of(scene)
             key = photo_key(path)
             if self._store.get(key) is None:
                 graph, _ = self.heads.scene_graph(self.tokens.tokens(path))
@@ -78,9 +88,17 @@ class FeatureCache:
             return error
         return key
 
-    def fill(self, paths: Sequence[Path]) -> list[str | PhotoError]:
-        """Compute what is missing. Returns each photo's key, or why it cannot be read."""
-        return list(in_parallel(self._ensure, paths, "Scene graphs"))
+    def fill(self, scenes: Sequence[Scene]) -> list[tuple[Scene, str]]:
+        """Compute what is missing. Returns the scenes whose photos can be read, with their keys."""
+        readable = []
+        for key, scene in zip(
+            in_parallel(self._ensure, scenes, "Scene graphs"), scenes, strict=True
+        ):
+            if isinstance(key, PhotoError):
+                log.warning("%s; left out", key)
+            else:
+                readable.append((scene, key))
+        return readable
 
     def graph(self, key: str) -> SceneGraph:
         entry = self._store.get(key)

@@ -28,6 +28,8 @@ class Options:
     frequencies: Sequence[Scene] | None = None
     """The corpus for CIDEr's document frequencies, in place of the scored photos."""
     embedding: Embedding = OWLVIT
+    tuple_f1: bool = False
+    """Off by default, as parsing takes several times as long as the other accuracy scores."""
 
     def __post_init__(self) -> None:
         if unknown := set(self.families) - set(FAMILIES):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from scenecap.errors import DataError
 from scenecap.evaluation.bootstrap import RESAMPLES, Difference, Estimate, differences, estimates
@@ -29,6 +29,11 @@ class Report:
     @property
     def scores(self) -> dict[str, float]:
         return {name: tally.value for name, tally in self.tallies.items()}
+
+    def with_mean(self, name: str, values: Mapping[str, float]) -> "Report":
+        """Add a score that is the mean of `values`, by photo id, over the photos that have one."""
+        tally = Tally.mean([values.get(photo, math.nan) for photo in self.photos])
+        return replace(self, tallies={**self.tallies, name: tally})
 
     def per_photo(self) -> dict[str, dict[str, float | None]]:
         """Each photo's scores by its id, with None where one is not defined for it."""

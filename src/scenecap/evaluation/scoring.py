@@ -27,6 +27,7 @@ from scenecap.metrics.jars import ScorerUnavailableError, meteor_tally, spice_ta
 from scenecap.metrics.objects import CocoSynonyms, EntityClasses
 from scenecap.metrics.sentences import Tokens
 from scenecap.metrics.tally import Tally
+from scenecap.metrics.tuples import sentence_tuple_f1
 
 # Below this many photos, CIDEr's weights are visibly those of the sample.
 _STABLE_PHOTOS = 100
@@ -107,6 +108,10 @@ class _Scoring:
     def accuracy(self) -> dict[str, Tally]:
         tallies = accuracy_tallies([[best] for best in self.best], self.references, self.cider)
         tallies |= self._jars(self.best, self.references)
+        if self.options.tuple_f1:
+            tallies["tuple_f1"] = Tally.mean(
+                list(map(sentence_tuple_f1, self.best, self.references))
+            )
         return tallies | {"caption_length": Tally.mean([len(best) for best in self.best])}
 
     def oracle(self) -> dict[str, Tally]:

@@ -10,7 +10,7 @@ MAX_SEEDS = 3
 
 def expand(graph: SceneGraph, seeds: np.ndarray) -> np.ndarray:
     """Seeds (..., N) together with their immediate neighbours."""
-    return np.asarray(seeds.astype(np.float32) @ graph.neighbours().astype(np.float32) > 0)
+    return np.asarray(seeds @ graph.neighbours())
 
 
 def sample_subgraphs(graph: SceneGraph, rng: np.random.Generator, count: int = 1000) -> np.ndarray:
@@ -32,7 +32,9 @@ def sample_subgraphs(graph: SceneGraph, rng: np.random.Generator, count: int = 1
 
 def node_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Eq. 5 for every pair of masks: (A, N) and (B, N) → (A, B)."""
-    shared = first.astype(np.float64) @ second.T.astype(np.float64)
+    # Bit counts, because a float product would start BLAS threads that fight PyTorch's for cores.
+    a, b = np.packbits(first, axis=1).T, np.packbits(second, axis=1).T
+    shared = np.bitwise_count(a[:, :, None] & b[:, None]).sum(0, dtype=np.int32)
     union = first.sum(1)[:, None] + second.sum(1)[None] - shared
     return np.asarray(shared / np.maximum(union, 1))
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from scenecap.settings import require_positive
+
 
 @dataclass(frozen=True)
 class ModelConfig:
@@ -22,6 +24,9 @@ class ModelConfig:
     """CGRL's three vectors: translated, untranslated, or from a reference caption (an oracle)."""
     localiser: bool = False
     """CGRL eq. 11."""
+
+    def __post_init__(self) -> None:
+        require_positive(self, "node_size", "word_size", "lstm_size", "attention_size")
 
     @property
     def has_language_encoder(self) -> bool:
@@ -50,3 +55,6 @@ class Decoding:
     """A caption scores sGPN ** (1 - this) × (mean word probability) ** this."""
     variety: float = 0.0
     """How strongly later captions are chosen for new wording rather than for their score."""
+
+    def __post_init__(self) -> None:
+        require_positive(self, "subgraphs", "beam", "temperature", "max_words")

@@ -48,7 +48,11 @@ class Translator(nn.Module):
 
     def __init__(self, size: int) -> None:
         super().__init__()
-        self.mlp = nn.Sequential(nn.Linear(3 * size, 2 * size), nn.ReLU(), nn.Linear(2 * size, 3 * size))
+        self.mlp = nn.Sequential(
+            nn.Linear(3 * size, 2 * size), nn.ReLU(), nn.Linear(2 * size, 3 * size)
+        )
 
     def forward(self, vectors: Tensor) -> Tensor:
-        return layer_norm(vectors + self.mlp(vectors.flatten(1)).view_as(vectors), vectors.shape[-1:])
+        return layer_norm(
+            vectors + self.mlp(vectors.flatten(1)).view_as(vectors), vectors.shape[-1:]
+        )

@@ -79,7 +79,9 @@ def decode(
 ) -> list[list[list[Sentence]]]:
     """Sentences by photo, then by sub-graph, then by beam."""
     context, slots = network.condition(encoded, subgraphs)
-    found = search(network.decoder, context, vocabulary, decoding, torch.Generator().manual_seed(seed))
+    found = search(
+        network.decoder, context, vocabulary, decoding, torch.Generator().manual_seed(seed)
+    )
     described: list[list[list[Sentence]]] = [[] for _ in encoded.nodes]
     for row, photo in enumerate(subgraphs.photos):
         size = subgraphs.masks[row].sum()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from torch import Tensor, nn
@@ -26,6 +27,7 @@ class TermGraph:
     """(E, 5): the subject's index, a term, the object's index."""
 
 
+@lru_cache(1 << 15)
 def term_graph(text: str, vocabulary: Vocabulary) -> TermGraph:
     def term(name: str) -> list[int]:
         return [*vocabulary.encode(name.split()[-TERM_WORDS:]), END, END][:TERM_WORDS]

@@ -49,7 +49,9 @@ class CaptionNetwork(nn.Module):
         self.dropout = nn.Dropout(dropout)
         self.fusion = Fusion(VISUAL_SIZE, text, size)
         self.gcn = GCN(size, config.gcn_layers)
-        self.summarise = nn.Sequential(nn.Linear(2 * size, size), nn.ReLU(), nn.Linear(size, summary))
+        self.summarise = nn.Sequential(
+            nn.Linear(2 * size, size), nn.ReLU(), nn.Linear(size, summary)
+        )
         memories = [size] if config.consensus == "none" else [size, 2 * size]
         self.decoder = Decoder(config, words, memories)
         if config.subgraphs:
@@ -86,7 +88,9 @@ class CaptionNetwork(nn.Module):
             nodes = self.regions(nodes, batch.boxes)
         if self.config.consensus == "aligned":
             return Encoded(nodes, self.translator(self.visual_vectors(batch)))
-        return Encoded(nodes, self.visual_vectors(batch) if self.config.consensus == "visual" else None)
+        return Encoded(
+            nodes, self.visual_vectors(batch) if self.config.consensus == "visual" else None
+        )
 
     def condition(self, encoded: Encoded, subgraphs: Subgraphs) -> tuple[Context, np.ndarray]:
         """The decoder's context for R sub-graphs, and the node (R, K) in each attention slot."""
@@ -102,7 +106,9 @@ class CaptionNetwork(nn.Module):
         if self.config.focus:
             summary = summary + self.focus_summary(pool(nodes, photos, subgraphs.focus, "mean"))
             keys = keys + in_slots(subgraphs.focus)[..., None] * self.focus_key
-        memories = [Memory(nn.functional.embedding(flat, nodes.flatten(0, 1)), keys, in_slots(masks))]
+        memories = [
+            Memory(nn.functional.embedding(flat, nodes.flatten(0, 1)), keys, in_slots(masks))
+        ]
         if encoded.vectors is not None:
             values = consensus_representation(encoded.vectors)[photos]
             every = torch.ones(values.shape[:2], dtype=torch.bool, device=self.device)

@@ -19,9 +19,13 @@ class AugmentedRegions(nn.Module):
 
     def forward(self, regions: Tensor, boxes: np.ndarray) -> Tensor:
         """Regions (B, N, d) with boxes (B, N, 4) → (B, N, d)."""
-        labels = torch.from_numpy(np.stack([spatial_relations(b) for b in boxes])).to(regions.device)
+        labels = torch.from_numpy(np.stack([spatial_relations(b) for b in boxes])).to(
+            regions.device
+        )
         messages = self.relation(nn.functional.one_hot(labels, SPATIAL_RELATIONS).float())
-        messages = messages.add_(self.own(regions)[:, :, None]).add_(self.neighbour(regions)[:, None])
+        messages = messages.add_(self.own(regions)[:, :, None]).add_(
+            self.neighbour(regions)[:, None]
+        )
         joined = (labels != NO_EDGE).float()
         weights = joined / joined.sum(-1, keepdim=True)
         augmented: Tensor = weights[:, :, None] @ messages.relu_()

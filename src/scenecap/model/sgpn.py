@@ -8,7 +8,9 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
 
 
-def pool(nodes: Tensor, photos: np.ndarray, masks: np.ndarray, mode: Literal["max", "mean"]) -> Tensor:
+def pool(
+    nodes: Tensor, photos: np.ndarray, masks: np.ndarray, mode: Literal["max", "mean"]
+) -> Tensor:
     """Pool nodes (B, N, d) over masks (R, N) of `photos` (R,) → (R, d). Empty masks give 0."""
     rows, members = np.nonzero(masks)
     indices = torch.from_numpy(photos[rows] * masks.shape[1] + members).to(nodes.device)

@@ -86,13 +86,20 @@ class _Slide:
 
         def chip(node: int) -> Piece:
             label = self.result.graph.nodes[node].label
-            return Piece(label, "white", self.colours[node]) if node in named else Piece(label, _INK, _PALE)
+            return (
+                Piece(label, "white", self.colours[node])
+                if node in named
+                else Piece(label, _INK, _PALE)
+            )
 
         gap = Piece("     ", _GREY)
         ranked = sorted(edges, key=lambda e: (-len(named & {e.subject, e.object}), -e.score))
         joined = {end for edge in edges for end in (edge.subject, edge.object)}
         return [
-            *([chip(e.subject), Piece(f" {e.predicate}", _GREY, arrow=True), chip(e.object), gap] for e in ranked),
+            *(
+                [chip(e.subject), Piece(f" {e.predicate}", _GREY, arrow=True), chip(e.object), gap]
+                for e in ranked
+            ),
             *([chip(node), gap] for node in caption.nodes if node not in joined),
         ]
 
@@ -105,8 +112,12 @@ class _Slide:
         left += _THUMBNAIL + 24
         width = _WIDTH - _MARGIN - left
         text = wrap(self.caption_words(caption), _CAPTION_SIZE, width)
-        triples = wrap(self.triples(caption, edges), _TRIPLE_SIZE, width)[: 2 if len(text) < 3 else 1]
-        lines = [(line, _CAPTION_SIZE, 44) for line in text] + [(t, _TRIPLE_SIZE, 33) for t in triples]
+        triples = wrap(self.triples(caption, edges), _TRIPLE_SIZE, width)[
+            : 2 if len(text) < 3 else 1
+        ]
+        lines = [(line, _CAPTION_SIZE, 44) for line in text] + [
+            (t, _TRIPLE_SIZE, 33) for t in triples
+        ]
         y = top + (_ROW - sum(height for _, _, height in lines)) / 2
         for line, size, height in lines:
             self.canvas.write(line, left, y + height / 2 + 6 * (size == _TRIPLE_SIZE), size)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from scenecap.datasets.text_files import read_text
 from scenecap.errors import DataError
 from scenecap.model.config import Decoding, ModelConfig
-from scenecap.settings import from_mapping
+from scenecap.settings import from_mapping, require_positive
 
 PRESETS = Path(__file__).parent.parent / "presets"
 
@@ -51,6 +51,9 @@ class TrainConfig:
     """Weight of the distance between a photo's translated vectors and its own captions'."""
     language_epochs: int = 2
     """Of CGRL's first stage, which reconstructs captions from their language graphs."""
+
+    def __post_init__(self) -> None:
+        require_positive(self, "epochs", "batch", "learning_rate", "clip_norm", "language_epochs")
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.load import locate_photos, read_dataset
 from scenecap.datasets.scenes import UNSPLIT, Scene
-from scenecap.errors import DataError, PhotoError
+from scenecap.errors import DataError
 from scenecap.language.vocabulary import caption_words
 
 log = logging.getLogger(__name__)
@@ -32,22 +31,35 @@ def _report(source: object, scenes: Sequence[Scene], problem: str) -> None:
 
 
 def _usable(scenes: Sequence[Scene], source: Path) -> list[Scene]:
-    worded = [replace(s, references=tuple(r for r in s.references if caption_words(r.text))) for s in scenes]
-    emptied = [new for old, new in zip(scenes, worded, strict=True) if new.references != old.references]
+    worded = [
+        replace(s, references=tuple(r for r in s.references if caption_words(r.text)))
+        for s in scenes
+    ]
+    emptied = [
+        new for old, new in zip(scenes, worded, strict=True) if new.references != old.references
+    ]
     _report(source, emptied, "have an empty caption, which is left out")
     _report(source, [s for s in worded if not s.references], "have no caption and are left out")
     _report(source, [s for s in worded if not s.path], "were not found and are left out")
     kept = [scene for scene in worded if scene.path and scene.references]
     if not kept:
-        raise DataError(f"{source}: no captioned photo was found; pass the photos' folder as --images")
+        raise DataError(
+            f"{source}: no captioned photo was found; pass the photos' folder as --images"
+        )
     return kept
 
 
 def hold_out(scenes: Sequence[Scene]) -> tuple[list[Scene], list[Scene]]:
     """Split by photo into train and val. The choice does not depend on the scenes' order."""
-    names = sorted({scene.file_name for scene in scenes}, key=lambda n: hashlib.sha256(n.encode()).digest())
-    held = set(names[: min(max(round(_HELD_OUT_SHARE * len(names)), 2), _MAX_HELD_OUT, len(names) - 1)])
-    return [s for s in scenes if s.file_name not in held], [s for s in scenes if s.file_name in held]
+    names = sorted(
+        {scene.file_name for scene in scenes}, key=lambda n: hashlib.sha256(n.encode()).digest()
+    )
+    held = set(
+        names[: min(max(round(_HELD_OUT_SHARE * len(names)), 2), _MAX_HELD_OUT, len(names) - 1)]
+    )
+    return [s for s in scenes if s.file_name not in held], [
+        s for s in scenes if s.file_name in held
+    ]
 
 
 def gather(datasets: Sequence[Path], images: Path | None, val: Path | None, texts: bool) -> Corpus:
@@ -69,16 +81,3 @@ def gather(datasets: Sequence[Path], images: Path | None, val: Path | None, text
         splits = locate_photos(read_dataset(val, ("val",)), val, images)
         corpus.val = _usable(splits.get("val") or splits.get(UNSPLIT) or [], val)
     return corpus
-
-
-def cache_graphs(scenes: Sequence[Scene], cache: FeatureCache) -> list[tuple[Scene, str]]:
-    """The scenes whose photos can be read, each with its key in the cache."""
-    _report("The data", [scene for scene in scenes if not scene.path], "were not found")
-    present = [(scene, scene.path) for scene in scenes if scene.path]
-    readable = []
-    for (scene, _), key in zip(present, cache.fill([path for _, path in present]), strict=True):
-        if isinstance(key, PhotoError):
-            log.warning("%s; left out", key)
-        else:
-            readable.append((scene, key))
-    return readable

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from filelock import FileLock
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
@@ -44,9 +45,13 @@ class Reconstruction(nn.Module):
         texts = sorted(texts, key=lambda text: -len(ids[text]))
         vectors = self.encoder([term_graph(text, self.vocabulary) for text in texts])
         values = consensus_representation(vectors)
-        memory = Memory(values, self.decoder.keys(0, values), torch.ones_like(values[..., 0]).bool())
+        memory = Memory(
+            values, self.decoder.keys(0, values), torch.ones_like(values[..., 0]).bool()
+        )
         words, mask = pad([ids[text].astype(int) for text in texts], vectors.device)
-        logits, _ = self.decoder(Context(self.summarise(vectors.flatten(1)), (memory,)), words, mask)
+        logits, _ = self.decoder(
+            Context(self.summarise(vectors.flatten(1)), (memory,)), words, mask
+        )
         step = Step()
         step.add("reconstruction", cross_entropy(logits, words.T[mask.T]), 1.0)
         return step
@@ -56,14 +61,20 @@ class Reconstruction(nn.Module):
 def encode_texts(encoder: LanguageEncoder, vocabulary: Vocabulary, texts: Sequence[str]) -> Tensor:
     """U^L (texts, 3, d) in fp16, on the CPU."""
     starts = range(0, len(texts), 512)
-    batches = ([term_graph(text, vocabulary) for text in texts[start : start + 512]] for start in starts)
-    return torch.cat([encoder(b).half().cpu() for b in progress(batches, len(starts), "Language vectors")])
+    batches = (
+        [term_graph(text, vocabulary) for text in texts[start : start + 512]] for start in starts
+    )
+    return torch.cat(
+        [encoder(b).half().cpu() for b in progress(batches, len(starts), "Language vectors")]
+    )
 
 
 class LanguageVectors:
     """The frozen encoder's vectors for the training captions, computed once."""
 
-    def __init__(self, network: CaptionNetwork, vocabulary: Vocabulary, texts: Sequence[str]) -> None:
+    def __init__(
+        self, network: CaptionNetwork, vocabulary: Vocabulary, texts: Sequence[str]
+    ) -> None:
         self._rows = {text: row for row, text in enumerate(texts)}
         self._vectors = encode_texts(network.language_encoder.eval(), vocabulary, texts)
         self._device = network.device
@@ -85,6 +96,9 @@ def fit_language_encoder(
 ) -> None:
     """Train the network's language encoder on captions alone, then freeze it."""
     log.info("Stage 1: reconstructing %d captions from their language graphs", len(texts))
-    config = replace(config, epochs=config.language_epochs, batch=config.batch * _CAPTIONS_PER_PHOTO)
-    fit(Reconstruction(network, vocabulary).to(network.device), texts, config, state)
+    config = replace(
+        config, epochs=config.language_epochs, batch=config.batch * _CAPTIONS_PER_PHOTO
+    )
+    with FileLock(state.with_suffix(".lock")):  # Runs that share this stage wait for one another.
+        fit(Reconstruction(network, vocabulary).to(network.device), texts, config, state)
     network.language_encoder.requires_grad_(False)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -22,6 +22,9 @@ log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 _SAVE_EVERY = 120
 """Seconds between saves within an epoch."""
+_TRACE_EVERY = 10
+
+Figures: TypeAlias = dict[str, float]
 
 
 @dataclass
@@ -29,7 +32,7 @@ class Step:
     """One batch's weighted loss, and the figures to report."""
 
     loss: Tensor | float = 0.0
-    figures: dict[str, float] = field(default_factory=dict)
+    figures: Figures = field(default_factory=dict)
 
     def add(self, name: str, loss: Tensor, weight: float) -> None:
         self.note(name, loss)
@@ -43,24 +46,31 @@ class Step:
 @dataclass
 class _Position:
     step: int = 0
-    sums: dict[str, float] = field(default_factory=dict)
+    sums: Figures = field(default_factory=dict)
     """Of the figures of this epoch's steps so far."""
-    history: list[dict[str, float]] = field(default_factory=list)
+    history: list[Figures] = field(default_factory=list)
+    trace: list[Figures] = field(default_factory=list)
 
 
 def learning_rate(config: TrainConfig, step: int, steps_per_epoch: int) -> float:
     if config.schedule == "steps":
-        return config.learning_rate * min((step + 1) / 300, 1) * 0.8 ** (step // steps_per_epoch // 3)
+        return (
+            config.learning_rate * min((step + 1) / 300, 1) * 0.8 ** (step // steps_per_epoch // 3)
+        )
     done, rise = (step + 0.5) / (config.epochs * steps_per_epoch), 0.08
     share = done / rise if done < rise else (1 + math.cos(math.pi * (done - rise) / (1 - rise))) / 2
     return config.learning_rate * share
 
 
-def _save(path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer, at: _Position) -> None:
+def _save(
+    path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer, at: _Position
+) -> None:
     tensors = {f"weights/{name}": value for name, value in objective.state_dict().items()}
     for index, moments in optimiser.state_dict()["state"].items():
         tensors |= {f"{index}/{name}": value for name, value in moments.items()}
-    write_tensors(path, tensors, format_version=str(FORMAT_VERSION), position=json.dumps(asdict(at)))
+    write_tensors(
+        path, tensors, format_version=str(FORMAT_VERSION), position=json.dumps(asdict(at))
+    )
 
 
 def _restore(path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer) -> _Position:
@@ -82,11 +92,12 @@ def fit(
     items: Sequence[Any],
     config: TrainConfig,
     state: Path,
-    after_epoch: Callable[[list[dict[str, float]]], None] = lambda history: None,
-) -> list[dict[str, float]]:
+    after_epoch: Callable[[list[Figures], list[Figures]], None] = lambda history, trace: None,
+) -> list[Figures]:
     """Minimise `objective(batch of items, rng, epoch) -> Step`, resuming from the file `state`.
 
-    Returns each epoch's mean figures. `after_epoch` gets those so far and may add to the last.
+    Returns each epoch's mean figures. `after_epoch` gets those so far, and may add to the last;
+    it also gets the figures of every tenth step.
     """
     parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(parameters, weight_decay=config.weight_decay, fused=True)
@@ -112,6 +123,10 @@ def fit(
             nn.utils.clip_grad_norm_(parameters, config.clip_norm)
             optimiser.param_groups[0]["lr"] = learning_rate(config, at.step, steps)
             optimiser.step()
+            if at.step % _TRACE_EVERY == 0:
+                at.trace.append(
+                    {"step": at.step, **{k: round(v, 4) for k, v in step.figures.items()}}
+                )
             at.step += 1
             at.sums = {name: at.sums.get(name, 0) + value for name, value in step.figures.items()}
             if time.monotonic() - saved > _SAVE_EVERY:
@@ -121,7 +136,7 @@ def fit(
         objective.eval()
         at.history.append({name: total / steps for name, total in at.sums.items()})
         at.sums = {}
-        after_epoch(at.history)
+        after_epoch(at.history, at.trace)
         figures = ", ".join(f"{name} {value:.3f}" for name, value in at.history[-1].items())
         log.info("Epoch %d of %d: %s", epoch + 1, config.epochs, figures)
         _save(state, objective, optimiser, at)

@@ -31,7 +31,11 @@ def read_mentions(reference: Reference) -> tuple[list[str], list[Mention]]:
         for phrase in reference.phrases if starts[-1] == len(words) else ():
             inside = range(starts[phrase.start], starts[phrase.end])
             # "two dogs of one breed" is about its first noun, but "a man 's hand" is not.
-            own = (n.head for n in nouns if n.head in inside and "'s" not in words[n.head + 1 : n.head + 2])
+            own = (
+                n.head
+                for n in nouns
+                if n.head in inside and "'s" not in words[n.head + 1 : n.head + 2]
+            )
             if phrase.boxes and (head := next(own, None)) is not None:
                 heads[head] = phrase
     return words, [Mention(noun, heads.get(noun.head)) for noun in nouns]

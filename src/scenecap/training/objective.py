@@ -49,7 +49,9 @@ class CaptionObjective(nn.Module):
         if network.config.subgraphs:
             subgraphs = self._choose(step, encoded, examples, graphs, photos, rng)
         else:
-            subgraphs = Subgraphs.unfocused(photos, np.ones((len(photos), encoded.nodes.shape[1]), bool))
+            subgraphs = Subgraphs.unfocused(
+                photos, np.ones((len(photos), encoded.nodes.shape[1]), bool)
+            )
         if self.language:
             spoken = self.language.of([caption.text for caption in captions])
             if encoded.vectors is None:
@@ -91,7 +93,9 @@ class CaptionObjective(nn.Module):
             flat = four.reshape(-1, masks.shape[1])
             logits = self.network.sgpn(encoded.nodes, photos.repeat(4), flat).view(-1, 4)
             labels = logits.new_tensor([1, 1, 0, 0]).expand_as(logits)
-            step.add("sgpn", binary_cross_entropy_with_logits(logits, labels), self.config.sgpn_weight)
+            step.add(
+                "sgpn", binary_cross_entropy_with_logits(logits, labels), self.config.sgpn_weight
+            )
             masks = four[np.arange(len(four)), logits[:, :2].argmax(1).cpu().numpy()]
 
         focus = np.zeros_like(masks)
@@ -111,7 +115,9 @@ class CaptionObjective(nn.Module):
             step.add(f"{name}_discriminator", duel.discriminator, 0.1)
             step.add(f"{name}_alignment", duel.translator, weight)
             step.note(f"{name}_accuracy", duel.accuracy)
-        step.add("paired", (translated[photos] - spoken).square().mean(), self.config.paired_alignment)
+        step.add(
+            "paired", (translated[photos] - spoken).square().mean(), self.config.paired_alignment
+        )
         step.note("domain_distance", (translated.mean(0) - spoken.mean(0)).square().mean().sqrt())
 
     def _decode(

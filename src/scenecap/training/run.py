@@ -21,10 +21,10 @@ from scenecap.progress import progress
 from scenecap.reranking import Reranker
 from scenecap.storage import read_settings, write_settings
 from scenecap.training.config import Preset
-from scenecap.training.data import Corpus, cache_graphs
+from scenecap.training.data import Corpus
 from scenecap.training.examples import Example, build_example
 from scenecap.training.language_stage import LanguageVectors, fit_language_encoder
-from scenecap.training.loop import fit
+from scenecap.training.loop import Figures, fit
 from scenecap.training.objective import CaptionObjective
 from scenecap.training.validation import validation_cider
 
@@ -47,10 +47,12 @@ class Prepared:
 
     @classmethod
     def of(cls, corpus: Corpus, cache: FeatureCache, min_word_count: int) -> Self:
-        val = cache_graphs(corpus.val, cache)
-        train, held = cache_graphs(corpus.train, cache), {key for _, key in val}
+        val = cache.fill(corpus.val)
+        train, held = cache.fill(corpus.train), {key for _, key in val}
         if twice := sum(key in held for _, key in train):
-            log.warning("%d training photos are also validation photos, and are not trained on", twice)
+            log.warning(
+                "%d training photos are also validation photos, and are not trained on", twice
+            )
             train = [(scene, key) for scene, key in train if key not in held]
         if not train or len(val) < 2:
             raise DataError(
@@ -59,13 +61,20 @@ class Prepared:
             )
         captions = [caption_words(r.text) for scene, _ in train for r in scene.references]
         # In a small dataset, most words are rare.
-        vocabulary = Vocabulary.from_captions(captions, min_word_count if len(captions) > _FEW_CAPTIONS else 1)
+        vocabulary = Vocabulary.from_captions(
+            captions, min_word_count if len(captions) > _FEW_CAPTIONS else 1
+        )
         examples, features = [], []
         for scene, key in progress(train, len(train), "Matching nouns to nodes"):
             graph = cache.graph(key)
             examples.append(build_example(scene, key, graph, cache.heads.names.objects, vocabulary))
             features.append(graph.photo_feature)
-        log.info("%d training photos, %d validation photos, %d words", len(train), len(val), len(vocabulary.words))
+        log.info(
+            "%d training photos, %d validation photos, %d words",
+            len(train),
+            len(val),
+            len(vocabulary.words),
+        )
         return cls(cache, vocabulary, examples, np.stack(features), val, corpus.texts)
 
     def captions(self) -> list[list[str]]:
@@ -93,7 +102,9 @@ def check_folder(out: Path, preset: Preset, data: str | None = None) -> None:
     if data not in (None, earlier["data"]):
         differences.append("photos or captions")
     if differences:
-        raise ModelError(f"{out}: holds a run with other {', '.join(differences)}; choose another --out")
+        raise ModelError(
+            f"{out}: holds a run with other {', '.join(differences)}; choose another --out"
+        )
 
 
 def _language_stage(
@@ -119,7 +130,11 @@ def _without_missing_boxes(preset: Preset, examples: Sequence[Example]) -> Prese
 
 
 def train(
-    data: Prepared, preset: Preset, out: Path, device: str = "cpu", language_state: Path | None = None
+    data: Prepared,
+    preset: Preset,
+    out: Path,
+    device: str = "cpu",
+    language_state: Path | None = None,
 ) -> None:
     """Train, or go on training, in `out`. It holds the epoch with the best validation CIDEr."""
     record: dict[str, Any] = {"preset": asdict(preset), "data": data.fingerprint()}
@@ -135,13 +150,17 @@ def train(
     network = CaptionNetwork(preset.model, len(data.vocabulary), word_vectors(heads)).to(device)
     checkpoint = Checkpoint(network, data.vocabulary, preset.decoding)
     objective = CaptionObjective(network, preset.training, data.cache.graph).to(device)
-    objective.language = _language_stage(network, data, preset, language_state or out / "stage1.state")
+    objective.language = _language_stage(
+        network, data, preset, language_state or out / "stage1.state"
+    )
 
-    def after_epoch(history: list[dict[str, float]]) -> None:
-        history[-1]["val_cider"] = validation_cider(Describer(heads, checkpoint), data.val, data.cache)
+    def after_epoch(history: list[Figures], trace: list[Figures]) -> None:
+        history[-1]["val_cider"] = validation_cider(
+            Describer(heads, checkpoint), data.val, data.cache
+        )
         if history[-1]["val_cider"] >= max(epoch["val_cider"] for epoch in history):
             checkpoint.save(out)
-        write_settings(out / RUN_FILE, record | {"epochs": history}, FORMAT_VERSION)
+        write_settings(out / RUN_FILE, record | {"epochs": history, "steps": trace}, FORMAT_VERSION)
 
     history = fit(objective, data.examples, preset.training, out / "resume.state", after_epoch)
     best = max(reversed(range(len(history))), key=lambda epoch: history[epoch]["val_cider"])

@@ -36,7 +36,9 @@ def draw_labelled(
             positives.append([*sampled[pool], reference, reference][:PER_CAPTION])
         else:
             weights = 1 / shared_by[pool]
-            positives.append(list(sampled[rng.choice(pool, PER_CAPTION, p=weights / weights.sum())]))
+            positives.append(
+                list(sampled[rng.choice(pool, PER_CAPTION, p=weights / weights.sum())])
+            )
         pool = np.flatnonzero(next(p for p in (shared_by == 0, ~own, own) if p.any()))
         negatives.append(sampled[rng.choice(pool, PER_CAPTION, replace=len(pool) < PER_CAPTION)])
     return np.array(positives), np.array(negatives)

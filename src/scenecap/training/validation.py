@@ -11,7 +11,9 @@ from scenecap.metrics.cider import cider
 _BATCH = 64
 
 
-def validation_cider(describer: Describer, val: Sequence[tuple[Scene, str]], cache: FeatureCache) -> float:
+def validation_cider(
+    describer: Describer, val: Sequence[tuple[Scene, str]], cache: FeatureCache
+) -> float:
     """CIDEr of the best sub-graph's caption, over all validation photos as one corpus."""
     decoding = replace(describer.checkpoint.decoding, subgraphs=1)
     texts = []

@@ -90,7 +90,10 @@ class ObjectHead(nn.Module):
     @staticmethod
     def _mlp(outputs: int) -> nn.Sequential:
         return nn.Sequential(
-            nn.Dropout(0.2), nn.Linear(FEATURE_SIZE, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, outputs)
+            nn.Dropout(0.2),
+            nn.Linear(FEATURE_SIZE, _HIDDEN),
+            nn.ReLU(),
+            nn.Linear(_HIDDEN, outputs),
         )
 
     def standardise(self, tokens: Tensor) -> Tensor:
@@ -163,7 +166,9 @@ class ObjectHead(nn.Module):
             overlap = box_iou(region, found.boxes)[0]
             if overlap.max() < _REGION_MATCH:
                 patches = np.append(found.patches, self._nearest_patch(tokens, region))
-                found = self._describe(tokens, patches, np.vstack([found.boxes, np.float32([region])]))
+                found = self._describe(
+                    tokens, patches, np.vstack([found.boxes, np.float32([region])])
+                )
                 overlap = box_iou(region, found.boxes)[0]
             # Between two near fits, people mean the object that they would talk about.
             preference = np.where(overlap >= _REGION_MATCH, overlap + found.salience / 4, 0)

@@ -84,7 +84,7 @@ def _from_array(array: np.ndarray) -> Image.Image:
         array = array[..., 0]
     if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
         raise PhotoError(
-            f"the photo: an array must be (height, width) or (height, width, 3 or 4), not {array.shape}"
+            f"the photo: an array must be (H, W), (H, W, 3) or (H, W, 4), not {array.shape}"
         )
     return Image.fromarray(_eight_bits(array, "the photo"))
 
@@ -118,7 +118,10 @@ def _to_srgb(image: Image.Image, name: str) -> Image.Image:
     photo = image.convert("RGBA" if alpha else "RGB").convert("RGB")
     if (profile := image.info.get("icc_profile")) and image.mode not in ("1", "L", "LA"):
         try:
-            source, srgb = ImageCms.ImageCmsProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB")
+            source, srgb = (
+                ImageCms.ImageCmsProfile(io.BytesIO(profile)),
+                ImageCms.createProfile("sRGB"),
+            )
             original = image if image.mode == "CMYK" else photo
             photo = ImageCms.profileToProfile(original, source, srgb, outputMode="RGB") or photo
         except (OSError, ImageCms.PyCMSError):

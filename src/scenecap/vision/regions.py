@@ -20,7 +20,7 @@ def parse_region(region: Iterable[float | str]) -> Box:
         raise RegionError(f"region {_show(box)} is not four finite numbers")
     if x1 >= x2 or y1 >= y2:
         raise RegionError(
-            f"region {_show(box)} is inverted or empty: give x1, y1, x2, y2 with x1 < x2 and y1 < y2"
+            f"region {_show(box)} is inverted or empty: give x1,y1,x2,y2 with x1 < x2 and y1 < y2"
         )
     return x1, y1, x2, y2
 
@@ -31,7 +31,9 @@ def region_in_photo(region: Iterable[float], width: int, height: int, name: str)
     overshoot = max(-x1, -y1, x2 - width, y2 - height)
     if overshoot > _SLACK or x1 >= width or y1 >= height or x2 <= 0 or y2 <= 0:
         raise RegionError(f"{name}: region {_show(box)} lies outside the {width} × {height} photo")
-    return scale_box((max(x1, 0), max(y1, 0), min(x2, width), min(y2, height)), 1 / width, 1 / height)
+    return scale_box(
+        (max(x1, 0), max(y1, 0), min(x2, width), min(y2, height)), 1 / width, 1 / height
+    )
 
 
 def _show(box: Iterable[float]) -> str:

@@ -21,7 +21,11 @@ def _text_tower() -> tuple[Any, torch.nn.Module, torch.nn.Module]:
     folder = download_owlvit()
     model: torch.nn.Module = OwlViTForObjectDetection.from_pretrained(folder)
     tower = model.eval().get_submodule("owlvit.text_model")
-    return AutoTokenizer.from_pretrained(folder), tower, model.get_submodule("owlvit.text_projection")
+    return (
+        AutoTokenizer.from_pretrained(folder),
+        tower,
+        model.get_submodule("owlvit.text_projection"),
+    )
 
 
 @torch.no_grad()
@@ -32,7 +36,9 @@ def embed_texts(texts: Sequence[str]) -> torch.Tensor:
     for prompt in _PROMPTS:
         for start in range(0, len(texts), _BATCH):
             batch = [prompt.format(text) for text in texts[start : start + _BATCH]]
-            ids = tokenizer(batch, padding=True, truncation=True, max_length=16, return_tensors="pt")
+            ids = tokenizer(
+                batch, padding=True, truncation=True, max_length=16, return_tensors="pt"
+            )
             pooled = tower(ids["input_ids"], ids["attention_mask"]).pooler_output
             total[start : start + _BATCH] += normalize(projection(pooled), dim=-1)
     return normalize(total, dim=-1)

@@ -73,7 +73,9 @@ def vrd_facts(folder: Path, split: str, labels: LabelSet) -> list[Facts]:
         boxes = table[:, [3, 1, 4, 2]] / ([sizes[photo]["width"], sizes[photo]["height"]] * 2)
         indices = np.array([labels.find(names[category]) for category in table[:, 0]], int)
         features = np.zeros((len(table), FEATURE_SIZE), np.float16)
-        objects = Objects(boxes, features, indices, np.full(len(table), 0.7), np.full(len(table), 0.3))
+        objects = Objects(
+            boxes, features, indices, np.full(len(table), 0.7), np.full(len(table), 0.3)
+        )
         found.append(Facts(objects, [], triples))
     return found
 

@@ -40,7 +40,9 @@ def attribute_table(
                 given[node, heads.names.attributes.index(words[word])] = 1
         features.append(facts.objects.features[given.any(1)])
         truth.append(given[given.any(1)])
-    return torch.from_numpy(np.concatenate(features)).float(), torch.from_numpy(np.concatenate(truth))
+    return torch.from_numpy(np.concatenate(features)).float(), torch.from_numpy(
+        np.concatenate(truth)
+    )
 
 
 def fit_attributes(heads: GraphHeads, words: dict[str, str], scenes: Sequence[Facts]) -> None:
@@ -50,11 +52,21 @@ def fit_attributes(heads: GraphHeads, words: dict[str, str], scenes: Sequence[Fa
         logits = heads.attributes(features[rows])
         return binary_cross_entropy_with_logits(logits, truth[rows], reduction="sum") / len(rows)
 
-    descend("Attributes", heads.attributes.train().parameters(), loss, len(truth), epochs=6, batch=128, rate=2e-3)
+    descend(
+        "Attributes",
+        heads.attributes.train().parameters(),
+        loss,
+        len(truth),
+        epochs=6,
+        batch=128,
+        rate=2e-3,
+    )
     heads.attributes.eval()
 
 
-def _unrelated(objects: Objects, triples: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _unrelated(
+    objects: Objects, triples: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
     """Pairs in no triple, drawn more often among salient nodes, with weights that undo that."""
     interest = np.sqrt(objects.salience.astype(float)) + 0.05
     chance = np.outer(interest, interest) * (1 - np.eye(len(objects)))
@@ -90,5 +102,13 @@ def fit_relations(heads: GraphHeads, predicates: Predicates, scenes: Sequence[Fa
         losses = cross_entropy(logits, torch.from_numpy(np.concatenate(truth)), reduction="none")
         return losses @ torch.from_numpy(np.concatenate(weights)).float() / len(rows)
 
-    descend("Relations", heads.relations.train().parameters(), loss, len(scenes), epochs=4, batch=32, rate=2e-3)
+    descend(
+        "Relations",
+        heads.relations.train().parameters(),
+        loss,
+        len(scenes),
+        epochs=4,
+        batch=32,
+        rate=2e-3,
+    )
     heads.relations.eval()

@@ -62,7 +62,9 @@ def sample_photo(head: ObjectHead, labels: LabelSet, scene: Scene, tokens: Tenso
     logits = head.zero_shot(tokens.float())
     targets = find_targets(scene, labels, boxes, logits.numpy())
     patches = [target.patch for target in targets if target.patch is not None]
-    background = np.random.default_rng(list(scene.id.encode())).random(len(tokens)) < _BACKGROUND_SHARE
+    background = (
+        np.random.default_rng(list(scene.id.encode())).random(len(tokens)) < _BACKGROUND_SHARE
+    )
     background[patches] = False
     chance = logits[background].amax(1).sigmoid()
     return Sample(targets, len(scene.references), tokens[patches], tokens[background], chance)
@@ -83,7 +85,9 @@ def _fit_boxes(head: ObjectHead, targets: list[Target], tokens: Tensor) -> None:
     def loss(rows: Tensor) -> Tensor:
         rows = drawn[rows]
         boxes = head.boxes(tokens[rows].float(), patches[rows])
-        return (2 * (boxes - truth[rows]).abs().sum(1) + 1 - _generalised_iou(boxes, truth[rows])).mean()
+        return (
+            2 * (boxes - truth[rows]).abs().sum(1) + 1 - _generalised_iou(boxes, truth[rows])
+        ).mean()
 
     descend("Boxes", head.boxes.parameters(), loss, len(drawn), epochs=3, batch=256, rate=2e-4)
 
@@ -106,7 +110,9 @@ def _fit_interest(head: ObjectHead, samples: Sequence[Sample], tokens: Tensor) -
         logits = head.interest(head.standardise(every[rows].float()))
         return binary_loss(logits, truth[rows], weight[rows, None])
 
-    descend("Interest", head.interest.parameters(), loss, len(every), epochs=3, batch=512, rate=2e-3)
+    descend(
+        "Interest", head.interest.parameters(), loss, len(every), epochs=3, batch=512, rate=2e-3
+    )
 
 
 def _fit_labels(
@@ -118,7 +124,9 @@ def _fit_labels(
     pulled towards the zero-shot answer, on these tokens and on background ones.
     """
     known = [i for i, target in enumerate(targets) if target.names or target.family is not None]
-    counts = np.bincount([name for t in targets for name in set(t.names)], minlength=len(labels.names))
+    counts = np.bincount(
+        [name for t in targets for name in set(t.names)], minlength=len(labels.names)
+    )
     unwanted = torch.tensor(labels.unwanted)
     head.supervised.copy_(torch.from_numpy(counts >= _MIN_EXAMPLES) | unwanted)
     for parameter in head.correction[-1].parameters():
@@ -182,4 +190,12 @@ def fit_calibrator(head: ObjectHead, evidence: Tensor, right: Tensor) -> None:
     def loss(rows: Tensor) -> Tensor:
         return binary_loss(head.calibrator(evidence[rows])[:, 0], right[rows].float())
 
-    descend("Calibration", head.calibrator.parameters(), loss, len(right), epochs=30, batch=256, rate=1e-2)
+    descend(
+        "Calibration",
+        head.calibrator.parameters(),
+        loss,
+        len(right),
+        epochs=30,
+        batch=256,
+        rate=1e-2,
+    )

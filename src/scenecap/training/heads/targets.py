@@ -86,14 +86,20 @@ def find_targets(
     found = _Collector(labels, boxes, logits)
     for instance in scene.instances or ():
         label = labels.find(instance.label)
-        found.targets.append(Target(instance.box, True, None if label is None else labels.families[label]))
+        found.targets.append(
+            Target(instance.box, True, None if label is None else labels.families[label])
+        )
     mentions = [(i, m) for i, r in enumerate(scene.references) for m in read_mentions(r)[1]]
     for caption, mention in sorted(mentions, key=lambda item: item[1].phrase is None):
         label = labels.find(mention.noun.lemma)
         for target in found.meant_by(mention, label):
             target.mentions.append((caption, mention.noun.head))
             # A guess that lands on a drawn object does not rename it: "kite" on the sky's box.
-            agrees = mention.phrase or not target.drawn or (label is not None and target.family == labels.families[label])
+            agrees = (
+                mention.phrase
+                or not target.drawn
+                or (label is not None and target.family == labels.families[label])
+            )
             if label is not None and agrees:
                 target.names.append(label)
                 target.family = labels.families[label] if target.family is None else target.family

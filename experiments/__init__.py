@@ -1,0 +1,1 @@
+"""Both papers' experiments: `python -m experiments DATA WORK`."""

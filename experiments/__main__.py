@@ -1,0 +1,131 @@
+"""Rerun both papers' experiments, and write results.json and docs/experiments.md.
+
+    python -m experiments DATA WORK
+
+Models and predictions are kept in WORK, so the same command resumes. Several copies of it can run
+at once: each takes the next experiment that is free.
+"""
+
+import argparse
+import json
+import logging
+from dataclasses import asdict, replace
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from experiments.protocols import Row, TestSet, rows_of
+from scenecap.datasets.features import FeatureCache
+from scenecap.datasets.load import locate_photos, read_dataset
+from scenecap.describer import Describer
+from scenecap.evaluation.class_files import read_classes
+from scenecap.evaluation.options import Options
+from scenecap.evaluation.predictions import Prediction
+from scenecap.evaluation.report import Report
+from scenecap.evaluation.scoring import score
+from scenecap.files import replacing
+from scenecap.loading import SHIPPED
+from scenecap.training.config import TrainConfig, load_preset
+from scenecap.training.data import gather
+from scenecap.training.run import Prepared, train
+from scenecap.vision.heads import GraphHeads
+
+log = logging.getLogger("scenecap.experiments")
+HERE = Path(__file__).parent
+EXPERIMENTS = [
+    f"{dataset}/{path.stem}"
+    for dataset in ("flickr8k", "coco")
+    for path in sorted((HERE / dataset).glob("*.toml"), key=lambda path: path.stem)
+]
+
+
+@cache
+def feature_cache() -> FeatureCache:
+    return FeatureCache(GraphHeads.load(SHIPPED))
+
+
+@cache
+def prepared(dataset: Path) -> Prepared:
+    corpus = gather([dataset], None, None, texts=dataset.name == "flickr8k")
+    return Prepared.of(corpus, feature_cache(), TrainConfig.min_word_count)
+
+
+@cache
+def test_set(dataset: Path) -> TestSet:
+    scenes = locate_photos(read_dataset(dataset, ("test",)), dataset)["test"]
+    if dataset.name == "coco":
+        options = Options(training=read_dataset(dataset, ("train",))["train"])
+    else:
+        options = Options(classes=read_classes(dataset / "flickr30k_class_name.txt"))
+    return TestSet(feature_cache(), scenes, options)
+
+
+def run(experiment: str, data: Path, work: Path) -> None:
+    """Train, then decode the test split into predictions.json."""
+    dataset, folder = data / experiment.split("/")[0], work / experiment
+    preset = load_preset(str(HERE / f"{experiment}.toml"))
+    # CGRL's first stage is the same for all its variants.
+    train(prepared(dataset), preset, folder, language_state=work / "stage1.state")
+    rows = rows_of(experiment, Describer.load(folder), test_set(dataset))
+    with replacing(folder / "predictions.json") as scratch:
+        scratch.write_text(json.dumps({name: asdict(row) for name, row in rows.items()}))
+
+
+def _frozen(value: object) -> object:
+    """Undo what JSON does to a Prediction's tuples and to its word indices."""
+    if isinstance(value, dict):
+        return {int(key): _frozen(item) for key, item in value.items()}
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
+def reports(experiment: str, data: Path, work: Path) -> dict[str, Report]:
+    test, found = test_set(data / experiment.split("/")[0]), {}
+    for name, saved in json.loads((work / experiment / "predictions.json").read_text()).items():
+        row = Row(**saved)
+        said = [
+            Prediction(**{k: _frozen(v) for k, v in fields.items()})
+            for fields in saved["predictions"]
+        ]
+        options = replace(test.options, families=row.families, samples=row.samples)
+        found[f"{experiment}:{name}"] = score(said, test.scenes, options)
+    return found
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="holds coco/ and flickr8k/")
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--only", nargs="+", choices=EXPERIMENTS, help="run these; write no page")
+    arguments = parser.parse_args()
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+    data, work = arguments.data, arguments.work
+
+    def done(experiment: str) -> bool:
+        return (work / experiment / "predictions.json").exists()
+
+    for experiment in arguments.only or EXPERIMENTS:
+        try:
+            with FileLock(work / f"{experiment}.lock", timeout=0):
+                if not done(experiment):
+                    log.info("Experiment %s", experiment)
+                    run(experiment, data, work)
+        except Timeout:
+            log.info("%s is running in another process", experiment)
+    if arguments.only or not all(map(done, EXPERIMENTS)):
+        return
+
+    from experiments import page, pictures
+
+    scored = {
+        name: r for experiment in EXPERIMENTS for name, r in reports(experiment, data, work).items()
+    }
+    results = page.collect(scored)
+    docs = HERE.parent / "docs"
+    results["alignment"] = pictures.draw_all(work, test_set(data / "flickr8k"), docs / "pictures")
+    (HERE / "results.json").write_text(json.dumps(results, indent=1) + "\n")
+    (docs / "experiments.md").write_text(page.render(results), "utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,200 @@
+"""How each trained model is decoded and scored: one Report for each row of the papers' tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from scenecap.datasets.features import FeatureCache
+from scenecap.datasets.scenes import Scene
+from scenecap.describer import Describer, ground
+from scenecap.evaluation.generation import (
+    Pointed,
+    as_prediction,
+    point_at_region_sets,
+    same_size_batches,
+)
+from scenecap.evaluation.gvd import place_words
+from scenecap.evaluation.options import Options
+from scenecap.evaluation.predictions import Placed, Prediction
+from scenecap.graph.scene_graph import SceneGraph
+from scenecap.language.tokens import tokenize
+from scenecap.model.batch import Subgraphs, pad
+from scenecap.model.config import Decoding
+from scenecap.model.describe import Sentence, control, decode, propose
+from scenecap.reranking import CANDIDATES
+
+GREEDY = Decoding(beam=1)
+_BATCH = 16
+
+
+@dataclass(frozen=True)
+class Row:
+    """What one row of a table is scored from."""
+
+    predictions: list[Prediction]
+    families: tuple[str, ...]
+    samples: int = 20
+
+
+@dataclass(frozen=True)
+class TestSet:
+    cache: FeatureCache
+    scenes: list[Scene]
+    options: Options
+
+    @cached_property
+    def graphs(self) -> list[SceneGraph]:
+        return [self.cache.graph(key) for _, key in self.cache.fill(self.scenes)]
+
+    @cached_property
+    def region_sets(self) -> list[Pointed]:
+        return point_at_region_sets(self.cache, self.scenes)
+
+    def batches(self) -> list[tuple[list[Scene], list[SceneGraph]]]:
+        starts = range(0, len(self.scenes), _BATCH)
+        return [(self.scenes[i : i + _BATCH], self.graphs[i : i + _BATCH]) for i in starts]
+
+
+def sentences(model: Describer, test: TestSet, decoding: Decoding) -> list[list[Sentence]]:
+    """Each photo's sentences in sGPN order, one for each sub-graph, repeats included."""
+    network, vocabulary, found = model.checkpoint.network, model.checkpoint.vocabulary, []
+    for seed, (scenes, graphs) in enumerate(test.batches()):
+        encoded = model.encode(graphs, [scene.references[0].text for scene in scenes])
+        subgraphs, scores = propose(network, encoded, graphs, decoding, seed)
+        decoded = decode(network, vocabulary, encoded, subgraphs, scores, decoding, seed)
+        found += [[beams[0] for beams in photo] for photo in decoded]
+    return found
+
+
+def _reranked(
+    model: Describer, test: TestSet, found: list[list[Sentence]], top: int
+) -> list[list[Sentence]]:
+    ranked = []
+    for graph, own in zip(test.graphs, found, strict=True):
+        different = list(dict.fromkeys(sentence.words for sentence in own[:top]))
+        scores = dict(
+            zip(different, model.reranker.scores(graph.photo_feature, different), strict=True)
+        )
+        ranked.append(
+            sorted(own[:top], key=lambda sentence, s=scores: -s[sentence.words]) + own[top:]
+        )
+    return ranked
+
+
+def _predictions(test: TestSet, found: Sequence[Sequence[Sentence]]) -> list[Prediction]:
+    return [
+        replace(
+            as_prediction(scene, [ground(own[0], graph, 0)]),
+            captions=(ground(own[0], graph, 0).text, *(" ".join(s.words) for s in own[1:])),
+        )
+        for scene, graph, own in zip(test.scenes, test.graphs, found, strict=True)
+    ]
+
+
+def _coco_subgraphs(model: Describer, test: TestSet) -> dict[str, Row]:
+    """Sub-GC's tables 1 to 3."""
+    rows, both = {}, ("accuracy", "diversity")
+    decodings = {
+        "nms75": replace(GREEDY, nms=0.75),
+        "nms55": replace(GREEDY, nms=0.55),
+        "t06k3": replace(GREEDY, nms=0.55, top_k=3, temperature=0.6),
+        "t06k5": replace(GREEDY, nms=0.55, top_k=5, temperature=0.6),
+        "t10k3": replace(GREEDY, nms=0.55, top_k=3, temperature=1.0),
+    }
+    for name, decoding in decodings.items():
+        everything = sentences(
+            model, test, replace(decoding, subgraphs=20 if name in ("t06k5", "t10k3") else 100)
+        )
+        if not decoding.top_k:
+            twenty = [own[:20] for own in everything]
+            rows[f"{name}-sgpn"] = Row(_predictions(test, twenty), both)
+            rows[f"{name}-consensus"] = Row(
+                _predictions(test, _reranked(model, test, twenty, 20)), both
+            )
+        ranked = _predictions(test, _reranked(model, test, everything, CANDIDATES))
+        rows[name] = Row([replace(p, captions=p.captions[:20]) for p in ranked], both)
+        if name in ("nms55", "t06k3"):
+            rows |= {f"{name}-of-{count}": Row(ranked, both, count) for count in (20, 100)}
+        if name == "nms75":
+            rows["oracle"] = Row(ranked, ("oracle",))
+    searched = sentences(model, test, Decoding(beam=2, subgraphs=CANDIDATES))
+    rows["beam"] = Row(
+        _predictions(test, _reranked(model, test, searched, CANDIDATES)), ("accuracy",)
+    )
+    return rows
+
+
+def _controlled(model: Describer, test: TestSet) -> Row:
+    """Sub-GC's table 5: beam 2 from the regions' sub-graph, without any ranking."""
+    network, vocabulary, predictions = model.checkpoint.network, model.checkpoint.vocabulary, []
+    for batch in same_size_batches(test.region_sets):
+        graphs = [item.graph for item in batch]
+        subgraphs = control(graphs, [item.nodes for item in batch])
+        decoded = decode(
+            network, vocabulary, model.encode(graphs), subgraphs, None, Decoding(beam=2), 0
+        )
+        for item, (beams,) in zip(batch, decoded, strict=True):
+            predictions.append(
+                Prediction(item.scene.id, (" ".join(beams[0].words),), regions=item.regions)
+            )
+    return Row(predictions, ("accuracy", "control"))
+
+
+@torch.no_grad()
+def _read_references(
+    model: Describer, scenes: list[Scene], graphs: list[SceneGraph]
+) -> list[dict[str, Placed]]:
+    """ATT and GRD: the box chosen at each word of each reference, under teacher forcing."""
+    network, vocabulary = model.checkpoint.network, model.checkpoint.vocabulary
+    ids = [
+        np.array(vocabulary.encode(tokenize(r.text))) for scene in scenes for r in scene.references
+    ]
+    photos = np.repeat(np.arange(len(scenes)), [len(scene.references) for scene in scenes])
+    order = np.argsort([-len(row) for row in ids], kind="stable")
+    full = Subgraphs.unfocused(photos[order], np.ones((len(ids), len(graphs[0].objects)), bool))
+    context, _ = network.condition(model.encode(graphs), full)
+    words, mask = pad([ids[row] for row in order], network.device)
+    _, (attention, *_) = network.decoder(context, words, mask)
+    scores = {"att": attention}
+    if network.config.localiser:
+        regions = context.memories[0].values[mask.T.nonzero()[:, 1]]
+        scores["grd"] = network.localise(words.T[mask.T], regions, attention)
+
+    placed: list[dict[str, Placed]] = [{} for _ in scenes]
+    for name, values in scores.items():
+        nodes = (
+            torch.zeros_like(words.T).masked_scatter(mask.T, values.argmax(1)).T[np.argsort(order)]
+        )
+        for photo, (scene, graph) in enumerate(zip(scenes, graphs, strict=True)):
+            rows = np.flatnonzero(photos == photo)
+            boxes = [
+                graph.objects.boxes[nodes[row, : len(ids[row])].numpy()].tolist() for row in rows
+            ]
+            placed[photo][name] = place_words(scene, boxes)
+    return placed
+
+
+def rows_of(experiment: str, model: Describer, test: TestSet) -> dict[str, Row]:
+    """The rows that one experiment, such as "coco/sub-gc", supplies."""
+    if experiment == "coco/sub-gc":
+        return _coco_subgraphs(model, test)
+    if experiment == "coco/full-gc":
+        return {
+            "beam": Row(_predictions(test, sentences(model, test, Decoding(beam=2))), ("accuracy",))
+        }
+    if experiment == "flickr8k/sub-gc-supervised":
+        return {"control": _controlled(model, test)}
+
+    rows, found = {}, sentences(model, test, replace(GREEDY, subgraphs=CANDIDATES))
+    config = model.checkpoint.network.config
+    if config.subgraphs:
+        found = _reranked(model, test, found, CANDIDATES)
+        rows["control"] = _controlled(model, test)
+    predictions = _predictions(test, found)
+    if "cgrl" in experiment and config.consensus != "language":
+        placed = [own for batch in test.batches() for own in _read_references(model, *batch)]
+        predictions = [replace(p, **own) for p, own in zip(predictions, placed, strict=True)]
+    return rows | {"greedy": Row(predictions, ("accuracy", "grounding", "hallucination"))}

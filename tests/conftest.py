@@ -1,0 +1,118 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from PIL import Image, ImageOps
+
+from scenecap.graph.scene_graph import Objects, SceneGraph
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+CAPTIONS = {
+    "astronaut": [
+        "[/EN#1/people A woman] in [/EN#2/clothing an orange suit] smiles .",
+        "[/EN#1/people A woman] sits next to [/EN#3/other a flag] .",
+    ],
+    "coffee": [
+        "[/EN#1/other A cup] sits on [/EN#2/other a table] .",
+        "[/EN#3/other A spoon] lies next to [/EN#1/other a red cup] .",
+    ],
+}
+BOXES = {
+    "astronaut": [(20, 15, 365, 512), (20, 150, 365, 512), (1, 1, 100, 400)],
+    "coffee": [(170, 18, 412, 305), (1, 1, 600, 400), (322, 65, 425, 325)],
+}
+
+settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["SCENECAP_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def astronaut():
+    return EXAMPLES / "astronaut.jpg"
+
+
+@pytest.fixture(scope="session")
+def coffee():
+    return EXAMPLES / "coffee.jpg"
+
+
+@pytest.fixture(scope="session")
+def captioner():
+    from scenecap import Captioner
+
+    return Captioner.from_pretrained(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def scenecap():
+    """Run the real program."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "scenecap", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def make_graph():
+    """A graph of random nodes with the given (subject, predicate, object) rows."""
+
+    def make(nodes, triples=(), seed=0, attributes=()):
+        rng = np.random.default_rng(seed)
+        corners = rng.random((nodes, 2)) / 2
+        objects = Objects(
+            boxes=np.hstack([corners, corners + 0.1 + rng.random((nodes, 2)) * 0.4]),
+            features=rng.normal(size=(nodes, 768)).astype(np.float16),
+            labels=np.arange(nodes) % 5,
+            scores=np.full(nodes, 0.5),
+            salience=np.linspace(0.9, 0.1, nodes),
+        )
+        rows = np.array(triples, int).reshape(-1, 3)
+        described = np.array(attributes, int).reshape(-1, 2)
+        return SceneGraph(objects, described, rows, np.ones(len(rows)), np.zeros(768))
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def tiny_data(tmp_path_factory):
+    """Eight tinted copies of the example photos, as Entities and as coco/captions.json."""
+    root = tmp_path_factory.mktemp("data")
+    for folder in ("images", "Sentences", "Annotations", "coco"):
+        (root / folder).mkdir()
+    images, annotations = [], []
+    for number in range(8):
+        name = sorted(CAPTIONS)[number % 2]
+        photo = Image.open(EXAMPLES / f"{name}.jpg")
+        ImageOps.autocontrast(photo, cutoff=number).save(root / "images" / f"{number}.jpg")
+        (root / "Sentences" / f"{number}.txt").write_text("\n".join(CAPTIONS[name]))
+        objects = "".join(
+            f"<object><name>{entity}</name><bndbox><xmin>{a}</xmin><ymin>{b}</ymin>"
+            f"<xmax>{c}</xmax><ymax>{d}</ymax></bndbox></object>"
+            for entity, (a, b, c, d) in enumerate(BOXES[name], 1)
+        )
+        size = f"<size><width>{photo.width}</width><height>{photo.height}</height></size>"
+        xml = f"<annotation>{size}{objects}</annotation>"
+        (root / "Annotations" / f"{number}.xml").write_text(xml)
+        images.append({"id": number, "file_name": f"{number}.jpg"})
+        for line in CAPTIONS[name]:
+            words = [word.rstrip("]") for word in line.split() if not word.startswith("[")]
+            annotations.append({"image_id": number, "caption": " ".join(words)})
+    (root / "train.txt").write_text("0\n1\n2\n3\n4\n5\n")
+    (root / "val.txt").write_text("6\n7\n")
+    document = {"images": images, "annotations": annotations}
+    (root / "coco" / "captions.json").write_text(json.dumps(document))
+    return root

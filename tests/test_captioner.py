@@ -1,0 +1,115 @@
+"""The shipped model on real photos."""
+
+import io
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from scenecap import Captioner, ModelError
+from scenecap.describer import choose_different
+from scenecap.graph.boxes import box_iou
+from scenecap.loading import SHIPPED
+from scenecap.results import Caption
+
+CUP, SPOON, ASTRONAUT = (170, 18, 412, 305), (322, 65, 425, 325), (20, 15, 365, 512)
+
+
+@pytest.fixture(scope="module")
+def results(captioner, astronaut, coffee):
+    return captioner.caption(astronaut), captioner.caption(coffee)
+
+
+def named_at(captions, box):
+    return {g.word.lower() for c in captions for g in c.groundings if box_iou(g.box, box) > 0.5}
+
+
+def test_it_names_and_boxes_the_subject(results):
+    assert named_at(results[0].captions, ASTRONAUT) & {"woman", "man", "person", "girl"}
+    assert named_at(results[1].captions, CUP) & {"cup", "coffee", "mug"}
+
+
+def test_results_keep_the_contract(results):
+    for result in results:
+        nodes, scores = result.graph.nodes, [caption.score for caption in result.captions]
+        assert len({caption.text for caption in result.captions}) == 5
+        assert scores == sorted(scores, reverse=True)
+        assert [node.id for node in nodes] == list(range(36))
+        assert 2 <= len(result.graph.edges) <= 64
+        for x1, y1, x2, y2 in (node.box for node in nodes):
+            assert 0 <= x1 < x2 <= result.width
+            assert 0 <= y1 < y2 <= result.height
+        for caption in result.captions:
+            assert caption.text[0].isupper()
+            assert caption.text.endswith(".")
+            assert "<" not in caption.text
+            assert caption.groundings
+            for grounding in caption.groundings:
+                assert caption.text[slice(*grounding.span)] == grounding.word
+                assert grounding.node in caption.nodes
+                assert grounding.box == nodes[grounding.node].box
+
+
+def test_every_kind_of_input_gives_the_same_result(captioner, coffee, results):
+    image = Image.open(coffee)
+    exif, turned = Image.Exif(), io.BytesIO()
+    exif[0x0112] = 6
+    image.transpose(Image.Transpose.ROTATE_90).save(turned, "PNG", exif=exif)
+    for source in (str(coffee), coffee.read_bytes(), image, np.asarray(image), turned.getvalue()):
+        result = captioner.caption(source)
+        assert (result.width, result.height) == (600, 400)
+        assert (result.captions, result.graph) == (results[1].captions, results[1].graph)
+
+
+def test_sampling_follows_the_seed(captioner, coffee):
+    first, again, other = (captioner.caption(coffee, top_k=5, seed=seed) for seed in (1, 1, 2))
+    assert first == again
+    assert [c.text for c in first.captions] != [c.text for c in other.captions]
+
+
+def test_pointing_names_the_region(captioner, coffee):
+    assert "spoon" in named_at(captioner.caption(coffee, regions=[SPOON]).captions[:1], SPOON)
+
+
+def test_a_region_that_matches_nothing_gets_its_own_node(captioner, coffee):
+    result = captioner.caption(coffee, regions=[(3, 200, 590, 204), CUP])
+    assert len(result.graph.nodes) == 37
+    assert result.graph.nodes[36].box == (3, 200, 590, 204)
+    assert all(36 in caption.nodes for caption in result.captions)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (4000, 3)])
+def test_odd_sizes(captioner, size):
+    result = captioner.caption(Image.new("RGB", size, "red"))
+    assert (result.width, result.height) == size
+
+
+def test_fewer_captions_rather_than_a_repeat():
+    texts = ["A dog runs.", "A dog runs.", "A dog runs fast.", "Two cats sleep."]
+    captions = [Caption(text, 1 - rank / 10, (), ()) for rank, text in enumerate(texts)]
+    assert choose_different(captions, 5, 0) == [captions[0], *captions[2:]]
+    assert choose_different(captions, 2, 1) == [captions[0], captions[3]]
+
+
+@pytest.mark.parametrize(
+    "name", ["model.safetensors", "heads.safetensors", "config.json", "heads.json"]
+)
+def test_a_damaged_or_newer_checkpoint_is_refused(tmp_path, name):
+    path = shutil.copytree(SHIPPED, tmp_path / "model") / name
+    if name.endswith(".json"):
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
+    else:
+        data = bytearray(path.read_bytes())
+        data[-999] ^= 1
+        path.write_bytes(data)
+    with pytest.raises(ModelError, match=f"{name}: (damaged|format 99)"):
+        Captioner.from_pretrained(tmp_path / "model")
+
+
+def test_a_missing_model_or_device_is_named(tmp_path):
+    with pytest.raises(ModelError, match="nowhere: no such model"):
+        Captioner.from_pretrained(tmp_path / "nowhere")
+    with pytest.raises(ModelError, match="'abacus' is not available"):
+        Captioner.from_pretrained(device="abacus")

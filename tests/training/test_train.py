@@ -1,0 +1,130 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+from scenecap import Captioner, DataError, ModelError
+from scenecap.datasets.features import FeatureCache
+from scenecap.datasets.scenes import Scene
+from scenecap.loading import SHIPPED
+from scenecap.reranking import Reranker
+from scenecap.results import Caption
+from scenecap.training.config import load_preset
+from scenecap.training.data import gather, hold_out
+from scenecap.training.run import Prepared, train
+from scenecap.vision.heads import GraphHeads
+
+SMALL = """
+[model]
+node_size = 32
+word_size = 32
+lstm_size = 32
+attention_size = 16
+dropout = 0
+[training]
+batch = 1
+epochs = 12
+learning_rate = 0.02
+"""
+
+
+@pytest.fixture(scope="module")
+def cache():
+    return FeatureCache(GraphHeads.load(SHIPPED))
+
+
+@pytest.fixture(scope="module")
+def prepared(tiny_data, cache):
+    return Prepared.of(gather([tiny_data], None, None, texts=True), cache, 1)
+
+
+def small(folder, preset):
+    (folder / "small.toml").write_text(f'extends = "{preset}"\n{SMALL}')
+    return str(folder / "small.toml")
+
+
+@pytest.mark.parametrize("preset", ["default", "sub-gc", "full-gc", "cgrl"])
+def test_each_preset_learns_to_tell_the_photos_apart(prepared, tmp_path, astronaut, coffee, preset):
+    train(prepared, load_preset(small(tmp_path, preset)), tmp_path / "model")
+    captioner = Captioner.from_pretrained(tmp_path / "model")
+    assert "woman" in captioner.caption(astronaut).captions[0].text
+    assert "cup" in captioner.caption(coffee).captions[0].text
+    assert captioner.caption(coffee, regions=[(322, 65, 425, 325)]).captions
+
+
+def test_a_killed_run_resumes_to_the_same_weights(scenecap, tiny_data, tmp_path):
+    arguments = ["train", tiny_data / "coco" / "captions.json", "--images", tiny_data / "images"]
+    arguments += ["--preset", small(tmp_path, "cgrl"), "--out"]
+    whole = scenecap(*arguments, tmp_path / "whole")
+    assert whole.returncode == 0, whole.stderr
+    for notice in ("holding out 2 photos", "no phrase boxes", "val_cider"):
+        assert notice in whole.stderr
+
+    command = [sys.executable, "-m", "scenecap", *map(str, arguments), tmp_path / "broken"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        while not (tmp_path / "broken" / "resume.state").exists() and process.poll() is None:
+            time.sleep(0.01)
+        process.kill()
+    assert process.returncode != 0
+    assert "Resuming" in scenecap(*arguments, tmp_path / "broken").stderr
+    first, second = (
+        json.loads((tmp_path / run / "training.json").read_text()) for run in ("whole", "broken")
+    )
+    assert first == second
+    assert len(first["epochs"]) == 12
+
+
+def test_another_run_or_a_users_folder_is_never_overwritten(prepared, tmp_path):
+    preset = load_preset(small(tmp_path, "full-gc"))
+    with pytest.raises(ModelError, match="holds no training run"):
+        train(prepared, preset, tmp_path)
+    train(prepared, preset, tmp_path / "model")
+    with pytest.raises(ModelError, match=r"other model\.subgraphs"):
+        train(prepared, load_preset(small(tmp_path, "sub-gc")), tmp_path / "model")
+
+
+def test_missing_photos_are_named_before_any_work(tiny_data, tmp_path, caplog):
+    shutil.copytree(tiny_data / "images", tmp_path / "images")
+    (tmp_path / "images" / "3.jpg").unlink()
+    corpus = gather([tiny_data], tmp_path / "images", None, texts=False)
+    assert (len(corpus.train), len(corpus.val)) == (5, 2)
+    assert "3.jpg" in caplog.text
+    with pytest.raises(DataError, match="--images"):
+        gather([tiny_data / "coco" / "captions.json"], None, None, texts=False)
+
+
+def test_held_out_photos_do_not_depend_on_order():
+    scenes = [Scene(str(number), f"{number}.jpg", ()) for number in range(50)]
+    kept, held = hold_out(scenes)
+    assert (len(kept), len(held)) == (45, 5)
+    assert set(held) == set(hold_out(scenes[::-1])[1])
+
+
+def test_the_cache_follows_a_photos_content_and_mends_itself(cache, astronaut, coffee, tmp_path):
+    scene = Scene("1", "1.jpg", (), path=tmp_path / "1.jpg")
+
+    def labels_of(photo):
+        shutil.copy(photo, scene.path)
+        ((_, key),) = cache.fill([scene])
+        return cache.graph(key).objects.labels.tolist(), key
+
+    first, key = labels_of(astronaut)
+    assert labels_of(coffee)[0] != first
+    (entry,) = cache._store.folder.rglob(f"{key}.*")
+    entry.write_bytes(entry.read_bytes()[:999])
+    assert labels_of(astronaut)[0] == first
+    scene.path.write_text("no photo")
+    assert cache.fill([scene]) == []
+
+
+def test_consensus_prefers_what_is_said_of_similar_photos():
+    features = np.repeat([[0.0], [9.0]], 60, axis=0)
+    reranker = Reranker(features, [["a dog runs"]] * 60 + [["a cat sleeps"]] * 60)
+    captions = [Caption("A cat sleeps.", 0.9, (), ()), Caption("A dog runs.", 0.5, (), ())]
+    near_dogs = reranker.rerank(np.array([1.0]), captions)
+    assert [(c.text, c.score) for c in near_dogs] == [("A dog runs.", 0.9), ("A cat sleeps.", 0.5)]
+    assert reranker.rerank(np.array([8.0]), captions) == captions
