@@ -60,7 +60,7 @@ def choose_different(candidates: Sequence[Caption], n: int, variety: float) -> l
 
     Each pick has the best score × (share of its word pairs that are new) ** variety.
     """
-    remaining = {}
+    remaining: dict[str, tuple[Caption, set[tuple[str, str]]]] = {}
     for caption in sorted(candidates, key=lambda caption: -caption.score):
         words = caption.text.lower().rstrip(".").split()
         remaining.setdefault(caption.text, (caption, set(zip(["", *words], words, strict=False))))

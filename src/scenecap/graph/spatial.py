@@ -21,8 +21,8 @@ def spatial_relations(boxes: np.ndarray) -> np.ndarray:
     """
     offset = _centres(boxes)[None] - _centres(boxes)[:, None]
     sector = np.round(np.arctan2(-offset[..., 1], offset[..., 0]) / (np.pi / 4)).astype(int) % 8
-    inside = (boxes[:, None, :2] >= boxes[None, :, :2]) & (boxes[:, None, 2:] <= boxes[None, :, 2:])
-    inside = inside.all(-1)
+    within = (boxes[:, None, :2] >= boxes[None, :, :2]) & (boxes[:, None, 2:] <= boxes[None, :, 2:])
+    inside = np.asarray(within.all(-1))
     far = np.linalg.norm(offset, axis=-1) > np.sqrt(2) / 2
     conditions = [np.eye(len(boxes), dtype=bool), inside, inside.T, box_iou(boxes, boxes) >= 0.5]
     labels = [SELF, INSIDE, COVERS, OVERLAPS, NO_EDGE]

@@ -70,7 +70,7 @@ def match_boxes(boxes: Sequence[Box], objects: Objects) -> tuple[np.ndarray, np.
     hits = overlap > 0.5
     best = np.zeros(len(objects), bool)
     best[np.where(hits, overlap + objects.salience / 4, 0).argmax(1)[hits.any(1)]] = True
-    return hits.any(0), best
+    return np.asarray(hits.any(0)), best
 
 
 def encode_caption(words: Sequence[str], vocabulary: Vocabulary) -> np.ndarray:

@@ -167,7 +167,7 @@ class ObjectHead(nn.Module):
             if overlap.max() < _REGION_MATCH:
                 patches = np.append(found.patches, self._nearest_patch(tokens, region))
                 found = self._describe(
-                    tokens, patches, np.vstack([found.boxes, np.float32([region])])
+                    tokens, patches, np.vstack([found.boxes, np.array([region], np.float32)])
                 )
                 overlap = box_iou(region, found.boxes)[0]
             # Between two near fits, people mean the object that they would talk about.

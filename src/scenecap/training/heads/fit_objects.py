@@ -62,9 +62,8 @@ def sample_photo(head: ObjectHead, labels: LabelSet, scene: Scene, tokens: Tenso
     logits = head.zero_shot(tokens.float())
     targets = find_targets(scene, labels, boxes, logits.numpy())
     patches = [target.patch for target in targets if target.patch is not None]
-    background = (
-        np.random.default_rng(list(scene.id.encode())).random(len(tokens)) < _BACKGROUND_SHARE
-    )
+    rng = np.random.default_rng(list(scene.id.encode()))
+    background = torch.from_numpy(rng.random(len(tokens)) < _BACKGROUND_SHARE)
     background[patches] = False
     chance = logits[background].amax(1).sigmoid()
     return Sample(targets, len(scene.references), tokens[patches], tokens[background], chance)
