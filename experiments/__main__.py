@@ -18,17 +18,17 @@ from filelock import FileLock, Timeout
 from experiments.protocols import Row, TestSet, rows_of
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.load import locate_photos, read_dataset
-from scenecap.describer import Describer
 from scenecap.evaluation.class_files import read_classes
 from scenecap.evaluation.options import Options
 from scenecap.evaluation.predictions import Prediction
 from scenecap.evaluation.report import Report
 from scenecap.evaluation.scoring import score
 from scenecap.files import replacing
-from scenecap.loading import SHIPPED
+from scenecap.loading import SHIPPED, load_describer
 from scenecap.training.config import TrainConfig, load_preset
 from scenecap.training.data import gather
-from scenecap.training.run import Prepared, train
+from scenecap.training.prepared import Prepared
+from scenecap.training.run import train
 from scenecap.vision.heads import GraphHeads
 
 log = logging.getLogger("scenecap.experiments")
@@ -67,7 +67,7 @@ def run(experiment: str, data: Path, work: Path) -> None:
     preset = load_preset(str(HERE / f"{experiment}.toml"))
     # CGRL's first stage is the same for all its variants.
     train(prepared(dataset), preset, folder, language_state=work / "stage1.state")
-    rows = rows_of(experiment, Describer.load(folder), test_set(dataset))
+    rows = rows_of(experiment, load_describer(folder), test_set(dataset))
     with replacing(folder / "predictions.json") as scratch:
         scratch.write_text(json.dumps({name: asdict(row) for name, row in rows.items()}))
 

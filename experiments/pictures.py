@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from experiments.protocols import GREEDY, TestSet
-from scenecap.describer import Describer
+from scenecap.describing.subgraphs import SubgraphDescriber
 from scenecap.graph.boxes import scale_box
+from scenecap.loading import load_describer
 from scenecap.model.batch import GraphBatch
 from scenecap.model.describe import decode, propose
 from scenecap.training.language_stage import encode_texts
@@ -28,7 +29,7 @@ _TRACED = {
 }
 
 
-def draw_attention(model: Describer, path: Path) -> Figure:
+def draw_attention(model: SubgraphDescriber, path: Path) -> Figure:
     """For each word, the most attended regions above its weights on the consensus vectors."""
     photo, network = read_photo(path), model.checkpoint.network
     graph, _ = model.heads.scene_graph(BackboneSettings(model.heads.side).load()(photo))
@@ -56,7 +57,7 @@ def draw_attention(model: Describer, path: Path) -> Figure:
 
 
 @torch.no_grad()
-def draw_domains(model: Describer, test: TestSet) -> Figure:
+def draw_domains(model: SubgraphDescriber, test: TestSet) -> Figure:
     """The first two principal components of each kind of vector, over the test photos."""
     network = model.checkpoint.network
     visual = torch.cat(
@@ -93,7 +94,7 @@ def draw_training(runs: dict[str, dict]) -> Figure:
 
 def draw_all(work: Path, test: TestSet, folder: Path) -> dict[str, dict[str, float]]:
     """Save the three pictures. Returns the last epoch's means of what the third one shows."""
-    model = Describer.load(work / "flickr8k" / "cgrl")
+    model = load_describer(work / "flickr8k" / "cgrl")
     runs = {
         name: json.loads((work / "flickr8k" / run / "training.json").read_text())
         for name, run in _RUNS.items()

@@ -9,7 +9,7 @@ import torch
 
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.scenes import Scene
-from scenecap.describer import Describer, ground
+from scenecap.describing.subgraphs import SubgraphDescriber, ground
 from scenecap.evaluation.generation import (
     Pointed,
     as_prediction,
@@ -58,7 +58,7 @@ class TestSet:
         return [(self.scenes[i : i + _BATCH], self.graphs[i : i + _BATCH]) for i in starts]
 
 
-def sentences(model: Describer, test: TestSet, decoding: Decoding) -> list[list[Sentence]]:
+def sentences(model: SubgraphDescriber, test: TestSet, decoding: Decoding) -> list[list[Sentence]]:
     """Each photo's sentences in sGPN order, one for each sub-graph, repeats included."""
     network, vocabulary, found = model.checkpoint.network, model.checkpoint.vocabulary, []
     for seed, (scenes, graphs) in enumerate(test.batches()):
@@ -70,7 +70,7 @@ def sentences(model: Describer, test: TestSet, decoding: Decoding) -> list[list[
 
 
 def _reranked(
-    model: Describer, test: TestSet, found: list[list[Sentence]], top: int
+    model: SubgraphDescriber, test: TestSet, found: list[list[Sentence]], top: int
 ) -> list[list[Sentence]]:
     ranked = []
     for graph, own in zip(test.graphs, found, strict=True):
@@ -94,7 +94,7 @@ def _predictions(test: TestSet, found: Sequence[Sequence[Sentence]]) -> list[Pre
     ]
 
 
-def _coco_subgraphs(model: Describer, test: TestSet) -> dict[str, Row]:
+def _coco_subgraphs(model: SubgraphDescriber, test: TestSet) -> dict[str, Row]:
     """Sub-GC's tables 1 to 3."""
     rows, both = {}, ("accuracy", "diversity")
     decodings = {
@@ -127,7 +127,7 @@ def _coco_subgraphs(model: Describer, test: TestSet) -> dict[str, Row]:
     return rows
 
 
-def _controlled(model: Describer, test: TestSet) -> Row:
+def _controlled(model: SubgraphDescriber, test: TestSet) -> Row:
     """Sub-GC's table 5: beam 2 from the regions' sub-graph, without any ranking."""
     network, vocabulary, predictions = model.checkpoint.network, model.checkpoint.vocabulary, []
     for batch in same_size_batches(test.region_sets):
@@ -145,7 +145,7 @@ def _controlled(model: Describer, test: TestSet) -> Row:
 
 @torch.no_grad()
 def _read_references(
-    model: Describer, scenes: list[Scene], graphs: list[SceneGraph]
+    model: SubgraphDescriber, scenes: list[Scene], graphs: list[SceneGraph]
 ) -> list[dict[str, Placed]]:
     """ATT and GRD: the box chosen at each word of each reference, under teacher forcing."""
     network, vocabulary = model.checkpoint.network, model.checkpoint.vocabulary
@@ -154,7 +154,7 @@ def _read_references(
     ]
     photos = np.repeat(np.arange(len(scenes)), [len(scene.references) for scene in scenes])
     order = np.argsort([-len(row) for row in ids], kind="stable")
-    full = Subgraphs.unfocused(photos[order], np.ones((len(ids), len(graphs[0].objects)), bool))
+    full = Subgraphs(photos[order], np.ones((len(ids), len(graphs[0].objects)), bool))
     context, _ = network.condition(model.encode(graphs), full)
     words, mask = pad([ids[row] for row in order], network.device)
     _, (attention, *_) = network.decoder(context, words, mask)
@@ -177,7 +177,7 @@ def _read_references(
     return placed
 
 
-def rows_of(experiment: str, model: Describer, test: TestSet) -> dict[str, Row]:
+def rows_of(experiment: str, model: SubgraphDescriber, test: TestSet) -> dict[str, Row]:
     """The rows that one experiment, such as "coco/sub-gc", supplies."""
     if experiment == "coco/sub-gc":
         return _coco_subgraphs(model, test)

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from scenecap import Captioner, ModelError
-from scenecap.describer import choose_different
+from scenecap.describing.subgraphs import choose_different
 from scenecap.graph.boxes import box_iou
 from scenecap.loading import SHIPPED
 from scenecap.results import Caption
@@ -89,8 +89,8 @@ def test_odd_sizes(captioner, size):
 def test_fewer_captions_rather_than_a_repeat():
     texts = ["A dog runs.", "A dog runs.", "A dog runs fast.", "Two cats sleep."]
     captions = [Caption(text, 1 - rank / 10, (), ()) for rank, text in enumerate(texts)]
-    assert choose_different(captions, 5, 0) == [captions[0], *captions[2:]]
-    assert choose_different(captions, 2, 1) == [captions[0], captions[3]]
+    assert choose_different(captions, 5) == [captions[0], *captions[2:]]
+    assert choose_different(captions, 2) == [captions[0], captions[2]]
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Self
 
-from scenecap.describer import Describer
-from scenecap.loading import find_device, find_model
+from scenecap.describing.about import clean_nouns, find_noun
+from scenecap.describing.describer import Describer
+from scenecap.describing.pointer import PointerDescriber, labels_of
+from scenecap.errors import ModelError
+from scenecap.language.wordnet import noun_lemma
+from scenecap.loading import find_device, find_model, load_describer
 from scenecap.records import build_result
 from scenecap.results import Result
 from scenecap.vision.backbone import Backbone, BackboneSettings
@@ -19,6 +23,7 @@ class Captioner:
 
     def __init__(self, backbone: Backbone, describer: Describer) -> None:
         self._backbone, self._describer = backbone, describer
+        self._extended: tuple[tuple[str, ...], Describer] | None = None
 
     @classmethod
     def from_pretrained(
@@ -26,8 +31,21 @@ class Captioner:
     ) -> Self:
         """Load the shipped model, a folder or a hub id. The first use fetches the detector."""
         device = find_device(device)
-        describer = Describer.load(find_model(model), device)
+        describer = load_describer(find_model(model), device)
         return cls(BackboneSettings(describer.heads.side, device).load(), describer)
+
+    def _knowing(self, labels: Iterable[str], asked: Iterable[str]) -> Describer:
+        """The model with the user's labels, and with any noun asked about that it lacks."""
+        own = labels_of(self._describer.heads)
+        nouns = [*labels, *(noun for noun in asked if own.exactly(noun) is None)]
+        wanted = tuple(sorted({noun_lemma(noun) for noun in nouns}))
+        if not wanted:
+            return self._describer
+        extended = self._extended
+        if extended is None or extended[0] != wanted:
+            heads = self._describer.heads.with_labels({noun: own.closest(noun) for noun in wanted})
+            extended = self._extended = wanted, self._describer.with_heads(heads)
+        return extended[1]
 
     def caption(
         self,
@@ -35,29 +53,47 @@ class Captioner:
         n: int = 5,
         *,
         regions: Iterable[Iterable[float]] | None = None,
+        about: Iterable[str] | None = None,
+        labels: Iterable[str] | None = None,
+        caution: float | None = None,
         seed: int = 0,
         top_k: int = 0,
         temperature: float = 1.0,
     ) -> Result:
         """Up to `n` different captions, best first.
 
-        `photo` is a path, a file's bytes, a PIL image or an RGB array. `regions` are
-        (x1, y1, x2, y2) pixels of the upright photo, described together. With `top_k` above 0,
-        words are sampled from the K likeliest at `temperature` instead of found by beam search.
+        `photo` is a path, a file's bytes, a PIL image or an RGB array. `regions`, in (x1, y1, x2,
+        y2) pixels of the upright photo, and the nouns in `about` are described together. `labels`
+        are nouns for the detector to look for as well. `caution`, from 0 to 1, is the least score
+        at which a thing may be named. With `top_k` above 0, words are sampled from the K likeliest
+        at `temperature` instead of found by beam search.
         """
         if n < 1 or seed < 0 or top_k < 0 or not temperature > 0:
             raise ValueError("n and temperature must be positive; seed and top_k at least 0")
+        decoding = self._describer.decoding
+        if top_k:
+            decoding = replace(decoding, top_k=top_k, temperature=temperature, beam=1)
+        if caution is not None:
+            if not isinstance(self._describer, PointerDescriber):
+                raise ModelError("caution needs a model trained with the default preset")
+            decoding = replace(decoding, caution=caution)
+        asked = clean_nouns(about)
+        describer = self._knowing(clean_nouns(labels).values(), asked.values())
         path, image = photo_path(photo), read_photo(photo)
         boxes = [
             region_in_photo(r, *image.size, path or "the photo")
             for r in (() if regions is None else regions)
         ]
 
-        heads, decoding = self._describer.heads, self._describer.checkpoint.decoding
-        graph, pointed = heads.scene_graph(self._backbone(image), boxes)
-        if top_k:
-            decoding = replace(decoding, top_k=top_k, temperature=temperature, beam=1)
-        (captions,) = self._describer.describe(
-            [graph], n, decoding, seed, [pointed] if pointed else None
-        )
-        return build_result(path, image.size, graph, heads.names, captions)
+        graph, pointed = describer.heads.scene_graph(self._backbone(image), boxes)
+        not_found = []
+        for given, noun in asked.items():
+            graph, nodes = find_noun(noun, graph, labels_of(describer.heads))
+            pointed += nodes
+            not_found += [] if nodes else [given]
+        captions = []
+        if pointed or not asked:
+            (captions,) = describer.describe(
+                [graph], n, decoding, seed, [pointed] if pointed else None
+            )
+        return build_result(path, image.size, graph, describer.heads.names, captions, not_found)

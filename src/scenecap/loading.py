@@ -1,4 +1,4 @@
-"""Turn what a user types for a model or a device into something that can be loaded."""
+"""Turn what a user types for a model or a device into a loaded model."""
 
 import os
 import re
@@ -6,7 +6,13 @@ from pathlib import Path
 
 import torch
 
+from scenecap.describing.describer import Describer, word_vectors
+from scenecap.describing.pointer import PointerDescriber
+from scenecap.describing.subgraphs import SubgraphDescriber
 from scenecap.errors import ModelError
+from scenecap.model.checkpoint import load_checkpoint
+from scenecap.reranking import Reranker
+from scenecap.vision.heads import GraphHeads
 
 SHIPPED = Path(__file__).parent / "weights"
 
@@ -29,6 +35,15 @@ def find_model(name: str | os.PathLike[str]) -> Path:
         raise ModelError(
             f"{name}: no such folder, and the hub did not supply it ({type(error).__name__})"
         ) from error
+
+
+def load_describer(folder: Path, device: str = "cpu") -> Describer:
+    heads = GraphHeads.load(folder)
+    checkpoint = load_checkpoint(folder, word_vectors(heads))
+    checkpoint.network.to(device)
+    if checkpoint.network.config.pointer:
+        return PointerDescriber(heads, checkpoint)
+    return SubgraphDescriber(heads, checkpoint, Reranker.load(folder))
 
 
 def find_device(name: str) -> str:

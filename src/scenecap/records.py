@@ -18,6 +18,7 @@ def build_result(
     graph: SceneGraph,
     names: GraphNames,
     captions: Sequence[Caption],
+    not_found: Sequence[str],
 ) -> Result:
     def pixels(box: Iterable[float]) -> Box:
         x1, y1, x2, y2 = (round(value, 2) for value in scale_box(box, *size))
@@ -52,4 +53,4 @@ def build_result(
         )
         for caption in captions
     )
-    return Result(path, *size, in_pixels, Graph(nodes, edges))
+    return Result(path, *size, in_pixels, Graph(nodes, edges), tuple(not_found))

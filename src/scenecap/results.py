@@ -9,18 +9,22 @@ from scenecap.graph.boxes import Box
 
 @dataclass(frozen=True)
 class Grounding:
-    """A noun of a caption and the node it names. `span` indexes the caption's text."""
+    """A noun of a caption and the node it names. `span` indexes the caption's text.
+
+    A plural has several `members`, of which `node` is the main one, and its box encloses them all.
+    """
 
     word: str
     span: tuple[int, int]
     node: int
     box: Box
     score: float
+    members: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
 class Caption:
-    """One sentence, decoded from the sub-graph made of `nodes`."""
+    """One sentence, about the sub-graph made of `nodes`."""
 
     text: str
     score: float
@@ -60,6 +64,8 @@ class Result:
     height: int
     captions: tuple[Caption, ...]
     graph: Graph
+    not_found: tuple[str, ...] = ()
+    """Those of the nouns asked about that are not in the photo."""
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `--format jsonl` prints."""

@@ -1,4 +1,4 @@
-from itertools import pairwise, product
+from itertools import product
 
 import numpy as np
 import pytest
@@ -18,9 +18,7 @@ def decoder_and_context(make_network, make_graph):
     network.decoder.output.weight.data *= 8
     encoded = network.encode(GraphBatch.of([make_graph(3)], torch.device("cpu")))
     masks = np.array([[1, 1, 0], [0, 1, 1]]) > 0
-    return network.decoder, network.condition(
-        encoded, Subgraphs.unfocused(np.zeros(2, int), masks)
-    )[0]
+    return network.decoder, network.condition(encoded, Subgraphs(np.zeros(2, int), masks))[0]
 
 
 def spoken(words):
@@ -29,7 +27,7 @@ def spoken(words):
 
 def test_a_wide_beam_ranks_sentences_as_exhaustive_search_does(decoder_and_context):
     decoder, context = decoder_and_context
-    found = search(decoder, context, VOCABULARY, Decoding(beam=39, max_words=3))
+    found = search(decoder, context, Decoding(beam=39, max_words=3))
     for row in range(2):
         scored = []
         for words in (w for length in (1, 2, 3) for w in product((2, 3, 4), repeat=length)):
@@ -51,23 +49,9 @@ def test_a_wide_beam_ranks_sentences_as_exhaustive_search_does(decoder_and_conte
 def test_no_unknown_word_and_no_empty_sentence_however_likely(decoder_and_context, top_k):
     decoder, context = decoder_and_context
     decoder.output.bias.data[[END, UNKNOWN]] += 50
-    words = search(decoder, context, VOCABULARY, Decoding(top_k=top_k)).words
+    words = search(decoder, context, Decoding(top_k=top_k)).words
     assert (words != UNKNOWN).all()
     assert (words[..., 0] != END).all()
-
-
-def test_tidy_decoding_never_repeats_a_sink_or_ends_on_an_article(decoder_and_context):
-    decoder, context = decoder_and_context
-    decoder.output.bias.data[3] += 20
-    plain, tidy = (
-        search(decoder, context, VOCABULARY, Decoding(beam=8, max_words=6, tidy=t))
-        for t in (False, True)
-    )
-    assert spoken(plain.words[0, 0]).count(3) > 2
-    words = VOCABULARY.decode(spoken(tidy.words[0, 0]))
-    assert words[-1] == "sink"
-    assert list(pairwise(words)).count(("a", "sink")) <= 1
-    assert ("sink", "sink") not in pairwise(words)
 
 
 @pytest.mark.parametrize(("temperature", "share"), [(1.0, 2 / 3), (0.5, 4 / 5)])

@@ -72,7 +72,7 @@ def test_attention_by_hand():
 def test_teacher_forcing_a_batch_equals_each_caption_alone(make_network, make_graph):
     network = make_network()
     encoded = network.encode(GraphBatch.of([make_graph(4, [(0, 1, 2)])], CPU))
-    subgraphs = Subgraphs.unfocused(np.zeros(2, int), np.array([[1, 0, 1, 1], [0, 1, 0, 0]]) > 0)
+    subgraphs = Subgraphs(np.zeros(2, int), np.array([[1, 0, 1, 1], [0, 1, 0, 0]]) > 0)
     captions = [np.array([2, 3, 4, 0]), np.array([5, 0])]
 
     def logits(rows):

@@ -15,7 +15,8 @@ from scenecap.reranking import Reranker
 from scenecap.results import Caption
 from scenecap.training.config import load_preset
 from scenecap.training.data import gather, hold_out
-from scenecap.training.run import Prepared, train
+from scenecap.training.prepared import Prepared
+from scenecap.training.run import train
 from scenecap.vision.heads import GraphHeads
 
 SMALL = """

@@ -1,6 +1,7 @@
 """`scenecap caption`."""
 
 import logging
+import math
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -65,6 +66,17 @@ def caption(
             metavar="X1,Y1,X2,Y2", help="Describe this box, in pixels. Several make one set."
         ),
     ] = None,
+    about: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NOUN", help="Describe this object, or say that it was not found."),
+    ] = None,
+    label: Annotated[
+        list[str] | None, typer.Option(metavar="NOUN", help="Look for this kind of object too.")
+    ] = None,
+    caution: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, help="The least score at which a thing may be named."),
+    ] = None,
     model: Annotated[
         str, typer.Option(metavar="NAME_OR_DIR", help="A model folder or hub id.")
     ] = "default",
@@ -100,7 +112,15 @@ def caption(
     )
 
     from scenecap.captioner import Captioner
+    from scenecap.describing.about import clean_nouns
 
+    if math.isnan(temperature + (caution or 0)):
+        raise typer.BadParameter("--caution and --temperature have to be numbers")
+    for flag, nouns in (("--about", about), ("--label", label)):
+        try:
+            clean_nouns(nouns)
+        except ValueError as error:
+            raise typer.BadParameter(str(error), param_hint=flag) from error
     captioner = Captioner.from_pretrained(model, device=device)
     photos, failures = list(_photos(paths)), 0
     drawn: set[str] = set()
@@ -112,7 +132,15 @@ def caption(
                 if Path(path).is_dir():
                     raise PhotoError(f"{path}: found no photos in this folder, or cannot list it")
                 result = captioner.caption(
-                    path, n, regions=regions, seed=seed, top_k=top_k, temperature=temperature
+                    path,
+                    n,
+                    regions=regions,
+                    about=about,
+                    labels=label,
+                    caution=caution,
+                    seed=seed,
+                    top_k=top_k,
+                    temperature=temperature,
                 )
             except (PhotoError, RegionError) as error:
                 failures += 1

@@ -37,6 +37,7 @@ def train(
     from scenecap.training import run
     from scenecap.training.config import load_preset
     from scenecap.training.data import gather
+    from scenecap.training.prepared import Prepared
     from scenecap.vision.heads import GraphHeads
 
     try:
@@ -51,6 +52,7 @@ def train(
     device = find_device(device)
     run.check_folder(out, chosen)
 
-    corpus = gather(datasets, images, val, texts=chosen.model.has_language_encoder)
+    texts = config.text_only > 0 if chosen.model.pointer else chosen.model.has_language_encoder
+    corpus = gather(datasets, images, val, texts)
     cache = FeatureCache(GraphHeads.load(SHIPPED), device)
-    run.train(run.Prepared.of(corpus, cache, config.min_word_count), chosen, out, device)
+    run.train(Prepared.of(corpus, cache, config.min_word_count), chosen, out, device)

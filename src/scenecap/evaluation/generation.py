@@ -9,13 +9,12 @@ from pathlib import Path
 from scenecap.datasets.features import FeatureCache, in_parallel, photo_of
 from scenecap.datasets.load import locate_photos
 from scenecap.datasets.scenes import UNSPLIT, Scene
-from scenecap.describer import Describer
 from scenecap.errors import DataError
 from scenecap.evaluation.predictions import Prediction
 from scenecap.evaluation.region_sets import region_sets
 from scenecap.graph.boxes import Box, box_area
 from scenecap.graph.scene_graph import SceneGraph
-from scenecap.loading import find_device, find_model
+from scenecap.loading import find_device, find_model, load_describer
 from scenecap.metrics.control import names_target
 from scenecap.progress import progress
 from scenecap.results import Caption
@@ -86,7 +85,7 @@ class ModelRun:
         self, model: str, device: str, source: Path, scenes: list[Scene], images: Path | None
     ) -> None:
         device = find_device(device)
-        self._describer, self._source = Describer.load(find_model(model), device), source
+        self._describer, self._source = load_describer(find_model(model), device), source
         self._cache = FeatureCache(self._describer.heads, device)
         located = locate_photos({UNSPLIT: scenes}, source, images)[UNSPLIT]
         # Those that are absent are counted and named with the other missing predictions.
@@ -102,9 +101,7 @@ class ModelRun:
         for start in progress(starts, len(starts), "Captions"):
             scenes, keys = zip(*self._photos[start : start + _BATCH], strict=True)
             graphs = [self._cache.graph(key) for key in keys]
-            described = self._describer.describe(
-                graphs, n, self._describer.checkpoint.decoding, seed
-            )
+            described = self._describer.describe(graphs, n, self._describer.decoding, seed)
             predictions += map(as_prediction, scenes, described)
         return predictions
 
@@ -112,7 +109,7 @@ class ModelRun:
         """The first caption that `scenecap caption --region` gives for each."""
         if not pointed:
             raise DataError(f"{self._source}: has no phrase boxes to point at; that needs Entities")
-        batches, decoding = same_size_batches(pointed), self._describer.checkpoint.decoding
+        batches, decoding = same_size_batches(pointed), self._describer.decoding
         for batch in progress(batches, len(batches), "Captions of regions"):
             graphs, nodes = [item.graph for item in batch], [item.nodes for item in batch]
             yield from zip(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 FEATURE_SIZE = 768
+ALTERNATIVES = 8
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,23 @@ class Objects:
     """(N,) chance that the label and the box are right."""
     salience: np.ndarray
     """(N,) chance that a caption mentions the object."""
+    alternatives: np.ndarray
+    """(N, 8) the node's label, then the next likeliest."""
+    chances: np.ndarray
+    """(N, 8) of each alternative, if the node is an object at all."""
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Objects":
+        return Objects(*(array[rows] for array in vars(self).values()))
+
+
+def without_doubt(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The alternatives and chances of nodes whose labels (N,) are known."""
+    chances = np.zeros((len(labels), ALTERNATIVES), np.float32)
+    chances[:, 0] = 1
+    return labels[:, None].repeat(ALTERNATIVES, 1), chances
 
 
 @dataclass(frozen=True)

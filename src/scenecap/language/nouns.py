@@ -46,7 +46,6 @@ class Noun:
     head: int
     lemma: str
     plural: bool
-    """Whether it names several things: true of "people", false of "jeans"."""
 
 
 @lru_cache(1 << 16)
@@ -105,6 +104,12 @@ def _is_visible(tokens: Sequence[str], start: int, head: int, lemma: str) -> boo
     return word in _SEEN or unknown or wordnet.is_physical(lemma) or wordnet.is_physical(word)
 
 
+def is_plural(name: str) -> bool:
+    """Whether it names several things: true of "people", false of "jeans"."""
+    collective = name.rpartition(" ")[2] in ("people", "cattle", "police")
+    return collective or wordnet.noun_lemma(name) != name
+
+
 def find_nouns(tokens: Sequence[str]) -> list[Noun]:
     """The visible nouns among lower-case tokens without punctuation, in order."""
     tags = tag(tokens)
@@ -116,6 +121,5 @@ def find_nouns(tokens: Sequence[str]) -> list[Noun]:
         name = " ".join(tokens[start : head + 1])
         lemma = wordnet.noun_lemma(name)
         if _is_visible(tokens, start, head, lemma):
-            plural = lemma != name or word in ("people", "cattle", "police")
-            nouns.append(Noun(start, head, lemma, plural))
+            nouns.append(Noun(start, head, lemma, is_plural(name)))
     return nouns

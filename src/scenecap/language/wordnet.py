@@ -8,6 +8,7 @@ import json
 import lzma
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ LCH_THRESHOLD = 2.9
 """Admits one link (2.94) and not two (2.54), which would join siblings: shirt and pants."""
 
 _CACHED = 1 << 16
-_PLURAL_ONLY = frozenset({
+PLURAL_ONLY = frozenset({
     "binoculars", "clothes", "eyeglasses", "fries", "glasses", "goggles", "headphones", "jeans",
     "khakis", "leggings", "overalls", "pajamas", "pants", "pliers", "scissors", "series", "shorts",
     "slacks", "species", "spectacles", "stairs", "sunglasses", "sweatpants", "tights", "tongs",
@@ -56,7 +57,7 @@ def noun_lemma(word: str) -> str:
     if space:
         return f"{modifiers} {noun_lemma(last)}"
     nouns = _table()["senses"]
-    if word in _PLURAL_ONLY or word.endswith("ss"):
+    if word in PLURAL_ONLY or word.endswith("ss"):
         return word
     if word in nouns and (not word.endswith("s") or word.endswith(("us", "is"))):
         return word
@@ -104,7 +105,7 @@ def _entry(noun: str) -> str | None:
     """The table's spelling of exactly this noun: "skate boards" is under "skateboard"."""
     lemma = noun_lemma(noun)
     spellings = [lemma, noun, lemma.replace("-", " "), lemma.replace("-", "").replace(" ", "")]
-    if lemma in _PLURAL_ONLY:
+    if lemma in PLURAL_ONLY:
         spellings.append(lemma[:-1])
     return next((spelling for spelling in spellings if spelling in _table()["senses"]), None)
 
@@ -115,7 +116,8 @@ def is_noun(word: str) -> bool:
 
 
 @lru_cache(_CACHED)
-def _senses(noun: str) -> tuple[int, ...]:
+def senses(noun: str) -> tuple[int, ...]:
+    """The numbers of the noun's everyday synsets."""
     words = noun.split()
     for start in range(len(words)):
         if entry := _entry(" ".join(words[start:])):
@@ -127,7 +129,7 @@ def _senses(noun: str) -> tuple[int, ...]:
 def _ancestors(noun: str) -> dict[int, int]:
     """The fewest hypernym links from any of the noun's senses to each synset above it."""
     links: dict[int, int] = {}
-    level, distance = set(_senses(noun)), 0
+    level, distance = set(senses(noun)), 0
     while level:
         links.update(dict.fromkeys(level, distance))
         level = {int(p) for sense in level for p in _table()["parents"][sense].split()} - set(links)
@@ -137,7 +139,7 @@ def _ancestors(noun: str) -> dict[int, int]:
 
 def noun_category(noun: str) -> int | None:
     """The number of WordNet's lexicographer file (5 is animals, 13 food) for its main sense."""
-    return next((int(_table()["files"][sense]) for sense in _senses(noun)), None)
+    return next((int(_table()["files"][sense]) for sense in senses(noun)), None)
 
 
 def is_physical(noun: str) -> bool:
@@ -147,7 +149,12 @@ def is_physical(noun: str) -> bool:
 
 def is_kind_of(noun: str, ancestor: str) -> bool:
     """Whether a sense of `noun` is, or lies below, a sense of `ancestor`."""
-    return not _ancestors(noun).keys().isdisjoint(_senses(ancestor))
+    return not _ancestors(noun).keys().isdisjoint(senses(ancestor))
+
+
+def senses_above(noun: str) -> Mapping[int, int]:
+    """The noun's synsets and their hypernyms, each with its distance, without the vague ones."""
+    return {s: links for s, links in _ancestors(noun).items() if s not in _vague_senses()}
 
 
 @cache
@@ -161,7 +168,7 @@ def _words_by_sense() -> dict[int, list[str]]:
 
 def synonyms(noun: str) -> frozenset[str]:
     """The lemmas that share an everyday sense with the noun, its own included."""
-    shared = (word for sense in _senses(noun) for word in _words_by_sense()[sense])
+    shared = (word for sense in senses(noun) for word in _words_by_sense()[sense])
     return frozenset((noun_lemma(noun), *shared))
 
 
@@ -180,7 +187,7 @@ def lch_similarity(a: str, b: str) -> float:
 
 @cache
 def _vague_senses() -> frozenset[int]:
-    return frozenset(sense for word in _VAGUE for sense in _senses(word))
+    return frozenset(sense for word in _VAGUE for sense in senses(word))
 
 
 @lru_cache(1 << 18)
@@ -194,5 +201,5 @@ def nouns_match(a: str, b: str) -> bool:
     return any(
         sense in _ancestors(narrow) and sense not in _vague_senses()
         for narrow, broad in ((a, b), (b, a))
-        for sense in _senses(broad)
+        for sense in senses(broad)
     )

@@ -72,12 +72,6 @@ class Subgraphs:
     """(R,) the graph of each."""
     masks: np.ndarray
     """(R, N) its nodes."""
-    focus: np.ndarray
-    """(R, N) those of its nodes that were pointed at."""
-
-    @classmethod
-    def unfocused(cls, photos: np.ndarray, masks: np.ndarray) -> Self:
-        return cls(photos, masks, np.zeros_like(masks))
 
     def __getitem__(self, rows: np.ndarray) -> "Subgraphs":
-        return Subgraphs(self.photos[rows], self.masks[rows], self.focus[rows])
+        return Subgraphs(self.photos[rows], self.masks[rows])

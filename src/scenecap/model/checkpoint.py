@@ -1,23 +1,33 @@
 """A trained network with its words and decoding settings, and the folder that stores it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Generic, Self, TypeVar
 
 from scenecap.errors import ModelError
+from scenecap.language.names import NameVocabulary
 from scenecap.language.vocabulary import Vocabulary
 from scenecap.model.config import Decoding, ModelConfig
 from scenecap.model.network import CaptionNetwork, WordVectors
+from scenecap.model.pointer.network import PointerNetwork
 from scenecap.settings import from_mapping
 from scenecap.storage import load_weights, read_settings, save_weights, write_settings
 
 FORMAT_VERSION = 1
+N = TypeVar("N", CaptionNetwork, PointerNetwork)
+V = TypeVar("V", Vocabulary, NameVocabulary)
+
+
+def _build(config: ModelConfig, vocabulary: Any, vectors: WordVectors) -> Any:
+    if config.pointer:
+        return PointerNetwork(config, vocabulary, vectors).eval()
+    return CaptionNetwork(config, len(vocabulary), vectors).eval()
 
 
 @dataclass(frozen=True)
-class Checkpoint:
-    network: CaptionNetwork
-    vocabulary: Vocabulary
+class Checkpoint(Generic[N, V]):
+    network: N
+    vocabulary: V
     decoding: Decoding
 
     def save(self, folder: Path) -> None:
@@ -29,16 +39,22 @@ class Checkpoint:
         }
         write_settings(folder / "config.json", settings, FORMAT_VERSION)
 
-    @classmethod
-    def load(cls, folder: Path, vectors: WordVectors) -> Self:
-        path = folder / "config.json"
-        settings = read_settings(path, FORMAT_VERSION)
-        try:
-            vocabulary = Vocabulary(settings["words"])
-            config = from_mapping(ModelConfig, settings["model"])
-            decoding = from_mapping(Decoding, settings["decoding"])
-        except (KeyError, TypeError, ValueError) as error:
-            raise ModelError(f"{path}: damaged, or from a newer scenecap ({error!r})") from error
-        network = CaptionNetwork(config, len(vocabulary), vectors)
-        load_weights(network, folder / "model.safetensors")
-        return cls(network.eval(), vocabulary, decoding)
+    def reading(self, vectors: WordVectors) -> Self:
+        """The same weights, with other tables of labels behind them."""
+        network = _build(self.network.config, self.vocabulary, vectors).to(self.network.device)
+        network.load_state_dict(self.network.state_dict())
+        return replace(self, network=network)
+
+
+def load_checkpoint(folder: Path, vectors: WordVectors) -> Checkpoint[Any, Any]:
+    path = folder / "config.json"
+    settings = read_settings(path, FORMAT_VERSION)
+    try:
+        config = from_mapping(ModelConfig, settings["model"])
+        vocabulary: Any = (NameVocabulary if config.pointer else Vocabulary)(settings["words"])
+        decoding = from_mapping(Decoding, settings["decoding"])
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise ModelError(f"{path}: damaged, or from a newer scenecap ({error!r})") from error
+    network = _build(config, vocabulary, vectors)
+    load_weights(network, folder / "model.safetensors")
+    return Checkpoint(network, vocabulary, decoding)

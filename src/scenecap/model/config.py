@@ -1,4 +1,4 @@
-"""The switches that make one network Sub-GC, Full-GC or CGRL. Defaults are Sub-GC's."""
+"""The switches that make a model Sub-GC, Full-GC, CGRL or the default. Defaults are Sub-GC's."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -16,17 +16,19 @@ class ModelConfig:
     gcn_layers: int = 2
     subgraphs: bool = True
     """False decodes from the full graph."""
-    focus: bool = False
-    """Tell the decoder which nodes of its sub-graph were pointed at. In neither paper."""
     augmented_regions: bool = False
     """CGRL eq. 8."""
     consensus: Literal["none", "aligned", "visual", "language"] = "none"
     """CGRL's three vectors: translated, untranslated, or from a reference caption (an oracle)."""
     localiser: bool = False
     """CGRL eq. 11."""
+    pointer: bool = False
+    """Use the pointer decoder. It reads only `node_size`, `dropout` and `gcn_layers` of these."""
 
     def __post_init__(self) -> None:
         require_positive(self, "node_size", "word_size", "lstm_size", "attention_size")
+        if self.pointer and self.node_size % 4:
+            raise ValueError("node_size must be a multiple of 4, the number of attention heads")
 
     @property
     def has_language_encoder(self) -> bool:
@@ -45,16 +47,22 @@ class Decoding:
     """Above 0, each word is sampled from the K likeliest instead of searched."""
     temperature: float = 1.0
     max_words: int = 20
-    length_penalty: float = 0.0
-    """Finished beams are ranked by log-probability / length ** this."""
-    tidy: bool = False
-    """Forbid repeated phrases and endings such as "with a"."""
-    ground_by_localiser: bool = False
-    """Add the localiser's word-to-node score to the attention logit when grounding."""
-    fluency_weight: float = 0.0
-    """A caption scores sGPN ** (1 - this) × (mean word probability) ** this."""
+
+    # The pointer decoder reads these instead of `nms` and `subgraphs`.
+    caution: float = 0.0
+    """The least score with which a node is evidence for a name. At 0 there is no gate."""
+    copy_labels: bool = True
+    """Whether labels that no training caption used may be said."""
+    cover: bool = True
+    """Whether each later caption is about a node that the earlier ones left out."""
+    word_bonus: float = 0.0
+    """Added to a sentence's log-probability for each word."""
+    name_bonus: float = 0.0
+    """Added for a name that is certain, and taken off for one that has no evidence."""
     variety: float = 0.0
-    """How strongly later captions are chosen for new wording rather than for their score."""
+    """Taken off for each pair of words that an earlier caption has."""
 
     def __post_init__(self) -> None:
         require_positive(self, "subgraphs", "beam", "temperature", "max_words")
+        if not 0 <= self.caution <= 1:
+            raise ValueError("caution must be between 0 and 1")

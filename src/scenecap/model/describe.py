@@ -30,10 +30,9 @@ class Sentence:
     subgraph_score: float | None
     """Eq. 4; None where the sGPN did not choose the sub-graph."""
 
-    def score(self, fluency_weight: float) -> float:
-        if self.subgraph_score is None:
-            return self.fluency
-        return float(self.subgraph_score ** (1 - fluency_weight) * self.fluency**fluency_weight)
+    @property
+    def score(self) -> float:
+        return self.fluency if self.subgraph_score is None else self.subgraph_score
 
 
 @torch.no_grad()
@@ -47,7 +46,7 @@ def propose(
     """Each graph's best sub-graphs after NMS with their sGPN scores, or else the full graphs."""
     if not network.config.subgraphs:
         everything = np.ones(encoded.nodes.shape[:2], bool)
-        return Subgraphs.unfocused(np.arange(len(graphs)), everything), None
+        return Subgraphs(np.arange(len(graphs)), everything), None
     photos, masks, scores = [], [], []
     for index, graph in enumerate(graphs):
         # A generator for each photo, so that a result does not depend on the rest of its batch.
@@ -57,14 +56,14 @@ def propose(
         photos += [index] * len(kept)
         masks.append(sampled[kept])
         scores.append(logits[kept].sigmoid().numpy())
-    return Subgraphs.unfocused(np.array(photos), np.concatenate(masks)), np.concatenate(scores)
+    return Subgraphs(np.array(photos), np.concatenate(masks)), np.concatenate(scores)
 
 
 def control(graphs: Sequence[SceneGraph], pointed: Sequence[Sequence[int]]) -> Subgraphs:
     """For each graph, the sub-graph of its pointed-at nodes and their neighbours."""
     seeds = np.stack([np.isin(np.arange(len(graphs[0].objects)), nodes) for nodes in pointed])
     masks = np.stack([expand(graph, row) for graph, row in zip(graphs, seeds, strict=True)])
-    return Subgraphs(np.arange(len(graphs)), masks, seeds)
+    return Subgraphs(np.arange(len(graphs)), masks)
 
 
 @torch.no_grad()
@@ -79,9 +78,7 @@ def decode(
 ) -> list[list[list[Sentence]]]:
     """Sentences by photo, then by sub-graph, then by beam."""
     context, slots = network.condition(encoded, subgraphs)
-    found = search(
-        network.decoder, context, vocabulary, decoding, torch.Generator().manual_seed(seed)
-    )
+    found = search(network.decoder, context, decoding, torch.Generator().manual_seed(seed))
     described: list[list[list[Sentence]]] = [[] for _ in encoded.nodes]
     for row, photo in enumerate(subgraphs.photos):
         size = subgraphs.masks[row].sum()
@@ -91,8 +88,6 @@ def decode(
                 continue
             words = found.words[row, beam][found.words[row, beam] != END]
             attention, *consensus = (log[row, beam, : len(words)] for log in found.log_attention)
-            if decoding.ground_by_localiser:
-                attention = network.localise(words, context.memories[0].values[row], attention)
             sentence = Sentence(
                 words=vocabulary.decode(words.tolist()),
                 nodes=slots[row, :size],

@@ -14,7 +14,7 @@ from scenecap.model.decoder import Context, Decoder, Memory
 from scenecap.model.gcn import GCN, Fusion
 from scenecap.model.language_encoder import LanguageEncoder
 from scenecap.model.regions import AugmentedRegions
-from scenecap.model.sgpn import SGPN, pool, readout
+from scenecap.model.sgpn import SGPN, readout
 
 
 class WordVectors(NamedTuple):
@@ -56,9 +56,6 @@ class CaptionNetwork(nn.Module):
         self.decoder = Decoder(config, words, memories)
         if config.subgraphs:
             self.sgpn = SGPN(size, summary, dropout)
-        if config.focus:
-            self.focus_summary = nn.Linear(size, summary, bias=False)
-            self.focus_key = nn.Parameter(torch.randn(summary) / 2)
         if config.augmented_regions:
             self.regions = AugmentedRegions(size)
         if config.localiser:
@@ -103,9 +100,6 @@ class CaptionNetwork(nn.Module):
 
         summary = self.summarise(readout(nodes, photos, masks))
         keys = nn.functional.embedding(flat, self.decoder.keys(0, nodes).flatten(0, 1))
-        if self.config.focus:
-            summary = summary + self.focus_summary(pool(nodes, photos, subgraphs.focus, "mean"))
-            keys = keys + in_slots(subgraphs.focus)[..., None] * self.focus_key
         memories = [
             Memory(nn.functional.embedding(flat, nodes.flatten(0, 1)), keys, in_slots(masks))
         ]

@@ -5,14 +5,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from scenecap.language.vocabulary import END, UNKNOWN, Vocabulary
+from scenecap.language.vocabulary import END, UNKNOWN
 from scenecap.model.config import Decoding
 from scenecap.model.decoder import Context, Decoder
 
 IMPOSSIBLE = -1e9
-_ARTICLES = ["a", "an", "the", "his", "her", "its", "their"]
-_LINKS = ["and", "or", "of", "with", "in", "on", "at", "to", "is", "are", "while", "near", "next"]
-_LINKS += ["for", "from", "that", "as", "by", "into", "has", "two", "wearing", "holding"]
 
 
 @dataclass(frozen=True)
@@ -25,25 +22,6 @@ class Hypotheses:
     """(R, W); at most IMPOSSIBLE for a beam that found no sentence."""
     log_attention: list[Tensor]
     """(R, W, T, K) for each memory, at the step that emitted each word."""
-
-
-class _Tidy:
-    """Bans "a sink and a sink", loops, and sentences that stop mid-phrase."""
-
-    def __init__(self, vocabulary: Vocabulary, device: torch.device) -> None:
-        self.function_word = torch.zeros(len(vocabulary), dtype=torch.bool, device=device)
-        self.function_word[vocabulary.encode(_ARTICLES + _LINKS)] = True
-
-    def apply(self, log_probs: Tensor, words: Tensor, last_word: bool) -> None:
-        """Edit log_probs (R, V) in place, given the words (R, t ≥ 1) so far."""
-        # A pair may come twice only if it ends in a function word, as "in a" does.
-        repeats = (words[:, :-1] == words[:, -1:]) & ~self.function_word[words[:, 1:]]
-        rows, positions = repeats.nonzero(as_tuple=True)
-        log_probs[rows, words[rows, positions + 1]] = IMPOSSIBLE
-        log_probs.scatter_(1, words[:, -1:], IMPOSSIBLE)
-        log_probs[self.function_word[words[:, -1]], END] = IMPOSSIBLE
-        if last_word:
-            log_probs[:, self.function_word] = IMPOSSIBLE
 
 
 def sample_top_k(
@@ -59,13 +37,11 @@ def sample_top_k(
 def search(
     decoder: Decoder,
     context: Context,
-    vocabulary: Vocabulary,
     decoding: Decoding,
     generator: torch.Generator | None = None,
 ) -> Hypotheses:
     """Never emits the unknown word or an empty sentence. When sampling, beams are draws."""
     count, width, device = len(context.summary), decoding.beam, context.summary.device
-    tidy = _Tidy(vocabulary, device) if decoding.tidy else None
     first_rows = torch.arange(count, device=device)[:, None] * width
     context = context[torch.arange(count, device=device).repeat_interleave(width)]
     state = decoder.start(context)
@@ -83,8 +59,6 @@ def search(
         if step == 0:
             log_probs[:, END] = IMPOSSIBLE
         else:
-            if tidy:
-                tidy.apply(log_probs, words[:, 1:], step == decoding.max_words - 1)
             finished = words[:, -1] == END
             log_probs[finished] = IMPOSSIBLE
             log_probs[finished, END] = 0
@@ -102,7 +76,6 @@ def search(
         if bool((chosen == END).all()):
             break
 
-    lengths = (words != END).sum(1).view(count, width) + 1
-    order = (scores / lengths**decoding.length_penalty).argsort(dim=1, descending=True, stable=True)
+    order = scores.argsort(dim=1, descending=True, stable=True)
     rows = first_rows + order
     return Hypotheses(words[rows, 1:], scores.gather(1, order), [past[rows] for past in history])

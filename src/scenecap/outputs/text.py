@@ -28,4 +28,7 @@ def plain_text(result: Result) -> str:
         )
         if caption.groundings:
             lines.append(" " * 8 + "  ".join(boxes))
+    lines += [f"  Not found: {printable(noun)}" for noun in result.not_found]
+    if not result.captions and not result.not_found:
+        lines.append("  No caption: nothing was recognised surely enough to be named.")
     return "\n".join(lines)

@@ -33,15 +33,11 @@ class TrainConfig:
     """A caption's nodes come from noun matching, or from its phrase boxes where it has them."""
     sgpn_weight: float = 1.0
     """At 0 the decoder trains on reference sub-graphs, as in the paper's supervised control."""
-    pointing_share: float = 0.0
-    """The share of captions trained as if some of their nouns had been pointed at."""
 
     region_weight: float = 0.0
     """CGRL eq. 10."""
     localisation_weight: float = 0.0
     """CGRL eq. 12."""
-    matched_regions: bool = False
-    """Let nouns without a phrase box supervise those two losses with their matched nodes."""
 
     node_alignment: float = 0.0
     """λ_N of CGRL eq. 5."""
@@ -51,6 +47,11 @@ class TrainConfig:
     """Weight of the distance between a photo's translated vectors and its own captions'."""
     language_epochs: int = 2
     """Of CGRL's first stage, which reconstructs captions from their language graphs."""
+
+    pointing_share: float = 0.0
+    """The share of captions that the pointer decoder learns as if nouns had been pointed at."""
+    text_only: int = 0
+    """How many scenes without a photo it learns beside each photo, if the datasets have any."""
 
     def __post_init__(self) -> None:
         require_positive(self, "epochs", "batch", "learning_rate", "clip_norm", "language_epochs")

@@ -20,8 +20,8 @@ _MAX_HELD_OUT = 1000
 class Corpus:
     train: list[Scene] = field(default_factory=list)
     val: list[Scene] = field(default_factory=list)
-    texts: list[str] = field(default_factory=list)
-    """Captions of photos that the datasets do not hold."""
+    text_only: list[list[Scene]] = field(default_factory=list)
+    """For each dataset that has any, the scenes whose photos it does not hold."""
 
 
 def _report(source: object, scenes: Sequence[Scene], problem: str) -> None:
@@ -30,11 +30,12 @@ def _report(source: object, scenes: Sequence[Scene], problem: str) -> None:
         log.warning("%s: %d of its photos %s: %s", source, len(scenes), problem, names)
 
 
+def _worded(scene: Scene) -> Scene:
+    return replace(scene, references=tuple(r for r in scene.references if caption_words(r.text)))
+
+
 def _usable(scenes: Sequence[Scene], source: Path) -> list[Scene]:
-    worded = [
-        replace(s, references=tuple(r for r in s.references if caption_words(r.text)))
-        for s in scenes
-    ]
+    worded = [_worded(scene) for scene in scenes]
     emptied = [
         new for old, new in zip(scenes, worded, strict=True) if new.references != old.references
     ]
@@ -67,7 +68,8 @@ def gather(datasets: Sequence[Path], images: Path | None, val: Path | None, text
     corpus = Corpus()
     for path in datasets:
         splits = read_dataset(path, ("train", "val", "text_only") if texts else ("train", "val"))
-        corpus.texts += [r.text for scene in splits.pop("text_only", ()) for r in scene.references]
+        if unseen := [s for s in map(_worded, splits.pop("text_only", ())) if s.references]:
+            corpus.text_only.append(unseen)
         splits = locate_photos(splits, path, images)
         train = _usable(splits.get("train") or splits.get(UNSPLIT) or [], path)
         if val is None and splits.get("val"):

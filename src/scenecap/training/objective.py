@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from scenecap.graph.scene_graph import SceneGraph
-from scenecap.graph.subgraphs import expand
 from scenecap.model.batch import GraphBatch, Subgraphs, pad
 from scenecap.model.network import CaptionNetwork, Encoded
 from scenecap.training.config import TrainConfig
@@ -17,7 +16,7 @@ from scenecap.training.examples import CaptionExample, Example
 from scenecap.training.gasn import GASN
 from scenecap.training.language_stage import LanguageVectors
 from scenecap.training.loop import Step
-from scenecap.training.sampling import draw_labelled, draw_pointed, reference_subgraphs
+from scenecap.training.sampling import draw_labelled, reference_subgraphs
 
 
 def region_loss(log_weights: Tensor, targets: Tensor) -> Tensor:
@@ -49,9 +48,7 @@ class CaptionObjective(nn.Module):
         if network.config.subgraphs:
             subgraphs = self._choose(step, encoded, examples, graphs, photos, rng)
         else:
-            subgraphs = Subgraphs.unfocused(
-                photos, np.ones((len(photos), encoded.nodes.shape[1]), bool)
-            )
+            subgraphs = Subgraphs(photos, np.ones((len(photos), encoded.nodes.shape[1]), bool))
         if self.language:
             spoken = self.language.of([caption.text for caption in captions])
             if encoded.vectors is None:
@@ -97,13 +94,7 @@ class CaptionObjective(nn.Module):
                 "sgpn", binary_cross_entropy_with_logits(logits, labels), self.config.sgpn_weight
             )
             masks = four[np.arange(len(four)), logits[:, :2].argmax(1).cpu().numpy()]
-
-        focus = np.zeros_like(masks)
-        for row, found in enumerate(found for captions in nouns for found in captions):
-            if found.any() and rng.random() < self.config.pointing_share:
-                focus[row] = draw_pointed(found, rng)
-                masks[row] = expand(graphs[photos[row]], focus[row])
-        return Subgraphs(photos, masks, focus)
+        return Subgraphs(photos, masks)
 
     def _align(
         self, step: Step, spoken: Tensor, others: Tensor, translated: Tensor, photos: np.ndarray
@@ -139,8 +130,8 @@ class CaptionObjective(nn.Module):
 
         right = np.zeros((*words.shape, slots.shape[1]), bool)
         for row, caption in enumerate(captions):
-            nodes = caption.boxed | caption.best if config.matched_regions else caption.boxed
-            right[row, caption.positions] = (nodes & subgraphs.masks[row])[:, slots[row]]
+            nodes = caption.boxed & subgraphs.masks[row]
+            right[row, caption.positions] = nodes[:, slots[row]]
         targets = torch.from_numpy(right).to(network.device).transpose(0, 1)[mask.T]
         nouns = targets.any(1)
         targets, log_attention = targets[nouns], log_attention[nouns]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.scenes import Scene
-from scenecap.describer import Describer
+from scenecap.describing.describer import Describer
 from scenecap.metrics.cider import cider
 
 _BATCH = 64
@@ -14,8 +14,8 @@ _BATCH = 64
 def validation_cider(
     describer: Describer, val: Sequence[tuple[Scene, str]], cache: FeatureCache
 ) -> float:
-    """CIDEr of the best sub-graph's caption, over all validation photos as one corpus."""
-    decoding = replace(describer.checkpoint.decoding, subgraphs=1)
+    """CIDEr of the first caption, over all validation photos as one corpus."""
+    decoding = replace(describer.decoding, subgraphs=1)
     texts = []
     for start in range(0, len(val), _BATCH):
         batch = val[start : start + _BATCH]

@@ -1,8 +1,9 @@
 """Everything trained on top of the frozen backbone: tokens in, scene graph out."""
 
+import copy
 import hashlib
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Self
 
@@ -17,7 +18,7 @@ from scenecap.storage import load_weights, read_settings, save_weights, write_se
 from scenecap.vision.backbone import PATCH
 from scenecap.vision.objects import ObjectHead
 from scenecap.vision.relations import RelationHead
-from scenecap.vision.text import EMBEDDING_SIZE
+from scenecap.vision.text import EMBEDDING_SIZE, embed_texts
 
 FORMAT_VERSION = 1
 
@@ -54,6 +55,20 @@ class GraphHeads(nn.Module):
         self.label_vectors = _whitened(self.objects.queries)
         self.attribute_vectors = _whitened(self.attribute_texts)
         self.predicate_vectors = _whitened(self.predicate_texts)
+
+    def with_labels(self, nouns: Mapping[str, int | None]) -> Self:
+        """A copy that looks for these nouns too. Each maps to a label of its family, if any."""
+        heads, known = copy.deepcopy(self), self.names.objects
+        if new := [noun for noun in nouns if noun not in known]:
+            families = [
+                index if (kin := nouns[noun]) is None else int(self.objects.families[kin])
+                for index, noun in enumerate(new, len(known))
+            ]
+            heads.objects.add_labels(embed_texts(new), families)
+            heads.names = replace(self.names, objects=(*known, *new))
+            heads.refresh_vectors()
+        heads.objects.favour([heads.names.objects.index(noun) for noun in nouns])
+        return heads
 
     @torch.no_grad()
     def scene_graph(

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn.functional import elu, normalize
 
 from scenecap.graph.boxes import Box, box_area, box_intersection, box_iou, greedy_nms
-from scenecap.graph.scene_graph import FEATURE_SIZE, Objects
+from scenecap.graph.scene_graph import ALTERNATIVES, FEATURE_SIZE, Objects
 from scenecap.vision.text import EMBEDDING_SIZE
 
 NODES = 36
@@ -25,6 +25,7 @@ _HIDDEN = 256
 _NMS = 0.7
 _SAME_FAMILY_NMS = 0.55
 _REGION_MATCH = 0.5
+_FAVOUR = 2.5
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Detections:
     salience: np.ndarray
     evidence: Tensor
     """(N, 9) the calibrator's inputs."""
+    alternatives: np.ndarray
+    chances: np.ndarray
 
 
 class BoxHead(nn.Module):
@@ -96,6 +99,23 @@ class ObjectHead(nn.Module):
             nn.Linear(_HIDDEN, outputs),
         )
 
+    @torch.no_grad()
+    def add_labels(self, queries: Tensor, families: Sequence[int]) -> None:
+        """Append labels, given their text embeddings (L, 512). They get no learnt correction."""
+        self.queries = torch.cat([self.queries, queries])
+        self.families = torch.cat([self.families, torch.tensor(families, dtype=torch.long)])
+        self.supervised = torch.cat([self.supervised, self.supervised.new_zeros(len(queries))])
+        last = self.correction[-1]
+        for name, known in list(last.named_parameters()):
+            added = known.new_zeros(len(queries), *known.shape[1:])
+            setattr(last, name, nn.Parameter(torch.cat([known, added])))
+
+    @torch.no_grad()
+    def favour(self, labels: Sequence[int]) -> None:
+        """Let these labels win close calls against the ones that training has made likelier."""
+        self.supervised[list(labels)] = True
+        self.correction[-1].get_parameter("bias")[list(labels)] += _FAVOUR
+
     def standardise(self, tokens: Tensor) -> Tensor:
         return (tokens - self.mean) / self.spread
 
@@ -141,7 +161,11 @@ class ObjectHead(nn.Module):
             *torch.tensor(np.array(geometry), dtype=torch.float32),
         ]
         salience = interest[:, 1].sigmoid().numpy()
-        return Detections(patches, boxes, labels.numpy(), salience, torch.stack(evidence, 1))
+        alternatives = chances.scatter(1, labels[:, None], 2.0).topk(ALTERNATIVES).indices
+        doubts = alternatives.numpy(), chances.gather(1, alternatives).numpy()
+        return Detections(
+            patches, boxes, labels.numpy(), salience, torch.stack(evidence, 1), *doubts
+        )
 
     @torch.no_grad()
     def detect(self, tokens: Tensor) -> Detections:
@@ -184,7 +208,8 @@ class ObjectHead(nn.Module):
     def score(self, tokens: Tensor, found: Detections) -> Objects:
         features = self.standardise(tokens[torch.from_numpy(found.patches)]).half().numpy()
         scores = self.calibrator(found.evidence)[:, 0].sigmoid().numpy()
-        return Objects(found.boxes, features, found.labels, scores, found.salience)
+        doubts = found.alternatives, found.chances
+        return Objects(found.boxes, features, found.labels, scores, found.salience, *doubts)
 
 
 def _survivors_first(overlap: np.ndarray, threshold: float) -> list[int]:

@@ -10,7 +10,7 @@ import numpy as np
 from scenecap.datasets.scenes import Scene
 from scenecap.datasets.text_files import read_json
 from scenecap.graph.boxes import box_iou
-from scenecap.graph.scene_graph import FEATURE_SIZE, Objects
+from scenecap.graph.scene_graph import FEATURE_SIZE, Objects, without_doubt
 from scenecap.language.parser import parse_tokens
 from scenecap.language.vocabulary import caption_words
 from scenecap.language.wordnet import verb_lemma
@@ -73,9 +73,8 @@ def vrd_facts(folder: Path, split: str, labels: LabelSet) -> list[Facts]:
         boxes = table[:, [3, 1, 4, 2]] / ([sizes[photo]["width"], sizes[photo]["height"]] * 2)
         indices = np.array([labels.find(names[category]) for category in table[:, 0]], int)
         features = np.zeros((len(table), FEATURE_SIZE), np.float16)
-        objects = Objects(
-            boxes, features, indices, np.full(len(table), 0.7), np.full(len(table), 0.3)
-        )
+        scores, salience = np.full(len(table), 0.7), np.full(len(table), 0.3)
+        objects = Objects(boxes, features, indices, scores, salience, *without_doubt(indices))
         found.append(Facts(objects, [], triples))
     return found
 

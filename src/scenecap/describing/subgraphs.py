@@ -1,23 +1,23 @@
-"""Scene graphs in, ranked and grounded captions out. Boxes stay shares of the photo."""
+"""The captions of Sub-GC, Full-GC and CGRL."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Self
 
 import torch
 
+from scenecap.describing.describer import word_vectors
 from scenecap.errors import ModelError
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.language.nouns import find_nouns
-from scenecap.language.vocabulary import write_sentence
+from scenecap.language.vocabulary import Vocabulary, write_sentence
 from scenecap.language.wordnet import is_kind_of
 from scenecap.model.batch import GraphBatch
 from scenecap.model.checkpoint import Checkpoint
 from scenecap.model.config import Decoding
 from scenecap.model.describe import Sentence, control, decode, propose
 from scenecap.model.language_encoder import term_graph
-from scenecap.model.network import Encoded, WordVectors
+from scenecap.model.network import CaptionNetwork, Encoded
 from scenecap.reranking import CANDIDATES, Reranker
 from scenecap.results import Caption, Grounding
 from scenecap.vision.heads import GraphHeads
@@ -25,10 +25,6 @@ from scenecap.vision.heads import GraphHeads
 _POINTED_BEAM = 5
 _UNNAMED = 0.5
 """A caption's score is multiplied by this if it names none of the pointed-at nodes."""
-
-
-def word_vectors(heads: GraphHeads) -> WordVectors:
-    return WordVectors(heads.label_vectors, heads.attribute_vectors, heads.predicate_vectors)
 
 
 def ground(sentence: Sentence, graph: SceneGraph, score: float) -> Caption:
@@ -44,7 +40,7 @@ def ground(sentence: Sentence, graph: SceneGraph, score: float) -> Caption:
         x1, y1, x2, y2 = graph.objects.boxes[node].tolist()
         confidence = float(graph.objects.scores[node] * weights.max())
         groundings.append(
-            Grounding(text[start:end], (start, end), node, (x1, y1, x2, y2), confidence)
+            Grounding(text[start:end], (start, end), node, (x1, y1, x2, y2), confidence, (node,))
         )
     return Caption(text, score, tuple(sentence.nodes.tolist()), tuple(groundings))
 
@@ -55,48 +51,29 @@ def _favour_pointed(caption: Caption, pointed: Sequence[int]) -> Caption:
     return replace(caption, score=caption.score * _UNNAMED**missed)
 
 
-def choose_different(candidates: Sequence[Caption], n: int, variety: float) -> list[Caption]:
-    """Up to n captions with different texts, best first.
-
-    Each pick has the best score × (share of its word pairs that are new) ** variety.
-    """
-    remaining: dict[str, tuple[Caption, set[tuple[str, str]]]] = {}
+def choose_different(candidates: Sequence[Caption], n: int) -> list[Caption]:
+    """Up to n captions with different texts, best first."""
+    best: dict[str, Caption] = {}
     for caption in sorted(candidates, key=lambda caption: -caption.score):
-        words = caption.text.lower().rstrip(".").split()
-        remaining.setdefault(caption.text, (caption, set(zip(["", *words], words, strict=False))))
-    chosen: list[Caption] = []
-    said: set[tuple[str, str]] = set()
-    while remaining and len(chosen) < n:
-        caption, pairs = max(
-            remaining.values(),
-            key=lambda item: (
-                item[0].score * ((len(item[1] - said) + 0.1) / (len(item[1]) + 0.1)) ** variety
-            ),
-        )
-        del remaining[caption.text]
-        chosen.append(caption)
-        said |= pairs
-    return sorted(chosen, key=lambda caption: -caption.score)
+        best.setdefault(caption.text, caption)
+    return list(best.values())[:n]
 
 
 @dataclass(frozen=True)
-class Describer:
-    """The contents of a model folder."""
-
+class SubgraphDescriber:
     heads: GraphHeads
-    checkpoint: Checkpoint
+    checkpoint: Checkpoint[CaptionNetwork, Vocabulary]
     reranker: Reranker | None = None
 
-    @classmethod
-    def load(cls, folder: Path, device: str = "cpu") -> Self:
-        heads = GraphHeads.load(folder)
-        checkpoint = Checkpoint.load(folder, word_vectors(heads))
-        checkpoint.network.to(device)
-        return cls(heads, checkpoint, Reranker.load(folder))
+    @property
+    def decoding(self) -> Decoding:
+        return self.checkpoint.decoding
+
+    def with_heads(self, heads: GraphHeads) -> Self:
+        return replace(self, heads=heads, checkpoint=self.checkpoint.reading(word_vectors(heads)))
 
     @torch.no_grad()
     def encode(self, graphs: Sequence[SceneGraph], oracle: Sequence[str] = ()) -> Encoded:
-        """`oracle`, a reference caption for each graph, is only for the language-graph variant."""
         network, vocabulary = self.checkpoint.network, self.checkpoint.vocabulary
         encoded = network.encode(GraphBatch.of(graphs, network.device))
         if network.config.consensus != "language":
@@ -118,7 +95,6 @@ class Describer:
         pointed: Sequence[Sequence[int]] | None = None,
         oracle: Sequence[str] = (),
     ) -> list[list[Caption]]:
-        """Up to n captions for each graph; about its `pointed` nodes, where those are given."""
         network, vocabulary = self.checkpoint.network, self.checkpoint.vocabulary
         encoded = self.encode(graphs, oracle)
         if pointed is None:
@@ -136,12 +112,12 @@ class Describer:
             sentences = [beams[0] for beams in by_subgraph if beams]
             if scores is None or len({sentence.words for sentence in sentences}) < n:
                 sentences = [sentence for beams in by_subgraph for sentence in beams]
-            captions = [ground(s, graph, s.score(decoding.fluency_weight)) for s in sentences]
+            captions = [ground(s, graph, s.score) for s in sentences]
             if pointed:
                 captions = [_favour_pointed(caption, pointed[index]) for caption in captions]
             if self.reranker and scores is not None:
-                captions = choose_different(captions, max(n, CANDIDATES), decoding.variety)
+                captions = choose_different(captions, max(n, CANDIDATES))
                 described.append(self.reranker.rerank(graph.photo_feature, captions)[:n])
             else:
-                described.append(choose_different(captions, n, decoding.variety))
+                described.append(choose_different(captions, n))
         return described

@@ -1,0 +1,71 @@
+"""Find the nodes that a user's noun means."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from scenecap.graph.scene_graph import Objects, SceneGraph
+from scenecap.language.nouns import is_plural
+from scenecap.language.support import Labels, Support
+from scenecap.language.wordnet import is_kind_of, is_noun, noun_lemma
+
+PRESENT = 0.25
+"""The least score at which a noun counts as found."""
+_WITHIN_FAMILY = 0.1
+"""The least share of a person's labels that have to be "woman" for it to be found as one."""
+_GROUP = 4
+_LONGEST_NOUN = 60
+
+
+def clean_nouns(nouns: str | Iterable[str] | None) -> dict[str, str]:
+    """Each noun as it was given → in lower case, without an article or stray spaces."""
+    cleaned = {}
+    for noun in [nouns] if isinstance(nouns, str) else nouns or ():
+        words = noun.lower().split() if isinstance(noun, str) else []
+        name = " ".join(words[len(words) > 1 and words[0] in ("a", "an", "the") :])
+        if not any(map(str.isalpha, name)) or not name.isprintable() or len(name) > _LONGEST_NOUN:
+            raise ValueError(f"{noun!r} is not a noun of up to {_LONGEST_NOUN} characters")
+        cleaned[noun] = name
+    return cleaned
+
+
+def presence(noun: str, objects: Objects, labels: Labels) -> np.ndarray:
+    """(N,) the chance that each node is such a thing."""
+    scores = Support(labels, [noun]).shares(objects)[0] * objects.scores
+    label = labels.exactly(noun)
+    if label is None or labels.families[label] == label:
+        return np.asarray(scores)
+    lemma = noun_lemma(noun)
+    direct = [
+        [
+            other == label or (is_noun(lemma) and is_kind_of(labels.names[other], lemma))
+            for other in row
+        ]
+        for row in objects.alternatives.tolist()
+    ]
+    share = (objects.chances * direct).sum(1) / objects.chances.sum(1)
+    return np.asarray(scores * np.minimum(share / _WITHIN_FAMILY, 1) ** 2)
+
+
+def find_noun(noun: str, graph: SceneGraph, labels: Labels) -> tuple[SceneGraph, list[int]]:
+    """The main node of a noun, or several for a plural; none if it is not there.
+
+    A node that the detector took for something else first is given the noun's label.
+    """
+    objects = graph.objects
+    scores = presence(noun, objects, labels)
+    best = np.argsort(-scores * (objects.salience + 0.05) ** 0.25 * (scores >= PRESENT))
+    nodes = [int(n) for n in best[: _GROUP if is_plural(noun) else 1] if scores[n] >= PRESENT]
+    label = labels.exactly(noun)
+    objects = objects[np.arange(len(objects))]
+    for node in nodes:
+        own = objects.labels[node]
+        for place in np.flatnonzero(objects.alternatives[node] == label)[:1]:
+            if (
+                not is_kind_of(labels.names[own], noun)
+                or labels.families[own] != labels.families[label]
+            ):
+                objects.alternatives[node, [0, place]] = label, own
+                objects.labels[node], objects.scores[node] = label, scores[node]
+    return replace(graph, objects=objects), nodes

@@ -1,0 +1,60 @@
+"""The default model's captions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from scenecap.describing.describer import word_vectors
+from scenecap.graph.scene_graph import SceneGraph
+from scenecap.language.names import NameVocabulary
+from scenecap.language.support import Labels
+from scenecap.model.checkpoint import Checkpoint
+from scenecap.model.config import Decoding
+from scenecap.model.pointer.describe import describe
+from scenecap.model.pointer.evidence import Lexicon
+from scenecap.model.pointer.network import PointerNetwork
+from scenecap.results import Caption
+from scenecap.vision.heads import GraphHeads
+
+
+def labels_of(heads: GraphHeads) -> Labels:
+    return Labels(heads.names.objects, heads.objects.families.numpy())
+
+
+def _best_first(captions: Sequence[Caption]) -> list[Caption]:
+    """The first stays first: the others were made to differ from it, so they rank no higher."""
+    later = sorted(captions[1:], key=lambda caption: -caption.score)
+    return [*captions[:1], *(replace(c, score=min(c.score, captions[0].score)) for c in later)]
+
+
+@dataclass(frozen=True)
+class PointerDescriber:
+    heads: GraphHeads
+    checkpoint: Checkpoint[PointerNetwork, NameVocabulary]
+
+    @property
+    def decoding(self) -> Decoding:
+        return self.checkpoint.decoding
+
+    @cached_property
+    def _lexicon(self) -> Lexicon:
+        return Lexicon(self.checkpoint.vocabulary, labels_of(self.heads))
+
+    def with_heads(self, heads: GraphHeads) -> Self:
+        return replace(self, heads=heads, checkpoint=self.checkpoint.reading(word_vectors(heads)))
+
+    def describe(
+        self,
+        graphs: Sequence[SceneGraph],
+        n: int,
+        decoding: Decoding,
+        seed: int = 0,
+        pointed: Sequence[Sequence[int]] | None = None,
+        oracle: Sequence[str] = (),
+    ) -> list[list[Caption]]:
+        network = self.checkpoint.network
+        return [
+            _best_first(describe(network, self._lexicon, graph, n, decoding, seed, nodes))
+            for graph, nodes in zip(graphs, pointed or [()] * len(graphs), strict=True)
+        ]

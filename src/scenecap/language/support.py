@@ -1,0 +1,80 @@
+"""Which of the detector's labels are evidence for which nouns."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from scenecap.graph.scene_graph import Objects
+from scenecap.language.wordnet import is_kind_of, noun_lemma, senses, senses_above
+
+_NEAREST_LABEL = 3
+"""Hypernym links within which a label stands for a noun that is no label: poodle → dog."""
+
+
+class Labels:
+    """The detector's labels, and each one's family."""
+
+    def __init__(self, names: Sequence[str], families: np.ndarray) -> None:
+        self.names, self.families = names, families
+        self.ids = {name: index for index, name in enumerate(names)}
+
+    @cached_property
+    def _by_sense(self) -> dict[int, int]:
+        single = [(index, name) for index, name in enumerate(self.names) if " " not in name]
+        return {sense: index for index, name in reversed(single) for sense in senses(name)[:1]}
+
+    def exactly(self, noun: str) -> int | None:
+        """The label that is this very noun, in the singular."""
+        lemma = "person" if noun == "people" else noun_lemma(noun)
+        return self.ids.get(lemma, self.ids.get(lemma.replace(" ", "")))
+
+    def closest(self, noun: str) -> int | None:
+        """The label for a noun, for its longest known ending, or for a near hypernym."""
+        words = noun.split()
+        for start in range(len(words)):
+            if (label := self.exactly(" ".join(words[start:]))) is not None:
+                return label
+        if is_kind_of(noun, "person"):
+            return self.ids.get("person")
+        above = (s for s, links in senses_above(noun).items() if links <= _NEAREST_LABEL)
+        return next((self._by_sense[sense] for sense in above if sense in self._by_sense), None)
+
+
+class Support:
+    """A label supports the nouns of its family (skier: "man") and its hypernyms (dog: "animal")."""
+
+    def __init__(self, labels: Labels, nouns: Sequence[str]) -> None:
+        self._labels, self._count = labels, len(nouns)
+        self._by_family: dict[int, list[int]] = defaultdict(list)
+        self._by_sense: dict[int, list[int]] = defaultdict(list)
+        self._rows: dict[int, np.ndarray] = {}
+        for index, noun in enumerate(nouns):
+            label = labels.closest(noun) if noun else None
+            if label is not None:
+                self._by_family[labels.families[label]].append(index)
+            # WordNet would take a "stop sign" that it lacks for any sign.
+            for sense in senses(noun)[:1] if " " not in noun else ():
+                self._by_sense[sense].append(index)
+
+    def _supported_by(self, label: int) -> np.ndarray:
+        if label not in self._rows:
+            nouns = set(self._by_family.get(self._labels.families[label], ()))
+            for sense in senses_above(self._labels.names[label]):
+                nouns.update(self._by_sense.get(sense, ()))
+            self._rows[label] = np.array(sorted(nouns), int)
+        return self._rows[label]
+
+    def shares(self, objects: Objects) -> np.ndarray:
+        """(nouns, N) how likely each noun is for each node, relative to the node's own label."""
+        families = self._labels.families[objects.alternatives]
+        own = (objects.chances * (families == families[:, :1])).sum(1, keepdims=True)
+        relative = (objects.chances / np.maximum(own, 1e-9)).tolist()
+        shares = np.zeros((len(objects), self._count), np.float32)
+        for row, labels, chances in zip(
+            shares, objects.alternatives.tolist(), relative, strict=True
+        ):
+            for label, chance in zip(labels, chances, strict=True):
+                row[self._supported_by(label)] += chance
+        return np.asarray(np.minimum(shares.T, 1))

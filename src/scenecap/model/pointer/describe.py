@@ -1,0 +1,92 @@
+"""Several captions that cover a scene: one of the whole, then each about something not yet said."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+
+from scenecap.graph.boxes import enclosing_box
+from scenecap.graph.scene_graph import SceneGraph
+from scenecap.language.inflection import article, is_countable
+from scenecap.language.vocabulary import write_sentence
+from scenecap.language.wordnet import is_kind_of
+from scenecap.model.config import Decoding
+from scenecap.model.pointer.drafts import Draft
+from scenecap.model.pointer.evidence import Evidence, Lexicon
+from scenecap.model.pointer.network import PointerNetwork
+from scenecap.model.pointer.search import Search
+from scenecap.results import Caption, Grounding
+
+_FAMILY_SAID = 0.15
+"""Scales a node's claim to the next caption if another of its family has been named."""
+
+
+def _words(draft: Draft, plain: Sequence[str], evidence: Evidence) -> list[tuple[str, int]]:
+    """Each word or name with its position in the draft, and with the right articles."""
+    words = [plain[t] if t < len(plain) else evidence.names[t - len(plain)] for t in draft.tokens]
+    written = []
+    for position, word in enumerate(words):
+        if word != "a" or position + 1 == len(words):
+            written.append((word, position))
+        elif not draft.nodes[position + 1] or is_countable(words[position + 1]):
+            written.append((article(words[position + 1]), position))
+    return written
+
+
+def _caption(
+    draft: Draft, seeds: Sequence[int], plain: Sequence[str], evidence: Evidence
+) -> Caption:
+    written = _words(draft, plain, evidence)
+    text, spans = write_sentence([word for word, _ in written])
+    groundings = []
+    for (name, position), (start, end) in zip(written, spans, strict=True):
+        if nodes := draft.nodes[position]:
+            head = name.rpartition(" ")[2]
+            # The head stands for "tennis player", but not for "hot dog".
+            start = end - len(head) if is_kind_of(name, head) else start
+            box = enclosing_box(evidence.objects.boxes[list(nodes)].tolist())
+            score = float(evidence.scores[draft.tokens[position] - len(plain), list(nodes)].mean())
+            groundings.append(Grounding(text[start:end], (start, end), nodes[0], box, score, nodes))
+    fluency = math.exp(draft.log_prob / (len(draft.tokens) + 1))
+    score = math.sqrt(fluency) * fmean(grounding.score for grounding in groundings)
+    return Caption(text, score, tuple(sorted({*seeds, *draft.named})), tuple(groundings))
+
+
+def next_seed(evidence: Evidence, covered: Sequence[int]) -> list[int]:
+    """The surest and most salient node that no caption has been about, if any is left."""
+    objects = evidence.objects
+    claim = objects.scores * np.sqrt(objects.salience + 0.02) * (objects.scores >= evidence.caution)
+    claim[np.isin(evidence.families, evidence.families[list(covered)])] *= _FAMILY_SAID
+    claim[list(covered)] = 0
+    return [int(claim.argmax())] if claim.any() else []
+
+
+def describe(
+    network: PointerNetwork,
+    lexicon: Lexicon,
+    graph: SceneGraph,
+    n: int,
+    decoding: Decoding,
+    seed: int,
+    pointed: Sequence[int] = (),
+) -> list[Caption]:
+    """Up to n captions in the order of their making; none if no node is evidence for a name."""
+    evidence = Evidence(lexicon, graph.objects, decoding.caution, pointed)
+    if evidence.strength.max() < decoding.caution:
+        return []
+    search = Search(network, lexicon.vocabulary, graph, evidence, decoding, seed)
+    captions: dict[str, Caption] = {}
+    covered: list[int] = []
+    for attempt in range(n + 2):  # A search can fail to finish a sentence.
+        seeds = list(pointed) or (
+            next_seed(evidence, covered) if attempt and decoding.cover else []
+        )
+        covered += seeds
+        if draft := search.sentence(seeds):
+            covered += draft.named
+            caption = _caption(draft, seeds, lexicon.vocabulary.plain, evidence)
+            captions.setdefault(caption.text, caption)
+        if len(captions) == n:
+            break
+    return list(captions.values())

@@ -1,0 +1,89 @@
+"""A sentence in the making, and the rules for what may come next."""
+
+from collections.abc import Container
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from scenecap.language.grammar import closed_class, word_set
+from scenecap.language.inflection import plural
+from scenecap.language.names import NameVocabulary
+from scenecap.model.pointer.evidence import Evidence
+
+_COUNTS = {"a": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8}
+_COUNTS |= {"nine": 9, "ten": 10, "2": 2, "3": 3, "4": 4, "5": 5}
+_SOME = word_set("few couple dozen several many")
+_NO_ENDING = word_set(
+    "a the his her its their and or of with in at to is are while near next for from that as into "
+    "has two wearing holding some another 's"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    tokens: tuple[int, ...] = ()
+    """Plain ids, and the evidence's names from `len(vocabulary.plain)` on."""
+    nodes: tuple[tuple[int, ...], ...] = ()
+    """Of each token; none for a plain word."""
+    count: int | None = None
+    """How many things the next name has been announced to be."""
+    log_prob: float = 0.0
+    value: float = 0.0
+    """The log-probability with the search's bonuses and penalties."""
+
+    @property
+    def named(self) -> list[int]:
+        return [node for nodes in self.nodes for node in nodes]
+
+
+class Rules:
+    def __init__(self, vocabulary: NameVocabulary, evidence: Evidence) -> None:
+        self._plain, self._evidence = vocabulary.plain, evidence
+
+    def may_end(self, draft: Draft, said: Container[tuple[int, ...]]) -> bool:
+        """A caption names something, is new, and does not stop at "with a"."""
+        if not draft.named or draft.tokens in said:
+            return False
+        if draft.nodes[-1]:
+            return True
+        return draft.count in (None, 1) and self._plain[draft.tokens[-1]] not in _NO_ENDING
+
+    def _repeats(self, tokens: tuple[int, ...], token: int) -> bool:
+        """A pair may come twice only if it ends in a function word, as "in a" does."""
+        if not tokens or token == tokens[-1]:
+            return bool(tokens)
+        linking = token < len(self._plain) and closed_class(self._plain[token])
+        return not linking and (tokens[-1], token) in pairwise(tokens)
+
+    def extend(self, draft: Draft, token: int, pointer: np.ndarray) -> Draft | None:
+        """The draft with one more token, or None if that is not allowed."""
+        if self._repeats(draft.tokens, token):
+            return None
+        count, nodes = draft.count, tuple[int, ...]()
+        if token < len(self._plain):
+            word = self._plain[token]
+            if word in _SOME or closed_class(word) in ("PREP", "BE", "DET", "SUB", "REL"):
+                count = None
+            count = _COUNTS.get(word, count)
+        else:
+            nodes = self._nodes(draft, token - len(self._plain), pointer)
+            if not nodes:
+                return None
+            count = None
+        return replace(
+            draft, tokens=(*draft.tokens, token), nodes=(*draft.nodes, nodes), count=count
+        )
+
+    def _nodes(self, draft: Draft, name: int, pointer: np.ndarray) -> tuple[int, ...]:
+        evidence, count = self._evidence, draft.count
+        if evidence.plural[name]:
+            if count == 1:
+                return ()
+        elif count in (None, 1):
+            count = 1
+        elif plural(evidence.names[name]) != evidence.names[name]:  # But "two sheep".
+            return ()
+        free = np.ones(len(pointer), bool)
+        free[draft.named] = False
+        return evidence.nodes(name, count, free, pointer)

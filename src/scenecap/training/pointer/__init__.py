@@ -1,0 +1,1 @@
+"""Training the pointer decoder, on photos and on scenes without one."""

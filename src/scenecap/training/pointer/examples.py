@@ -1,0 +1,113 @@
+"""A caption as the pointer decoder learns it: tokens, and the nodes that each name stands for."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from scenecap.datasets.scenes import Scene
+from scenecap.graph.boxes import box_iou
+from scenecap.graph.scene_graph import Objects
+from scenecap.language.names import (
+    COPY_PLURAL,
+    COPY_SINGULAR,
+    UNKNOWN_NAME,
+    NameVocabulary,
+    join_names,
+)
+from scenecap.language.support import Labels, Support
+from scenecap.language.vocabulary import END
+from scenecap.language.wordnet import noun_lemma
+from scenecap.training.examples import MAX_WORDS
+from scenecap.training.mentions import Mention, read_mentions
+
+_GROUP = 4
+_PLAUSIBLE = 0.05
+"""The least share with which a node is taken for a noun that has no box."""
+
+Read: TypeAlias = tuple[list[str], list[Mention]]
+
+
+@dataclass(frozen=True, slots=True)
+class Told:
+    """A caption with M names, over a graph with S slots."""
+
+    tokens: np.ndarray
+    """(T,) ids, closed by END unless the caption was cut short."""
+    names: np.ndarray
+    """(M, 3) each name's position, its main slot, and its target among the names."""
+    members: np.ndarray
+    """(M, S) all the slots that it names. Slot 0 stands for a thing that has no node."""
+
+
+def read_captions(scene: Scene) -> list[Read]:
+    return [read_mentions(reference) for reference in scene.references]
+
+
+def _boxed_nodes(mention: Mention, objects: Objects, shares: np.ndarray) -> list[int]:
+    assert mention.phrase
+    overlap = box_iou(mention.phrase.boxes, objects.boxes)
+    # A loose box with the right label is still the thing that was meant.
+    fits = (overlap > 0.5) | ((overlap > 0.25) & (shares > 0.3))
+    worth = np.where(fits, overlap + shares / 3 + objects.salience / 4, 0)
+    order = np.argsort(-worth.max(1))
+    return list(dict.fromkeys(worth.argmax(1)[order][fits[order].any(1)].tolist()))
+
+
+def _likely_nodes(mention: Mention, objects: Objects, shares: np.ndarray) -> list[int]:
+    worth = shares * (shares > _PLAUSIBLE) * (objects.salience + objects.scores / 20)
+    best = np.argsort(-worth, kind="stable")[: _GROUP if mention.noun.plural else 1]
+    return [int(node) for node in best if worth[node] > worth.max() / 5]
+
+
+class Teller:
+    """Turns captions into Told."""
+
+    def __init__(self, vocabulary: NameVocabulary, labels: Labels) -> None:
+        self.vocabulary, self.labels = vocabulary, labels
+        self._support = Support(labels, vocabulary.names)
+        self._compounds = {*labels.names, *map(noun_lemma, vocabulary.names)}
+
+    def tell(
+        self, caption: Read, objects: Objects, nodes_of: Callable[[Mention, int], list[int]]
+    ) -> Told:
+        """`nodes_of` gives the nodes, best first, of a mention and of its id among the names."""
+        words, mentions = caption
+        joined = join_names((words, [mention.noun for mention in mentions]), self._compounds)
+        tokens = np.array([*self.vocabulary.encode(joined), END][: MAX_WORDS + 1], np.int32)
+        first = len(self.vocabulary.plain)
+        positions = np.flatnonzero(tokens >= first).tolist()
+        names = np.zeros((len(positions), 3), np.int32)
+        members = np.zeros((len(positions), len(objects) + 1), bool)
+        for row, (position, mention) in enumerate(zip(positions, mentions, strict=False)):
+            target = int(tokens[position]) - first
+            slots = [node + 1 for node in nodes_of(mention, target)] or [0]
+            name = joined[position][1:-1]
+            if slots[0] and noun_lemma(name) == self.labels.names[objects.labels[slots[0] - 1]]:
+                known = target != UNKNOWN_NAME
+                target = COPY_PLURAL if mention.noun.plural else COPY_SINGULAR
+                tokens[position] = tokens[position] if known else first + target
+            names[row], members[row, slots] = (position, slots[0], target), True
+        return Told(tokens, names, members)
+
+    def tell_photo(self, captions: Sequence[Read], objects: Objects) -> tuple[Told, ...]:
+        """Nouns find their nodes by their phrase boxes, or else by the nodes' labels."""
+        used = np.zeros(len(objects), bool)
+        supported = self._support.shares(objects)
+
+        def nodes_of(mention: Mention, name: int) -> list[int]:
+            own = objects.labels == self.labels.exactly(mention.noun.lemma)
+            shares = np.maximum(supported[name], own)
+            if mention.phrase:
+                nodes = _boxed_nodes(mention, objects, shares)
+            else:
+                nodes = _likely_nodes(mention, objects, shares * ~used)
+            used[nodes] = True
+            return nodes
+
+        told = []
+        for caption in captions:
+            used[:] = False
+            told.append(self.tell(caption, objects, nodes_of))
+        return tuple(told)

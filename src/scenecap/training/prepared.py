@@ -1,0 +1,82 @@
+"""A corpus made ready for training. Runs on the same data can share one."""
+
+import hashlib
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from scenecap.datasets.features import FeatureCache
+from scenecap.datasets.scenes import Scene
+from scenecap.errors import DataError
+from scenecap.language.names import NameVocabulary
+from scenecap.language.vocabulary import Vocabulary, caption_words
+from scenecap.progress import progress
+from scenecap.training.data import Corpus
+from scenecap.training.examples import Example, build_example
+from scenecap.training.pointer.lessons import prepare_lessons
+from scenecap.training.pointer.objective import Lessons
+
+log = logging.getLogger(__name__)
+_FEW_CAPTIONS = 2000
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Photos come with the keys of their graphs in the cache."""
+
+    cache: FeatureCache
+    train: list[tuple[Scene, str]]
+    val: list[tuple[Scene, str]]
+    text_only: list[list[Scene]]
+    min_word_count: int
+
+    @classmethod
+    def of(cls, corpus: Corpus, cache: FeatureCache, min_word_count: int) -> Self:
+        val = cache.fill(corpus.val)
+        train, held = cache.fill(corpus.train), {key for _, key in val}
+        if twice := sum(key in held for _, key in train):
+            log.warning(
+                "%d training photos are also validation photos, and are not trained on", twice
+            )
+            train = [(scene, key) for scene, key in train if key not in held]
+        if not train or len(val) < 2:
+            raise DataError(
+                f"{len(train)} training and {len(val)} validation photos can be used, "
+                "but training needs at least 1 and 2"
+            )
+        log.info("%d training photos, %d validation photos", len(train), len(val))
+        # In a small dataset, most words are rare.
+        few = sum(len(scene.references) for scene, _ in train) <= _FEW_CAPTIONS
+        return cls(cache, train, val, corpus.text_only, 1 if few else min_word_count)
+
+    def captions(self) -> list[list[str]]:
+        return [[reference.text for reference in scene.references] for scene, _ in self.train]
+
+    @cached_property
+    def photo_features(self) -> np.ndarray:
+        return np.stack([self.cache.graph(key).photo_feature for _, key in self.train])
+
+    @cached_property
+    def examples(self) -> tuple[Vocabulary, list[Example]]:
+        """For the papers' decoder."""
+        captions = (caption_words(text) for texts in self.captions() for text in texts)
+        vocabulary = Vocabulary.from_captions(captions, self.min_word_count)
+        labels = self.cache.heads.names.objects
+        return vocabulary, [
+            build_example(scene, key, self.cache.graph(key), labels, vocabulary)
+            for scene, key in progress(self.train, len(self.train), "Matching nouns to nodes")
+        ]
+
+    @cached_property
+    def lessons(self) -> tuple[NameVocabulary, Lessons]:
+        """For the pointer decoder."""
+        return prepare_lessons(self.train, self.text_only, self.cache, self.min_word_count)
+
+    def fingerprint(self) -> str:
+        keys = [key for _, key in self.train + self.val]
+        texts = [[r.text for scene in pool for r in scene.references] for pool in self.text_only]
+        content = (self.cache.heads.fingerprint(), keys, self.captions(), texts)
+        return hashlib.sha256(ascii(content).encode()).hexdigest()[:16]
