@@ -9,7 +9,6 @@ from scenecap.describing.about import clean_nouns, find_noun
 from scenecap.describing.describer import Describer
 from scenecap.describing.pointer import PointerDescriber, labels_of
 from scenecap.errors import ModelError
-from scenecap.language.wordnet import noun_lemma
 from scenecap.loading import find_device, find_model, load_describer
 from scenecap.records import build_result
 from scenecap.results import Result
@@ -38,7 +37,7 @@ class Captioner:
         """The model with the user's labels, and with any noun asked about that it lacks."""
         own = labels_of(self._describer.heads)
         nouns = [*labels, *(noun for noun in asked if own.exactly(noun) is None)]
-        wanted = tuple(sorted({noun_lemma(noun) for noun in nouns}))
+        wanted = tuple(sorted({own.spelling(noun) for noun in nouns}))
         if not wanted:
             return self._describer
         extended = self._extended

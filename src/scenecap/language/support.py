@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from scenecap.graph.scene_graph import Objects
-from scenecap.language.wordnet import is_kind_of, noun_lemma, senses, senses_above
+from scenecap.language.wordnet import is_kind_of, is_noun, noun_lemma, senses, senses_above
 
 _NEAREST_LABEL = 3
 """Hypernym links within which a label stands for a noun that is no label: poodle → dog."""
@@ -18,17 +18,22 @@ class Labels:
 
     def __init__(self, names: Sequence[str], families: np.ndarray) -> None:
         self.names, self.families = names, families
-        self.ids = {name: index for index, name in enumerate(names)}
+        self._ids = {name.replace(" ", ""): index for index, name in enumerate(names)}
 
     @cached_property
     def _by_sense(self) -> dict[int, int]:
-        single = [(index, name) for index, name in enumerate(self.names) if " " not in name]
-        return {sense: index for index, name in reversed(single) for sense in senses(name)[:1]}
+        known = [(index, name) for index, name in enumerate(self.names) if is_noun(name)]
+        return {sense: index for index, name in reversed(known) for sense in senses(name)[:1]}
 
     def exactly(self, noun: str) -> int | None:
-        """The label that is this very noun, in the singular."""
+        """The label that is this very noun, in the singular and however it is spaced."""
         lemma = "person" if noun == "people" else noun_lemma(noun)
-        return self.ids.get(lemma, self.ids.get(lemma.replace(" ", "")))
+        return self._ids.get(lemma.replace(" ", ""), self._ids.get(noun.replace(" ", "")))
+
+    def spelling(self, noun: str) -> str:
+        """The noun as a label: the existing one, or else its singular."""
+        label = self.exactly(noun)
+        return noun_lemma(noun) if label is None else self.names[label]
 
     def closest(self, noun: str) -> int | None:
         """The label for a noun, for its longest known ending, or for a near hypernym."""
@@ -37,7 +42,7 @@ class Labels:
             if (label := self.exactly(" ".join(words[start:]))) is not None:
                 return label
         if is_kind_of(noun, "person"):
-            return self.ids.get("person")
+            return self._ids.get("person")
         above = (s for s, links in senses_above(noun).items() if links <= _NEAREST_LABEL)
         return next((self._by_sense[sense] for sense in above if sense in self._by_sense), None)
 

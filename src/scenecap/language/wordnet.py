@@ -91,7 +91,8 @@ def verb_lemma(word: str) -> str:
     return next((base for base in bases if base in verbs), word)
 
 
-def word_classes(word: str) -> dict[str, int]:
+@lru_cache(_CACHED)
+def word_classes(word: str) -> Mapping[str, int]:
     """Which of "noun", "verb", "adj" and "adv" a word can be, with WordNet's tag count of each."""
     table = _table()
     lemmas = {"verb": verb_lemma(word), "adj": word, "adv": word}

@@ -46,16 +46,15 @@ def _by_head(grid: Tensor) -> Tensor:
 class Block(nn.Module):
     """A pre-norm Transformer layer whose attention logits also depend on marks on the nodes."""
 
-    def __init__(self, size: int, marks: int, dropout: float) -> None:
+    def __init__(self, size: int, marks: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(size)
         self.query, self.key_value = nn.Linear(size, size), nn.Linear(size, 2 * size)
         self.marks = nn.Linear(marks, HEADS, bias=False)
         self.merge = nn.Linear(size, size)
         self.mlp = nn.Sequential(
-            nn.LayerNorm(size), nn.Linear(size, 2 * size), nn.ReLU(), nn.Linear(2 * size, size)
+            nn.LayerNorm(size), nn.Linear(size, 2 * size), nn.ReLU(inplace=True), nn.Linear(2 * size, size)
         )
-        self.dropout = nn.Dropout(dropout)
 
     def memory(self, nodes: Tensor, layout: Layout) -> tuple[Tensor, Tensor]:
         """Keys and values (B, heads, N, d / heads) of normalised nodes (M, d)."""
@@ -76,6 +75,6 @@ class Block(nn.Module):
         bias = 4 * self.marks(marks).permute(0, 3, 1, 2) + padding[:, None, None]
         weights = torch.add(bias, queries @ keys.mT, alpha=keys.shape[-1] ** -0.5).softmax(-1)
         read = layout.gather((weights @ values).transpose(1, 2).flatten(2))
-        rows = rows + self.dropout(self.merge(read))
-        updated: Tensor = rows + self.dropout(self.mlp(rows))
+        rows = rows + self.merge(read)
+        updated: Tensor = rows + self.mlp(rows)
         return updated

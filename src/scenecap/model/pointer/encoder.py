@@ -65,7 +65,7 @@ class SlotEncoder(nn.Module):
         self.facts = nn.Parameter(torch.randn(self._attributes + 2 * self._predicates, size) / 8)
         self.feature_dropout = nn.Dropout(_FEATURE_DROPOUT)
         self.blocks = nn.ModuleList(
-            Block(size, _PAIR_MARKS, config.dropout) for _ in range(config.gcn_layers)
+            Block(size, _PAIR_MARKS) for _ in range(config.gcn_layers)
         )
         self.norm = nn.LayerNorm(size)
         self.register_buffer("photo_mean", torch.zeros(FEATURE_SIZE))

@@ -7,6 +7,7 @@ where one of the names is "copy the slot's label".
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import torch
 from torch import Tensor, nn
@@ -23,6 +24,9 @@ WANTED, NEAR, NAMED, JUST_NAMED = range(4)
 the previous token."""
 MARKS = 4
 _LAYERS = 2
+
+State: TypeAlias = tuple[Tensor, Tensor]
+"""The LSTM's hidden and cell state (R, d)."""
 
 
 @dataclass(frozen=True)
@@ -49,8 +53,8 @@ class PointerNetwork(nn.Module):
         self.tokens = nn.Parameter(torch.randn(len(vocabulary), size) * 0.04)
         self.token_bias = nn.Parameter(torch.zeros(len(vocabulary)))
         self.project = nn.Linear(size, 3 * size)
-        self.lstm = nn.LSTM(size, size)
-        self.blocks = nn.ModuleList(Block(size, MARKS, config.dropout) for _ in range(_LAYERS))
+        self.gates, self.recurrence = nn.Linear(size, 4 * size), nn.Linear(size, 4 * size, bias=False)
+        self.blocks = nn.ModuleList(Block(size, MARKS) for _ in range(_LAYERS))
         self.norm = nn.LayerNorm(size)
         self.dropout = nn.Dropout(config.dropout)
         self.pointer = nn.Linear(size, size)
@@ -79,11 +83,17 @@ class PointerNetwork(nn.Module):
         inputs: Tensor = self.dropout(embedded + layout.gather(cued @ scenes.cues) / 2)
         return inputs
 
-    def advance(self, inputs: Tensor, state: tuple[Tensor, Tensor] | None) -> tuple[Tensor, Tensor]:
-        """One step of the LSTM. Calling the module would repack its weights every time."""
-        zeros = torch.zeros_like(inputs)
-        hidden, cell = torch.lstm_cell(inputs, state or (zeros, zeros), *self.lstm.parameters())
-        return hidden, cell
+    def advance(self, gates: Tensor, state: State | None) -> State:
+        """One step of the LSTM, given `self.gates(inputs)` (R, 4d), for the state's first R rows.
+
+        Written out because nn.LSTM's backward pass over ragged rows is several times slower.
+        """
+        hidden, cell = (part[: len(gates)] for part in state) if state else (None, 0)
+        gates = gates if hidden is None else gates + self.recurrence(hidden)
+        switches, fresh = gates.split(3 * gates.shape[1] // 4, 1)
+        admit, keep, show = switches.sigmoid().chunk(3, 1)
+        kept = keep * cell + admit * fresh.tanh()
+        return show * kept.tanh(), kept
 
     def read(
         self, scenes: Scenes, inputs: Tensor, hidden: Tensor, layout: Layout, marks: Tensor

@@ -17,7 +17,7 @@ from scenecap.model.config import Decoding
 from scenecap.model.pointer.attention import Layout
 from scenecap.model.pointer.drafts import Draft, Rules
 from scenecap.model.pointer.evidence import Evidence
-from scenecap.model.pointer.network import JUST_NAMED, MARKS, NAMED, NEAR, WANTED, PointerNetwork
+from scenecap.model.pointer.network import JUST_NAMED, MARKS, NAMED, NEAR, WANTED, PointerNetwork, State
 
 _SLOTS = 3
 """How many of the pointer's likeliest slots a name's probability is summed over."""
@@ -75,14 +75,14 @@ class Search:
         return first + COPY_SINGULAR + self._evidence.plural[token - first]
 
     def _step(
-        self, drafts: Sequence[Draft], marks: Tensor, state: tuple[Tensor, Tensor] | None
-    ) -> tuple[np.ndarray, np.ndarray, tuple[Tensor, Tensor]]:
+        self, drafts: Sequence[Draft], marks: Tensor, state: State | None
+    ) -> tuple[np.ndarray, np.ndarray, State]:
         """Log-probabilities (R, tokens), the pointer over nodes (R, N) and the LSTM's state."""
         network, scenes, count = self._network, self._scenes, len(drafts)
         layout = Layout(torch.arange(count), (1, count))
         previous = torch.tensor([self._previous(draft) for draft in drafts], device=network.device)
         inputs = network.inputs(scenes, previous, layout, marks)
-        state = network.advance(inputs, state)
+        state = network.advance(network.gates(inputs), state)
         states = network.read(scenes, inputs, state[0], layout, marks)
         words = network.word_logits(states).softmax(1).cpu().numpy()
         pointer = network.slot_logits(scenes, states, layout, marks).softmax(1)

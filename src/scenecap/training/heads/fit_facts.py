@@ -16,7 +16,7 @@ from scenecap.vision.heads import GraphHeads
 
 _MIN_ATTRIBUTES = 40
 _UNRELATED_PAIRS = 96
-_UNRELATED_WEIGHT = 0.3
+_UNRELATED_WEIGHT = 0.13
 """Captions state few of the relations that hold, so an unmentioned pair counts for less."""
 _BLIND_SHARE = 0.15
 

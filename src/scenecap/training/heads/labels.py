@@ -12,6 +12,9 @@ _SPELLINGS = {
     "scissor": "scissors", "short": "shorts", "skiier": "skier", "skii": "ski", "skiis": "ski",
     "snow board": "snowboard", "sunglass": "sunglasses", "tee shirt": "t-shirt",
     "trouser": "trousers", "tshirt": "t-shirt",
+    "bandanna": "bandana", "eye glasses": "eyeglasses", "headphone": "headphones",
+    "little girl": "girl", "moustache": "mustache", "people": "person", "she": "woman",
+    "someone": "person", "stair": "stairs", "swim trunk": "swim trunks", "young man": "man",
 }  # fmt: skip
 # Model-labelled. WordNet's hyponyms will not do: they make every sign a stop sign.
 _FAMILIES = (
@@ -36,11 +39,18 @@ _FAMILIES = (
     "jacket, blazer, coat, ski jacket", "pants, jeans, slacks, trousers", "road, roadway, street",
     "shoe, sneaker, tennis shoe", "tree, palm tree, pine tree", "glasses, eyeglasses, sunglasses",
     "water, lake, ocean, ocean water, pond, river, sea", "grass, field, grass field, lawn",
+    "banana, banana bunch", "bathroom, restroom", "bookshelf, bookcase", "cabinet, cupboard",
+    "counter, countertop", "fries, french fries, french fry", "frisbee, disc", "hill, hillside",
+    "knife, butter knife", "lamp, floor lamp, table lamp", "plant, potted plant", "tub, bathtub",
+    "plate, paper plate, platter", "rock, boulder, stone", "sign, street sign, traffic sign",
+    "sweater, hoodie, sweatshirt", "swimsuit, bathing suit, bikini, swim trunks", "woods, forest",
+    "track, railroad, railroad track, railway, train track", "wall, brick wall, stone wall",
+    "path, pathway, trail, walkway", "beach, sand, shore, shoreline", "vegetable, veggie",
 )  # fmt: skip
 _NOT_PEOPLE = frozenset({"band", "bleacher", "fan", "fry", "speaker"})
 _VAGUE = frozenset(
     {"animal", "attire", "body", "clothes", "clothing", "furniture", "garb", "item", "object"}
-    | {"outfit", "people", "vehicle"}
+    | {"outfit", "vehicle"}
 )
 
 
@@ -53,8 +63,11 @@ class LabelSet:
     """Singular nouns, each with the index of its family's first label."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self.names = tuple(sorted({_spelt(name) for name in names} | {"person"}))
+        spelt = {_spelt(name) for name in names} | {"person"}
+        split = {name for name in spelt if " " in name and name.replace(" ", "") in spelt}
+        self.names = tuple(sorted(spelt - split))
         self._indices = {name: index for index, name in enumerate(self.names)}
+        self._indices |= {name: self._indices[name.replace(" ", "")] for name in split}
         self.unwanted = [name in _VAGUE or not is_physical(name) for name in self.names]
         """Labels, such as "clothing" and "view", to use only where a caption does."""
         people = [n for n in self.names if is_kind_of(n, "person") and n not in _NOT_PEOPLE]

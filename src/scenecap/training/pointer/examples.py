@@ -82,9 +82,10 @@ class Teller:
         members = np.zeros((len(positions), len(objects) + 1), bool)
         for row, (position, mention) in enumerate(zip(positions, mentions, strict=False)):
             target = int(tokens[position]) - first
-            slots = [node + 1 for node in nodes_of(mention, target)] or [0]
+            nodes = nodes_of(mention, target)[: None if mention.noun.plural else 1]
+            slots = [node + 1 for node in nodes] or [0]
             name = joined[position][1:-1]
-            if slots[0] and noun_lemma(name) == self.labels.names[objects.labels[slots[0] - 1]]:
+            if nodes and self.labels.exactly(name) == objects.labels[nodes[0]]:
                 known = target != UNKNOWN_NAME
                 target = COPY_PLURAL if mention.noun.plural else COPY_SINGULAR
                 tokens[position] = tokens[position] if known else first + target
@@ -103,7 +104,7 @@ class Teller:
                 nodes = _boxed_nodes(mention, objects, shares)
             else:
                 nodes = _likely_nodes(mention, objects, shares * ~used)
-            used[nodes] = True
+            used[nodes[: None if mention.noun.plural else 1]] = True
             return nodes
 
         told = []

@@ -27,7 +27,7 @@ def prepare_lessons(
     labels = labels_of(cache.heads)
     vocabulary = NameVocabulary.from_captions(parsed, labels.names, min_word_count)
     teller = Teller(vocabulary, labels)
-    imaginer, lessons = Imaginer(cache.heads, teller), Lessons([], [])
+    imaginer, lessons = Imaginer(cache.heads.names.attributes, teller), Lessons([], [])
     for scene, key in progress(photos, len(photos), "Matching nouns to nodes"):
         objects, captions = cache.graph(key).objects, read[id(scene)]
         told = teller.tell_photo(captions, objects)

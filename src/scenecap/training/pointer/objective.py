@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
-from torch.nn.utils.rnn import PackedSequence
 
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.graph.subgraphs import expand
@@ -78,7 +77,7 @@ class PointerObjective(nn.Module):
         captions = [(photo, told) for photo, (_, own) in enumerate(batch) for told in own]
         captions.sort(key=lambda caption: -len(caption[1].tokens))
 
-        # Filled as (time, caption) grids, whose real cells are in the order of a PackedSequence.
+        # Filled as (time, caption) grids, so that each step's rows lie together, longest first.
         shape, slots = (len(captions[0][1].tokens), len(captions)), scenes.slots.shape[1]
         tokens, names = np.full(shape, -1), np.full((*shape, 2), -1)
         members, marked = np.zeros((*shape, slots), bool), np.zeros((*shape, slots, MARKS), bool)
@@ -98,8 +97,11 @@ class PointerObjective(nn.Module):
         marks = layout.spread(rows(marked)).float()
         previous = rows(np.vstack([np.full(len(captions), END), tokens[:-1]]))
         inputs = network.inputs(scenes, previous, layout, marks)
-        outputs, _ = network.lstm(PackedSequence(inputs, torch.from_numpy(real.sum(1))))
-        states = network.read(scenes, inputs, outputs.data, layout, marks)
+        hidden, state = [], None
+        for gates in network.gates(inputs).split(real.sum(1).tolist()):
+            state = network.advance(gates, state)
+            hidden.append(state[0])
+        states = network.read(scenes, inputs, torch.cat(hidden), layout, marks)
 
         step, naming = Step(), tokens >= network.plain
         words = rows(np.where(naming, NAME, tokens))

@@ -12,10 +12,9 @@ import numpy as np
 
 from scenecap.datasets.scenes import Scene
 from scenecap.graph.boxes import Box, box_area
-from scenecap.graph.scene_graph import FEATURE_SIZE, Objects, SceneGraph, without_doubt
+from scenecap.graph.scene_graph import Objects, SceneGraph, without_doubt
 from scenecap.training.mentions import Mention
 from scenecap.training.pointer.examples import Read, Teller, Told
-from scenecap.vision.heads import GraphHeads
 
 _NODES = 16
 _GROUP = 4
@@ -39,9 +38,9 @@ class _Thing:
 
 
 class Imaginer:
-    def __init__(self, heads: GraphHeads, teller: Teller) -> None:
-        self._heads, self._teller, self._labels = heads, teller, teller.labels
-        self._attributes = {word: index for index, word in enumerate(heads.names.attributes)}
+    def __init__(self, attributes: Sequence[str], teller: Teller) -> None:
+        self._teller, self._labels = teller, teller.labels
+        self._attributes = {word: index for index, word in enumerate(attributes)}
         self._photos: list[Objects] = []
         self._donors: dict[int, list[tuple[int, int]]] = defaultdict(list)
         self._closest: dict[str, int | None] = {}
@@ -133,12 +132,11 @@ class Imaginer:
         )
         columns = zip(*(vars(part).values() for part in parts), strict=True)
         objects = Objects(*map(np.concatenate, columns))
-        blind = replace(objects, features=np.zeros((len(objects), FEATURE_SIZE), np.float16))
-        triples, scores = self._heads.relations.triples(blind, self._heads.label_vectors)
         described = np.array(attributes, int).reshape(-1, 2)
 
         def nodes_of(mention: Mention, name: int) -> list[int]:
             return [thing.node for thing in meant.get(id(mention), ()) if thing.node is not None]
 
         told = tuple(self._teller.tell(caption, objects, nodes_of) for caption in captions)
-        return SceneGraph(objects, described, triples, scores, np.zeros(0, np.float16)), told
+        # The captions' own triples would give their verbs away, so these graphs have no edges.
+        return SceneGraph(objects, described, np.zeros((0, 3), int), np.zeros(0), np.zeros(0)), told
