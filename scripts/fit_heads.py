@@ -7,6 +7,7 @@ are cached, so a second run skips the slow part.
 """
 
 import argparse
+import copy
 import json
 import logging
 import random
@@ -62,14 +63,16 @@ def fit_heads(data: Path, out: Path, splits: dict[str, list[Scene]]) -> None:
     objects = ObjectHead(len(labels.names), settings.side // PATCH).eval()
     load_stock(objects, labels)
 
-    def sample(scene):
-        return sample_photo(objects, labels, scene, cache.tokens(scene.path)[1:])
+    # Targets come from the stock head, so that ours are never scored on their own guesses.
+    stock = copy.deepcopy(objects)
 
-    # Targets are found before fitting, so that the heads are never scored on their own guesses.
-    samples = {name: list(in_parallel(sample, splits[name], f"Targets, {name}")) for name in SPLITS}
+    def sample(scene):
+        return sample_photo(stock, labels, scene, cache.tokens(scene.path)[1:])
+
+    samples = list(in_parallel(sample, train, "Targets"))
     exhaustive = [index for index, scene in enumerate(train) if scene.instances is not None]
     held = set(random.Random(0).sample(exhaustive, round(CALIBRATION_SHARE * len(exhaustive))))
-    fit_objects(objects, labels, [s for i, s in enumerate(samples["train"]) if i not in held])
+    fit_objects(objects, labels, [s for i, s in enumerate(samples) if i not in held])
 
     evidence, right = [], []
     for scene in (train[index] for index in sorted(held)):
@@ -84,10 +87,9 @@ def fit_heads(data: Path, out: Path, splits: dict[str, list[Scene]]) -> None:
         tokens = cache.tokens(scene.path)[1:].float()
         return caption_facts(scene, own.targets, objects.score(tokens, objects.detect(tokens)))
 
-    facts = {}
-    for name in SPLITS:
-        items = list(zip(splits[name], samples.pop(name), strict=True))
-        facts[name] = list(in_parallel(read_facts, items, f"Facts, {name}"))
+    facts = {
+        "train": list(in_parallel(read_facts, list(zip(train, samples, strict=True)), "Facts"))
+    }
     vrd = {name: vrd_facts(data / "vrd", name, labels) for name in ("train", "test")}
     predicates = Predicates(
         lines("vocab/relations_vocab.txt"),
@@ -106,6 +108,8 @@ def fit_heads(data: Path, out: Path, splits: dict[str, list[Scene]]) -> None:
     fit_relations(heads, predicates, facts["train"] + vrd["train"])
     heads.save(out)
 
+    for name in ("val", "test"):
+        facts[name] = list(in_parallel(lambda s: read_facts((s, sample(s))), splits[name], name))
     figures = {
         name: {
             "objects": report.object_figures(splits[name], facts[name], labels, classes),

@@ -10,7 +10,7 @@ from PIL import Image
 
 from scenecap import Captioner, ModelError
 from scenecap.describing.subgraphs import choose_different
-from scenecap.graph.boxes import box_iou
+from scenecap.graph.boxes import box_iou, enclosing_box
 from scenecap.loading import SHIPPED
 from scenecap.results import Caption
 
@@ -48,8 +48,9 @@ def test_results_keep_the_contract(results):
             assert caption.groundings
             for grounding in caption.groundings:
                 assert caption.text[slice(*grounding.span)] == grounding.word
-                assert grounding.node in caption.nodes
-                assert grounding.box == nodes[grounding.node].box
+                assert grounding.node == grounding.members[0]
+                assert set(grounding.members) <= set(caption.nodes)
+                assert grounding.box == enclosing_box(nodes[n].box for n in grounding.members)
 
 
 def test_every_kind_of_input_gives_the_same_result(captioner, coffee, results):

@@ -19,7 +19,7 @@ def test_bad_files_get_error_records_and_the_rest_is_done(scenecap, captioner, c
         assert set(record) == {"path", "error"}
         assert cause in record["error"]
     assert good == captioner.caption(tmp_path / "d [red]\n☕.jpg").to_dict()
-    assert list(good) == ["path", "width", "height", "captions", "graph"]
+    assert list(good) == ["path", "width", "height", "captions", "graph", "not_found"]
 
 
 def test_text_and_drawings_of_photos_with_one_name(scenecap, astronaut, coffee, tmp_path):
@@ -48,6 +48,8 @@ def test_a_region_outside_one_photo_fails_only_that_photo(scenecap, astronaut, c
         (["--region", "9,9,1,1"], "inverted"),
         (["--region", "1,2,3"], "four numbers"),
         (["-n", "0"], "range"),
+        (["--about", " "], "not a noun"),
+        (["--caution", "nan"], "numbers"),
         (["--out", "kept.txt"], "--overwrite"),
     ],
 )

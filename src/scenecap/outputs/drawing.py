@@ -20,6 +20,10 @@ _WIDTH, _MARGIN, _ROW, _PHOTO, _THUMBNAIL = 1920, 40, 200, 840, 220
 _CAPTION_SIZE, _TRIPLE_SIZE, _TAG_SIZE = 30, 18, 24
 
 
+def _named(caption: Caption) -> set[int]:
+    return {node for g in caption.groundings for node in (g.node, *g.members)}
+
+
 class _Slide:
     def __init__(self, photo: Image.Image, result: Result) -> None:
         self.photo, self.result = photo, result
@@ -27,6 +31,10 @@ class _Slide:
         self.canvas = Canvas(_WIDTH, self.height, "white")
         named = dict.fromkeys(g.node for caption in result.captions for g in caption.groundings)
         self.colours = dict(zip(named, cycle(_PALETTE)))
+        # A plural's members share its colour, unless they are named on their own somewhere.
+        for grounding in (g for caption in result.captions for g in caption.groundings):
+            for member in grounding.members:
+                self.colours.setdefault(member, self.colours[grounding.node])
 
     def placed(self, node: int, photo: Box) -> Box:
         """A node's box on the canvas, given where the photo lies."""
@@ -45,6 +53,8 @@ class _Slide:
         taken: list[Box] = []
         for node, box in boxes.items():
             words = Counter(g.word.lower() for g in groundings if g.node == node).most_common(2)
+            if not words:
+                continue
             tag = Piece(" / ".join(word for word, _ in words), "white", self.colours[node])
             taken.append(_free_spot(box, tag.width(_TAG_SIZE), 1.3 * _TAG_SIZE, taken, area))
             self.canvas.write([tag], taken[-1][0], (taken[-1][1] + taken[-1][3]) / 2, _TAG_SIZE)
@@ -52,7 +62,7 @@ class _Slide:
     def draw_subgraph(self, caption: Caption, edges: list[Edge], area: Box) -> None:
         """Its nodes at the centres of their boxes, over a faded copy of the photo."""
         photo = self.canvas.photo(self.photo, area, fade=0.55)
-        named = {grounding.node for grounding in caption.groundings}
+        named = _named(caption)
 
         def centre(node: int) -> Point:
             x1, y1, x2, y2 = self.placed(node, photo)
@@ -82,7 +92,7 @@ class _Slide:
 
     def triples(self, caption: Caption, edges: list[Edge]) -> list[list[Piece]]:
         """The sub-graph in words, starting with the edges between the caption's own nouns."""
-        named = {grounding.node for grounding in caption.groundings}
+        named = _named(caption)
 
         def chip(node: int) -> Piece:
             label = self.result.graph.nodes[node].label

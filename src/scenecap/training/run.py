@@ -85,9 +85,7 @@ def _pointer_model(
 ) -> tuple[PointerDescriber, nn.Module, Sequence[Any]]:
     heads, (vocabulary, lessons) = data.cache.heads, data.lessons
     if not any(p.boxes for scene, _ in data.train for r in scene.references for p in r.phrases):
-        log.warning(
-            "The data has no phrase boxes: nouns find their nodes by label alone"
-        )
+        log.warning("The data has no phrase boxes: nouns find their nodes by label alone")
     torch.manual_seed(preset.training.seed)
     network = PointerNetwork(preset.model, vocabulary, word_vectors(heads))
     network.encoder.standardise_photos(torch.from_numpy(data.photo_features).float())

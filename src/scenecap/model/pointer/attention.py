@@ -53,7 +53,10 @@ class Block(nn.Module):
         self.marks = nn.Linear(marks, HEADS, bias=False)
         self.merge = nn.Linear(size, size)
         self.mlp = nn.Sequential(
-            nn.LayerNorm(size), nn.Linear(size, 2 * size), nn.ReLU(inplace=True), nn.Linear(2 * size, size)
+            nn.LayerNorm(size),
+            nn.Linear(size, 2 * size),
+            nn.ReLU(inplace=True),
+            nn.Linear(2 * size, size),
         )
 
     def memory(self, nodes: Tensor, layout: Layout) -> tuple[Tensor, Tensor]:

@@ -64,9 +64,7 @@ class SlotEncoder(nn.Module):
         self.place = nn.Sequential(nn.Linear(_PLACE_SIZE, 64), nn.ReLU(), nn.Linear(64, size))
         self.facts = nn.Parameter(torch.randn(self._attributes + 2 * self._predicates, size) / 8)
         self.feature_dropout = nn.Dropout(_FEATURE_DROPOUT)
-        self.blocks = nn.ModuleList(
-            Block(size, _PAIR_MARKS) for _ in range(config.gcn_layers)
-        )
+        self.blocks = nn.ModuleList(Block(size, _PAIR_MARKS) for _ in range(config.gcn_layers))
         self.norm = nn.LayerNorm(size)
         self.register_buffer("photo_mean", torch.zeros(FEATURE_SIZE))
         self.register_buffer("photo_spread", torch.ones(FEATURE_SIZE))

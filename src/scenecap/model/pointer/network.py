@@ -53,7 +53,10 @@ class PointerNetwork(nn.Module):
         self.tokens = nn.Parameter(torch.randn(len(vocabulary), size) * 0.04)
         self.token_bias = nn.Parameter(torch.zeros(len(vocabulary)))
         self.project = nn.Linear(size, 3 * size)
-        self.gates, self.recurrence = nn.Linear(size, 4 * size), nn.Linear(size, 4 * size, bias=False)
+        self.gates, self.recurrence = (
+            nn.Linear(size, 4 * size),
+            nn.Linear(size, 4 * size, bias=False),
+        )
         self.blocks = nn.ModuleList(Block(size, MARKS) for _ in range(_LAYERS))
         self.norm = nn.LayerNorm(size)
         self.dropout = nn.Dropout(config.dropout)

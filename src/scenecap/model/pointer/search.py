@@ -17,7 +17,15 @@ from scenecap.model.config import Decoding
 from scenecap.model.pointer.attention import Layout
 from scenecap.model.pointer.drafts import Draft, Rules
 from scenecap.model.pointer.evidence import Evidence
-from scenecap.model.pointer.network import JUST_NAMED, MARKS, NAMED, NEAR, WANTED, PointerNetwork, State
+from scenecap.model.pointer.network import (
+    JUST_NAMED,
+    MARKS,
+    NAMED,
+    NEAR,
+    WANTED,
+    PointerNetwork,
+    State,
+)
 
 _SLOTS = 3
 """How many of the pointer's likeliest slots a name's probability is summed over."""
@@ -140,7 +148,9 @@ class Search:
                 )
                 if token == END:
                     finished += [scored] if self._rules.may_end(draft, self._said) else []
-                elif longer := self._rules.extend(scored, token, pointer[parent]):
+                elif (longer := self._rules.extend(scored, token, pointer[parent])) and (
+                    step + 1 < decoding.max_words or self._rules.may_end(longer, self._said)
+                ):
                     extended.append(longer)
                     parents.append(parent)
                 if len(extended) == decoding.beam or (decoding.top_k and finished):
