@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Self
 
-from scenecap.describing.about import clean_nouns, find_noun
+from scenecap.describing.about import find_noun
 from scenecap.describing.describer import Describer
 from scenecap.describing.pointer import PointerDescriber, labels_of
 from scenecap.errors import ModelError
+from scenecap.language.user_nouns import clean_nouns
 from scenecap.loading import find_device, find_model, load_describer
 from scenecap.records import build_result
 from scenecap.results import Result

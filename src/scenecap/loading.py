@@ -1,5 +1,6 @@
 """Turn what a user types for a model or a device into a loaded model."""
 
+import hashlib
 import os
 import re
 from pathlib import Path
@@ -35,6 +36,15 @@ def find_model(name: str | os.PathLike[str]) -> Path:
         raise ModelError(
             f"{name}: no such folder, and the hub did not supply it ({type(error).__name__})"
         ) from error
+
+
+def model_digest(folder: Path) -> str:
+    """The same for two folders only if they caption alike."""
+    digest = hashlib.sha256()
+    for part in ("config", "model", "heads", "reranking"):
+        for path in sorted(folder.glob(f"{part}.*")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
 
 
 def load_describer(folder: Path, device: str = "cpu") -> Describer:

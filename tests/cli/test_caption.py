@@ -73,3 +73,20 @@ def test_evaluating_a_model_equals_scoring_its_output(scenecap, tiny_data, tmp_p
     controlled = json.loads(scenecap("evaluate", "--model", "default", "--control", *common).stdout)
     assert "region_sets:4" in controlled["signature"]
     assert controlled["noun_iou"] > 0
+
+
+def test_a_resumed_run_equals_an_unbroken_one(scenecap, astronaut, coffee, tmp_path):
+    out = tmp_path / "out.jsonl"
+    arguments = ["caption", astronaut, coffee, "-n", 2, "--out", out, "--resume"]
+    assert scenecap(*arguments).returncode == 0
+    whole = out.read_bytes()
+    out.write_bytes(whole[:-50])
+    assert "already has 1 photos" in scenecap(*arguments).stderr
+    assert out.read_bytes() == whole
+    assert "another seed" in scenecap(*arguments, "--seed", 1).stderr
+
+
+def test_about_an_absent_noun_is_an_answer(scenecap, coffee):
+    done = scenecap("caption", coffee, "--about", "Zebra", "--format", "jsonl")
+    record = json.loads(done.stdout)
+    assert (done.returncode, record["captions"], record["not_found"]) == (0, [], ["Zebra"])
