@@ -193,6 +193,9 @@ def rows_of(experiment: str, model: SubgraphDescriber, test: TestSet) -> dict[st
     if config.subgraphs:
         found = _reranked(model, test, found, CANDIDATES)
         rows["control"] = _controlled(model, test)
+    elif experiment == "flickr8k/full-gc":
+        searched = sentences(model, test, Decoding(beam=2))
+        rows["beam"] = Row(_predictions(test, searched), ("accuracy",))
     predictions = _predictions(test, found)
     if "cgrl" in experiment and config.consensus != "language":
         placed = [own for batch in test.batches() for own in _read_references(model, *batch)]

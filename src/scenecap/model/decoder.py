@@ -64,6 +64,10 @@ class Decoder(nn.Module):
         self.attentions = nn.ModuleList(Attention(size, hidden, attention) for size in memory_sizes)
         self.language_lstm = nn.LSTMCell(hidden + sum(memory_sizes), hidden)
         self.output = nn.Linear(hidden, words)
+        # Words come commonest first. Without Zipf's law to start from, the LSTMs saturate in order
+        # to supply the word frequencies themselves, and take an epoch to recover.
+        self.output.bias.data = 6 - 1.1 * torch.arange(1, words + 1).log()
+        self.output.weight.data *= 4  # An LSTM's outputs are small.
 
     def keys(self, memory: int, values: Tensor) -> Tensor:
         keys: Tensor = self.attentions[memory].get_submodule("key")(values)

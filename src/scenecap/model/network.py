@@ -33,6 +33,11 @@ class Encoded:
     """(B, 3, d): CGRL's object, attribute and relationship vectors."""
 
 
+def _steady(vectors: Tensor) -> Tensor:
+    """Unit variance. At a short schedule's learning rate they grow until the LSTMs saturate."""
+    return nn.functional.layer_norm(vectors, vectors.shape[-1:])
+
+
 class CaptionNetwork(nn.Module):
     labels: Tensor
     attributes: Tensor
@@ -83,6 +88,7 @@ class CaptionNetwork(nn.Module):
             nodes = self.gcn(nodes, edges, batch.triples)
         if self.config.augmented_regions:
             nodes = self.regions(nodes, batch.boxes)
+        nodes = _steady(nodes)
         if self.config.consensus == "aligned":
             return Encoded(nodes, self.translator(self.visual_vectors(batch)))
         return Encoded(
@@ -98,7 +104,7 @@ class CaptionNetwork(nn.Module):
         def in_slots(flags: np.ndarray) -> Tensor:
             return torch.from_numpy(np.take_along_axis(flags, slots, 1)).to(self.device)
 
-        summary = self.summarise(readout(nodes, photos, masks))
+        summary = _steady(self.summarise(readout(nodes, photos, masks))) / 2
         keys = nn.functional.embedding(flat, self.decoder.keys(0, nodes).flatten(0, 1))
         memories = [
             Memory(nn.functional.embedding(flat, nodes.flatten(0, 1)), keys, in_slots(masks))

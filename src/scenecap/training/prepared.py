@@ -20,7 +20,7 @@ from scenecap.training.pointer.lessons import prepare_lessons
 from scenecap.training.pointer.objective import Lessons
 
 log = logging.getLogger(__name__)
-_FEW_CAPTIONS = 2000
+_CAPTIONS_PER_COUNT = 4000
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,9 @@ class Prepared:
             )
         log.info("%d training photos, %d validation photos", len(train), len(val))
         # In a small dataset, most words are rare.
-        few = sum(len(scene.references) for scene, _ in train) <= _FEW_CAPTIONS
-        return cls(cache, train, val, corpus.text_only, 1 if few else min_word_count)
+        scenes = [*corpus.train, *(scene for pool in corpus.text_only for scene in pool)]
+        most = 1 + sum(len(scene.references) for scene in scenes) // _CAPTIONS_PER_COUNT
+        return cls(cache, train, val, corpus.text_only, min(min_word_count, most))
 
     def captions(self) -> list[list[str]]:
         return [[reference.text for reference in scene.references] for scene, _ in self.train]

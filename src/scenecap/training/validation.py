@@ -14,8 +14,8 @@ _BATCH = 64
 def validation_cider(
     describer: Describer, val: Sequence[tuple[Scene, str]], cache: FeatureCache
 ) -> float:
-    """CIDEr of the first caption, over all validation photos as one corpus."""
-    decoding = replace(describer.decoding, subgraphs=1)
+    """CIDEr of the first caption, with a beam of at most 2, over all photos as one corpus."""
+    decoding = replace(describer.decoding, subgraphs=1, beam=min(describer.decoding.beam, 2))
     texts = []
     for start in range(0, len(val), _BATCH):
         batch = val[start : start + _BATCH]

@@ -27,12 +27,10 @@ from scenecap.model.pointer.network import (
     State,
 )
 
-_SLOTS = 3
-"""How many of the pointer's likeliest slots a name's probability is summed over."""
 _TRIED = 8
 """Candidates for each beam, since the rules refuse some."""
 _UNNAMED_SEED = 8.0
-_HOPELESS = 1.5
+_HOPELESS = 0.5
 """The search stops when every draft is this far below the best finished one."""
 
 
@@ -93,20 +91,25 @@ class Search:
         state = network.advance(network.gates(inputs), state)
         states = network.read(scenes, inputs, state[0], layout, marks)
         words = network.word_logits(states).softmax(1).cpu().numpy()
-        pointer = network.slot_logits(scenes, states, layout, marks).softmax(1)
+        pointer = network.slot_logits(scenes, states, layout, marks).softmax(1).cpu().numpy()
+        names = self._names(states, pointer * words[:, NAME, None])
+        return np.log(np.concatenate([words, names], 1) + 1e-30), pointer[:, 1:], state
 
-        weights, slots = pointer.topk(min(_SLOTS, pointer.shape[1]))
-        logits = network.name_logits(
-            states.repeat_interleave(slots.shape[1], 0), scenes.slots[0, slots.flatten()]
-        )
-        weighted = (logits.softmax(1).view(*slots.shape, -1) * weights[..., None]).cpu().numpy()
-        names = np.zeros((count, len(self._evidence.names)), np.float32)
-        names[:, : weighted.shape[2]] = weighted.sum(1)
-        nodes = slots.cpu().numpy() - 1
-        copied = weighted[..., :UNKNOWN_NAME] * (nodes >= 0)[..., None]
-        np.add.at(names, (np.arange(count)[:, None, None], self._evidence.copies[nodes]), copied)
-        chances = np.concatenate([words, names * words[:, NAME, None]], 1)
-        return np.log(chances + 1e-30), pointer[:, 1:].cpu().numpy(), state
+    def _names(self, states: Tensor, weights: np.ndarray) -> np.ndarray:
+        """Each name's probability (R, names), given that (R, S) of naming each slot next.
+
+        Unlikely slots are passed over, as naming one is the dearest part of a step.
+        """
+        names = np.zeros((len(weights), len(self._evidence.names)), np.float32)
+        rows, slots = np.nonzero(weights >= np.maximum(weights.max(1, keepdims=True) / 16, 1e-3))
+        if len(rows):
+            logits = self._network.name_logits(states[rows], self._scenes.slots[0, slots])
+            weighted = logits.softmax(1).cpu().numpy() * weights[rows, slots, None]
+            for row, slot, chances in zip(rows, slots, weighted, strict=True):
+                names[row, : len(chances)] += chances
+                if slot:
+                    np.add.at(names[row], self._evidence.copies[slot - 1], chances[:UNKNOWN_NAME])
+        return names
 
     def _candidates(self, values: np.ndarray) -> list[int]:
         """Flat indices into values (R, tokens), in the order in which to try them."""
