@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.load import locate_photos, read_dataset
@@ -135,6 +136,15 @@ def reliability(coco: Photos, said: Said) -> list[dict[str, float]]:
     ]
 
 
+def draw_reliability(rows: Sequence[dict[str, float]], path: Path) -> None:
+    figure = Figure((3.6, 3.4), layout="constrained")
+    axis = figure.subplots()
+    axis.plot([0, 100], [0, 100], color="#b8bec6", lw=1)
+    axis.plot([row["score"] for row in rows], [row["right"] for row in rows], "o-", color="#1d6fd8")
+    axis.set(xlabel="A noun's score (%)", ylabel="Class and box are right (%)")
+    figure.savefig(path, dpi=100)
+
+
 def main() -> None:
     parts = ("first", "five", "pointing", "about", "ablations")
     parser = argparse.ArgumentParser(description=__doc__)
@@ -142,6 +152,7 @@ def main() -> None:
     parser.add_argument("--model", default="default")
     parser.add_argument("--split", default="test")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts[1:])
+    parser.add_argument("--curve", type=Path, help="save the reliability curve as this picture")
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     model = load_describer(find_model(arguments.model))
@@ -159,6 +170,8 @@ def main() -> None:
             "coco without people": coco.figures(said, np.flatnonzero(~people)),
             "reliability": reliability(coco, said),
         }
+        if arguments.curve:
+            draw_reliability(results["reliability"], arguments.curve)
     if "pointing" in arguments.parts:
         run = ModelRun(arguments.model, "cpu", arguments.data / "flickr8k", flickr.scenes, None)
         results["pointing"] = round(fmean(run.pointing(0).values()), 1)

@@ -44,14 +44,11 @@ def find_noun(noun: str, graph: SceneGraph, labels: Labels) -> tuple[SceneGraph,
     best = np.argsort(-scores * (objects.salience + 0.05) ** 0.25 * (scores >= PRESENT))
     nodes = [int(n) for n in best[: _GROUP if is_plural(noun) else 1] if scores[n] >= PRESENT]
     label = labels.exactly(noun)
-    objects = objects[np.arange(len(objects))]
+    objects = objects[np.arange(len(objects))]  # A copy.
     for node in nodes:
         own = objects.labels[node]
         for place in np.flatnonzero(objects.alternatives[node] == label)[:1]:
-            if (
-                not is_kind_of(labels.names[own], noun)
-                or labels.families[own] != labels.families[label]
-            ):
+            if not is_kind_of(labels.names[own], noun):
                 objects.alternatives[node, [0, place]] = label, own
                 objects.labels[node], objects.scores[node] = label, scores[node]
     return replace(graph, objects=objects), nodes

@@ -11,6 +11,16 @@ from scenecap.language.wordnet import is_kind_of, is_noun, noun_lemma, senses, s
 
 _NEAREST_LABEL = 3
 """Hypernym links within which a label stands for a noun that is no label: poodle → dog."""
+_SETTINGS = (
+    "beach", "body of water", "building", "court", "field", "floor", "forest",
+    "geographical area", "geological formation", "grass", "ground", "path", "playground", "road",
+    "room", "sky", "snow", "soil", "walkway", "wall",
+)  # fmt: skip
+
+
+def is_setting(noun: str) -> bool:
+    """Whether a noun names where things are (a park, a street, snow) rather than a thing."""
+    return any(is_kind_of(noun, kind) for kind in _SETTINGS)
 
 
 class Labels:

@@ -73,7 +73,7 @@ def describe(
 ) -> list[Caption]:
     """Up to n captions in the order of their making; none if no node is evidence for a name."""
     evidence = Evidence(lexicon, graph.objects, decoding.caution, pointed)
-    if evidence.strength.max() < decoding.caution:
+    if not pointed and graph.objects.scores.max() < decoding.caution:
         return []
     search = Search(network, lexicon.vocabulary, graph, evidence, decoding, seed)
     captions: dict[str, Caption] = {}

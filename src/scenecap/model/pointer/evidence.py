@@ -8,7 +8,7 @@ import numpy as np
 from scenecap.graph.scene_graph import Objects
 from scenecap.language.inflection import plural
 from scenecap.language.names import NameVocabulary
-from scenecap.language.support import Labels, Support
+from scenecap.language.support import Labels, Support, is_setting
 
 _FURTHER_MEMBER = 0.5
 """Once one node supports a plural, the others need only this share of the caution."""
@@ -17,6 +17,8 @@ _MINOR_MEMBER = 0.2
 _RIVAL = 0.8
 """A count is wrong if the next node has this share of the worth of the last that it covers."""
 _POINTED_SHARE = 0.03
+_SETTING = 4.0
+"""A park has no outline, so the chance that its box is right understates that it is there."""
 
 
 class Lexicon:
@@ -28,6 +30,10 @@ class Lexicon:
     @cached_property
     def support(self) -> Support:
         return Support(self.labels, self.vocabulary.names)
+
+    @cached_property
+    def settings(self) -> list[int]:
+        return [index for index, name in enumerate(self.vocabulary.names) if is_setting(name)]
 
 
 class Evidence:
@@ -57,7 +63,8 @@ class Evidence:
         self.scores = self.shares * objects.scores
         """(names, N) the chance that a node is such a thing, with the right box."""
         self.strength = self.scores.copy()
-        """What the gate reads: the scores, except that whatever was pointed at is there."""
+        """What the gate reads: the scores, raised for settings and for whatever was pointed at."""
+        self.strength[lexicon.settings] = np.minimum(_SETTING * self.scores[lexicon.settings], 1)
         for node in pointed:
             shares_here = self.shares[:, node]
             self.strength[:, node] = np.where(

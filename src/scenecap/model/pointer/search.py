@@ -54,8 +54,8 @@ class Search:
         self._said: set[tuple[int, ...]] = set()
         self._followers: dict[int, list[int]] = defaultdict(list)
 
-        self._strongest = evidence.strength.max(1)
-        allowed = self._strongest >= evidence.caution
+        strongest = evidence.strength.max(1)
+        allowed = strongest >= evidence.caution
         allowed[: UNKNOWN_NAME + 1] = False
         allowed[len(vocabulary.names) :] &= decoding.copy_labels
         plain = np.ones(network.plain, bool)
@@ -63,7 +63,7 @@ class Search:
         plain[[UNKNOWN, NAME]] = False
         self._bias = np.where(np.concatenate([plain, allowed]), decoding.word_bonus, -np.inf)
         self._bias[END] = 0
-        self._bias[network.plain :] += decoding.name_bonus * (2 * self._strongest - 1)
+        self._bias[network.plain :] += decoding.name_bonus * (2 * strongest - 1)
 
     def _marks(self, drafts: Sequence[Draft], seeds: np.ndarray, near: np.ndarray) -> Tensor:
         marks = np.zeros((1, len(drafts), len(seeds) + 1, MARKS), np.float32)
