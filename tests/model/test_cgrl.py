@@ -65,9 +65,9 @@ def test_edge_structure_is_equation_7():
 
 def test_a_discriminator_at_chance_has_the_value_of_equation_6():
     discriminator = Discriminator(2, 4)
-    for parameter in discriminator.parameters():
-        parameter.data.zero_()
-    duel = discriminator(*torch.randn(3, 5, 2))
+    for layer in discriminator.judge[::2]:
+        layer.bias.data.zero_()
+    duel = discriminator(*torch.zeros(3, 5, 2))
     assert duel.discriminator.item() == pytest.approx((1 + 1 + 2) * math.log(2))
     assert duel.translator.item() == pytest.approx(math.log(2))
 

@@ -25,7 +25,7 @@ from scenecap.training.pointer.objective import Lessons, PointerObjective, capti
 
 LABELS = Labels(("dog", "hat", "oar", "cat", "tongs"), np.arange(5))
 WORDS = ["a", "and", "two", "three", "with", "[dog]", "[dogs]", "[hat]", "[hats]", "[cat]", "cat"]
-VOCABULARY = NameVocabulary(WORDS)
+VOCABULARY = NameVocabulary([*WORDS, "another", "together"])
 LEXICON, FIRST = Lexicon(VOCABULARY, LABELS), len(VOCABULARY.plain)
 DECODING = Decoding(beam=4, caution=0.3, max_words=6, word_bonus=2.0)
 
@@ -33,7 +33,9 @@ DECODING = Decoding(beam=4, caution=0.3, max_words=6, word_bonus=2.0)
 def network_of(seed=0):
     torch.manual_seed(seed)
     config = ModelConfig(node_size=16, dropout=0.0, gcn_layers=1, pointer=True)
-    return PointerNetwork(config, VOCABULARY, WordVectors(*torch.randn(3, 5, 7))).eval()
+    network = PointerNetwork(config, VOCABULARY, WordVectors(*torch.randn(3, 5, 7)))
+    network.token_bias.data[NAME] = 3
+    return network.eval()
 
 
 @pytest.fixture
@@ -70,11 +72,13 @@ def grounded(graph, sentence):
         ("a [dog] with a [hat]", [(0,), (2,)]),
         ("two [dogs]", [(0, 1)]),
         ("[dogs] and a [hat]", [(0, 1), (2,)]),
-        ("a [dog] and [dog]", [(0,), (1,)]),
+        ("a [dog] and another [dog]", [(0,), (1,)]),
+        ("two [dogs] together", [(0, 1)]),
+        ("a [dog] together", None),
         ("a [cat]", None),
-        ("a [hat] and [hat]", None),
+        ("a [hat] and another [hat]", None),
         ("a [dog] and a [dog]", None),
-        ("two [dogs] and a [dog]", None),
+        ("two [dogs] and another [dog]", None),
         ("three [dogs]", None),
         ("[hats]", None),
         ("a [dogs]", None),
@@ -99,7 +103,7 @@ def test_no_noun_without_evidence(scene, seed):
     rng = np.random.default_rng(seed)
     drawn = [(name, rng.random()) for name in rng.choice(["dog", "hat", "oar"], 5)]
     graph, network = scene(("dog", 0.9), ("cat", 0.2), *drawn), network_of(seed)
-    network.token_bias.data[[NAME, *VOCABULARY.encode(["cat", "[cat]"])]] += 3
+    network.token_bias.data[VOCABULARY.encode(["cat", "[cat]"])] += 3
     captions = describe(network, LEXICON, graph, 4, replace(DECODING, top_k=seed % 3 * 2), seed)
     assert len({caption.text for caption in captions}) == len(captions) > 0
     for caption in captions:

@@ -25,7 +25,8 @@ def labels_of(heads: GraphHeads) -> Labels:
 def _best_first(captions: Sequence[Caption]) -> list[Caption]:
     """The first stays first: the others were made to differ from it, so they rank no higher."""
     later = sorted(captions[1:], key=lambda caption: -caption.score)
-    return [*captions[:1], *(replace(c, score=min(c.score, captions[0].score)) for c in later)]
+    scale = min(1.0, 0.99 * captions[0].score / max(later[0].score, 1e-9)) if later else 1.0
+    return [*captions[:1], *(replace(caption, score=scale * caption.score) for caption in later)]
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,26 @@ from functools import cached_property
 import numpy as np
 
 from scenecap.graph.scene_graph import Objects
-from scenecap.language.wordnet import is_kind_of, is_noun, noun_lemma, senses, senses_above
+from scenecap.language.grammar import word_set
+from scenecap.language.wordnet import (
+    is_kind_of,
+    is_noun,
+    noun_category,
+    noun_lemma,
+    senses,
+    senses_above,
+)
 
 _NEAREST_LABEL = 3
 """Hypernym links within which a label stands for a noun that is no label: poodle → dog."""
+_BODY = 8
+"""WordNet's category."""
+_PARTS = word_set(
+    "armrest base beak blade brim bumper button cockpit collar crust drawer engine fender fin "
+    "floret frame fur fuselage handle handlebar headboard headlight hood hoof horn hubcap key "
+    "knob leg letter lid logo mane muzzle number paw pedal pocket rim screen seat sleeve snout "
+    "spoke spot stem strap stripe tag tail tire trunk tusk wheel whisker windshield wing"
+)
 _SETTINGS = (
     "beach", "body of water", "building", "court", "field", "floor", "forest",
     "geographical area", "geological formation", "grass", "ground", "path", "playground", "road",
@@ -21,6 +37,11 @@ _SETTINGS = (
 def is_setting(noun: str) -> bool:
     """Whether a noun names where things are (a park, a street, snow) rather than a thing."""
     return any(is_kind_of(noun, kind) for kind in _SETTINGS)
+
+
+def is_part(noun: str) -> bool:
+    """Whether a noun names a piece of a body or of a thing, which is no subject for a caption."""
+    return noun.rpartition(" ")[2] in _PARTS or noun_category(noun) == _BODY
 
 
 class Labels:

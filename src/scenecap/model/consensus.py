@@ -19,6 +19,11 @@ def consensus_representation(vectors: Tensor) -> Tensor:
     return torch.cat([vectors, edge_values(vectors) @ vectors], -1)
 
 
+def consensus_values(vectors: Tensor) -> Tensor:
+    """ũ as the decoder reads it. At its own scale it would saturate the language LSTM."""
+    return consensus_representation(vectors) / 6
+
+
 class VisualGraphEncoder(nn.Module):
     def __init__(self, text_size: int, size: int, dropout: float) -> None:
         super().__init__()

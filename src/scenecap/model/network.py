@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from scenecap.model.batch import VISUAL_SIZE, GraphBatch, Subgraphs
 from scenecap.model.config import ModelConfig
-from scenecap.model.consensus import Translator, VisualGraphEncoder, consensus_representation
+from scenecap.model.consensus import Translator, VisualGraphEncoder, consensus_values
 from scenecap.model.decoder import Context, Decoder, Memory
 from scenecap.model.gcn import GCN, Fusion
 from scenecap.model.language_encoder import LanguageEncoder
@@ -110,7 +110,7 @@ class CaptionNetwork(nn.Module):
             Memory(nn.functional.embedding(flat, nodes.flatten(0, 1)), keys, in_slots(masks))
         ]
         if encoded.vectors is not None:
-            values = consensus_representation(encoded.vectors)[photos]
+            values = consensus_values(encoded.vectors)[photos]
             every = torch.ones(values.shape[:2], dtype=torch.bool, device=self.device)
             memories.append(Memory(values, self.decoder.keys(1, values), every))
         return Context(summary, tuple(memories)), slots

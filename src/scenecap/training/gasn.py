@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
+from torch.nn.utils.parametrizations import spectral_norm
 
 from scenecap.model.consensus import edge_values
 
@@ -33,7 +34,9 @@ class Discriminator(nn.Module):
 
     def __init__(self, size: int, hidden: int) -> None:
         super().__init__()
-        self.judge = nn.Sequential(nn.Linear(size, hidden), nn.LeakyReLU(0.2), nn.Linear(hidden, 1))
+        # Unbounded, its gradient drowns every other loss that the translator has.
+        first, last = (spectral_norm(nn.Linear(*sizes)) for sizes in ((size, hidden), (hidden, 1)))
+        self.judge = nn.Sequential(first, nn.LeakyReLU(0.2), last)
 
     def forward(self, paired: Tensor, others: Tensor, translated: Tensor) -> Duel:
         """Eq. 6 or 7 negated, and the translator's non-saturating loss."""
@@ -56,4 +59,4 @@ class GASN(nn.Module):
         sets = (paired, others, translated)
         # H stays within a few hundredths of 0.5, too faint for a freshly initialised layer.
         edges = (30 * (edge_structure(vectors) - 0.5) for vectors in sets)
-        return self.nodes(*(vectors.flatten(1) for vectors in sets)), self.edges(*edges)
+        return self.nodes(*(vectors.flatten(1) / 4 for vectors in sets)), self.edges(*edges)

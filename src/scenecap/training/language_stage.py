@@ -13,7 +13,7 @@ from torch.nn.functional import cross_entropy
 
 from scenecap.language.vocabulary import Vocabulary, caption_words
 from scenecap.model.batch import pad
-from scenecap.model.consensus import consensus_representation
+from scenecap.model.consensus import consensus_values
 from scenecap.model.decoder import Context, Decoder, Memory
 from scenecap.model.language_encoder import LanguageEncoder, term_graph
 from scenecap.model.network import CaptionNetwork
@@ -44,7 +44,7 @@ class Reconstruction(nn.Module):
         ids = {text: encode_caption(caption_words(text), self.vocabulary) for text in texts}
         texts = sorted(texts, key=lambda text: -len(ids[text]))
         vectors = self.encoder([term_graph(text, self.vocabulary) for text in texts])
-        values = consensus_representation(vectors)
+        values = consensus_values(vectors)
         memory = Memory(
             values, self.decoder.keys(0, values), torch.ones_like(values[..., 0]).bool()
         )

@@ -8,7 +8,9 @@ import numpy as np
 
 from scenecap.graph.boxes import enclosing_box
 from scenecap.graph.scene_graph import SceneGraph
+from scenecap.language.grammar import closed_class
 from scenecap.language.inflection import article, is_countable
+from scenecap.language.support import is_part
 from scenecap.language.vocabulary import write_sentence
 from scenecap.language.wordnet import is_kind_of
 from scenecap.model.config import Decoding
@@ -29,7 +31,12 @@ def _words(draft: Draft, plain: Sequence[str], evidence: Evidence) -> list[tuple
     for position, word in enumerate(words):
         if word != "a" or position + 1 == len(words):
             written.append((word, position))
-        elif not draft.nodes[position + 1] or is_countable(words[position + 1]):
+            continue
+        # The phrase ends at its name, or at a word such as the "of" of "a pair of jeans".
+        rest = range(position + 1, len(words))
+        ends = (i for i in rest if draft.nodes[i] or closed_class(words[i]) not in (None, "AND"))
+        end = next(ends, position)
+        if not draft.nodes[end] or is_countable(words[end]):
             written.append((article(words[position + 1]), position))
     return written
 
@@ -59,6 +66,7 @@ def next_seed(evidence: Evidence, covered: Sequence[int]) -> list[int]:
     claim = objects.scores * np.sqrt(objects.salience + 0.02) * (objects.scores >= evidence.caution)
     claim[np.isin(evidence.families, evidence.families[list(covered)])] *= _FAMILY_SAID
     claim[list(covered)] = 0
+    claim[[is_part(evidence.names[label]) for label in evidence.copies[:, 0]]] = 0
     return [int(claim.argmax())] if claim.any() else []
 
 

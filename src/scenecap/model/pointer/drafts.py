@@ -14,6 +14,8 @@ from scenecap.model.pointer.evidence import Evidence
 _COUNTS = {"a": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8}
 _COUNTS |= {"nine": 9, "ten": 10, "2": 2, "3": 3, "4": 4, "5": 5}
 _SOME = word_set("few couple dozen several many")
+_MUTUAL = word_set("each together")
+"""These need two things to have been named."""
 _NO_ENDING = word_set(
     "a the his her its their and or of with in at to is are while near next for from that as into "
     "has two wearing holding some another 's"
@@ -50,11 +52,19 @@ class Rules:
         return draft.count in (None, 1) and self._plain[draft.tokens[-1]] not in _NO_ENDING
 
     def _repeats(self, tokens: tuple[int, ...], token: int) -> bool:
-        """A pair may come twice only if it ends in a function word, as "in a" does."""
-        if not tokens or token == tokens[-1]:
-            return bool(tokens)
-        linking = token < len(self._plain) and closed_class(self._plain[token])
-        return not linking and (tokens[-1], token) in pairwise(tokens)
+        """A pair may come twice only if it ends in a function word, as "in a" does.
+
+        A name may come twice only after a word that sets it apart: "a boy and another boy".
+        """
+        if token not in tokens:
+            return False
+        last, first = tokens[-1], len(self._plain)
+        if token < first:
+            linking = closed_class(self._plain[token])
+            return token == last or (not linking and (last, token) in pairwise(tokens))
+        before = self._plain[last] if last < first else "and"
+        alike = before != "another" and closed_class(before) not in (None, "NUM")
+        return alike or (last, token) in pairwise(tokens)
 
     def extend(self, draft: Draft, token: int, pointer: np.ndarray) -> Draft | None:
         """The draft with one more token, or None if that is not allowed."""
@@ -63,6 +73,8 @@ class Rules:
         count, nodes = draft.count, tuple[int, ...]()
         if token < len(self._plain):
             word = self._plain[token]
+            if word in _MUTUAL and len(draft.named) < 2:
+                return None
             if word in _SOME or closed_class(word) in ("PREP", "BE", "DET", "SUB", "REL"):
                 count = None
             count = _COUNTS.get(word, count)

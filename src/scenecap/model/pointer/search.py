@@ -130,13 +130,18 @@ class Search:
         near = expand(self._graph, wanted)
         drafts, state = [Draft()], None
         finished: list[Draft] = []
+        unfinished: list[Draft] = []  # These could have ended, should every beam reach a dead end.
         for step in range(decoding.max_words + 1):
             log_probs, pointer, state = self._step(drafts, self._marks(drafts, wanted, near), state)
             values = log_probs + self._bias + [[draft.value] for draft in drafts]
-            for row, draft in zip(values, drafts, strict=True):
+            for row, draft, ending in zip(values, drafts, log_probs[:, END].tolist(), strict=True):
                 if draft.tokens:
                     row[self._followers[draft.tokens[-1]]] -= decoding.variety
                 row[END] -= _UNNAMED_SEED * len(set(seeds) - set(draft.named))
+                if self._rules.may_end(draft, self._said):
+                    unfinished.append(
+                        replace(draft, log_prob=draft.log_prob + ending, value=row[END])
+                    )
             if step == decoding.max_words:
                 values[:, END + 1 :] = -np.inf
 
@@ -163,7 +168,7 @@ class Search:
                 break
             drafts, state = extended, (state[0][parents], state[1][parents])
 
-        chosen = max(finished, key=lambda draft: draft.value, default=None)
+        chosen = max(finished or unfinished, key=lambda draft: draft.value, default=None)
         if chosen:
             self._said.add(chosen.tokens)
             for first, second in pairwise(chosen.tokens):
