@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from scenecap import Captioner, ModelError
 from scenecap.describing.subgraphs import choose_different
@@ -79,6 +79,40 @@ def test_a_region_that_matches_nothing_gets_its_own_node(captioner, coffee):
     assert len(result.graph.nodes) == 37
     assert result.graph.nodes[36].box == (3, 200, 590, 204)
     assert all(36 in caption.nodes for caption in result.captions)
+
+
+def test_about_describes_what_is_there_and_refuses_what_is_not(captioner, coffee):
+    result = captioner.caption(coffee, about=["The Spoon", "zebra", "forklift"])
+    assert result.not_found == ("zebra", "forklift")
+    assert all("spoon" in named_at([caption], SPOON) for caption in result.captions)
+    assert result.captions
+    assert captioner.caption(coffee, about="zebra").captions == ()
+
+
+def test_a_users_label_is_found_and_said_and_then_forgotten(captioner, astronaut, results):
+    assert "spacesuit" not in {node.label for node in results[0].graph.nodes}
+    result = captioner.caption(astronaut, labels=["spacesuit"], about=["spacesuit"])
+    assert any("spacesuit" in caption.text for caption in result.captions)
+    assert captioner.caption(astronaut) == results[0]
+
+
+def test_caution_trades_detail_for_safety(captioner, coffee):
+    bold, careful = (captioner.caption(coffee, caution=caution) for caution in (0.05, 0.6))
+    many, few = ({g.node for c in r.captions for g in c.groundings} for r in (bold, careful))
+    assert len(many) > len(few) > 0
+    assert all(careful.graph.nodes[node].score >= 0.6 for node in few)
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        captioner.caption(coffee, caution=2)
+
+
+def test_blank_noise_and_text_get_no_confident_caption(captioner, results):
+    page = Image.new("RGB", (640, 480), "white")
+    words = "Minutes of the meeting\n" + "The motion was carried.\n" * 8
+    ImageDraw.Draw(page).text((30, 30), words, "black", ImageFont.load_default(36))
+    noise = np.random.default_rng(0).integers(256, size=(480, 640, 3), dtype=np.uint8)
+    for image in (page, noise, *(Image.new("RGB", (640, 480), c) for c in ("white", "black"))):
+        assert all(caption.score < 0.3 for caption in captioner.caption(image).captions)
+    assert all(result.captions[0].score > 0.4 for result in results)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (4000, 3)])
