@@ -178,13 +178,8 @@ def main() -> None:
     if "about" in arguments.parts:
         results["about"] = about_figures(coco)
     for name, changes in ABLATIONS.items() if "ablations" in arguments.parts else ():
-        if name in _LATER_CAPTIONS_ONLY:
-            results[name] = {"coco": coco.figures(coco.captions(5, **changes))}
-        else:
-            results[name] = {
-                "flickr8k": flickr.figures(flickr.captions(1, **changes)),
-                "coco": coco.figures(coco.captions(1, **changes)),
-            }
+        n = 5 if name in _LATER_CAPTIONS_ONLY else 1
+        results[f"coco, {name}"] = coco.figures(coco.captions(n, **changes))
     print(json.dumps(results, indent=1))
 
 

@@ -184,7 +184,7 @@ def test_the_search_gives_a_sentence_the_probability_that_training_does(scene):
     network, graph = network_of(), scene(("oar", 0.9))
     evidence = Evidence(LEXICON, graph.objects, 0.3)
     decoding = replace(DECODING, word_bonus=9.0, max_words=3)
-    draft = Search(network, VOCABULARY, graph, evidence, decoding, 0).sentence()
+    (draft,) = Search(network, VOCABULARY, graph, evidence, decoding, 0).sentences([()])
     tokens = np.array([*draft.tokens, END]).clip(max=FIRST + COPY_SINGULAR)
     caption = Told(tokens, np.array([[tokens.argmax(), 1, COPY_SINGULAR]]), np.array([[0, 1]]) > 0)
     assert len(tokens) == 4

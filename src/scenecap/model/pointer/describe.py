@@ -20,6 +20,8 @@ from scenecap.model.pointer.network import PointerNetwork
 from scenecap.model.pointer.search import Search
 from scenecap.results import Caption, Grounding
 
+_ROUNDS = 4
+"""The first caption, the others, and two more tries for any that came out the same."""
 _FAMILY_SAID = 0.15
 """Scales a node's claim to the next caption if another of its family has been named."""
 
@@ -86,15 +88,17 @@ def describe(
     search = Search(network, lexicon.vocabulary, graph, evidence, decoding, seed)
     captions: dict[str, Caption] = {}
     covered: list[int] = []
-    for attempt in range(n + 2):  # A search can fail to finish a sentence.
-        seeds = list(pointed) or (
-            next_seed(evidence, covered) if attempt and decoding.cover else []
-        )
-        covered += seeds
-        if draft := search.sentence(seeds):
-            covered += draft.named
-            caption = _caption(draft, seeds, lexicon.vocabulary.plain, evidence)
-            captions.setdefault(caption.text, caption)
-        if len(captions) == n:
+    for _ in range(_ROUNDS):
+        wanted = []
+        for _ in range(n - len(captions) if captions else 1):
+            seeds = next_seed(evidence, covered) if captions and decoding.cover else []
+            wanted.append(list(pointed) or seeds)
+            covered += seeds
+        for seeds, draft in zip(wanted, search.sentences(wanted), strict=True):
+            if draft:
+                covered += draft.named
+                caption = _caption(draft, seeds, lexicon.vocabulary.plain, evidence)
+                captions.setdefault(caption.text, caption)
+        if len(captions) in (0, n):
             break
     return list(captions.values())

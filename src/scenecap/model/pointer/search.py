@@ -1,9 +1,9 @@
 """Evidence-gated beam search over one photo."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -34,8 +34,34 @@ _HOPELESS = 0.5
 """The search stops when every draft is this far below the best finished one."""
 
 
+Pairs: TypeAlias = dict[int, set[int]]
+"""The tokens that have followed each token."""
+
+
+def _pairs(sentences: Iterable[Sequence[int]], into: Pairs | None = None) -> Pairs:
+    pairs = {} if into is None else into
+    for tokens in sentences:
+        for first, second in pairwise(tokens):
+            pairs.setdefault(first, set()).add(second)
+    return pairs
+
+
+@dataclass
+class _Beam:
+    seeds: Sequence[int]
+    near: np.ndarray
+    """(N,) the seeds' sub-graph."""
+    drafts: list[Draft] = field(default_factory=lambda: [Draft()])
+    finished: list[Draft] = field(default_factory=list)
+    fallbacks: list[Draft] = field(default_factory=list)
+    """Drafts that could have ended, in case all the others reach a dead end."""
+
+    def best_first(self) -> list[Draft]:
+        return sorted(self.finished or self.fallbacks, key=lambda draft: -draft.value)
+
+
 class Search:
-    """Each call of `sentence` gives one that the earlier calls did not."""
+    """It never gives the same sentence twice."""
 
     @torch.no_grad()
     def __init__(
@@ -52,7 +78,6 @@ class Search:
         self._scenes, self._rules = network.encode([graph]), Rules(vocabulary, evidence)
         self._rng = np.random.default_rng(seed)
         self._said: set[tuple[int, ...]] = set()
-        self._followers: dict[int, list[int]] = defaultdict(list)
 
         strongest = evidence.strength.max(1)
         allowed = strongest >= evidence.caution
@@ -65,10 +90,11 @@ class Search:
         self._bias[END] = 0
         self._bias[network.plain :] += decoding.name_bonus * (2 * strongest - 1)
 
-    def _marks(self, drafts: Sequence[Draft], seeds: np.ndarray, near: np.ndarray) -> Tensor:
-        marks = np.zeros((1, len(drafts), len(seeds) + 1, MARKS), np.float32)
-        for nodes, draft in zip(marks[0, :, 1:], drafts, strict=True):
-            nodes[:, WANTED], nodes[:, NEAR] = seeds, near
+    def _marks(self, beams: Sequence[_Beam]) -> Tensor:
+        rows = [(beam, draft) for beam in beams for draft in beam.drafts]
+        marks = np.zeros((1, len(rows), len(self._graph.objects) + 1, MARKS), np.float32)
+        for nodes, (beam, draft) in zip(marks[0, :, 1:], rows, strict=True):
+            nodes[list(beam.seeds), WANTED], nodes[:, NEAR] = 1, beam.near
             if named := draft.named:
                 nodes[named, WANTED], nodes[named, NAMED] = 0, 1
                 nodes[list(draft.nodes[-1]), JUST_NAMED] = 1
@@ -123,54 +149,67 @@ class Search:
             best[: decoding.top_k] = likeliest[np.argsort(-noisy)]
         return [int(index) for index in best if flat[index] > -np.inf]
 
-    @torch.no_grad()
-    def sentence(self, seeds: Sequence[int] = ()) -> Draft | None:
-        """The best new sentence about the seed nodes, or about the whole photo without any."""
-        decoding, wanted = self._decoding, np.isin(np.arange(len(self._graph.objects)), seeds)
-        near = expand(self._graph, wanted)
-        drafts, state = [Draft()], None
-        finished: list[Draft] = []
-        unfinished: list[Draft] = []  # These could have ended, should every beam reach a dead end.
-        for step in range(decoding.max_words + 1):
-            log_probs, pointer, state = self._step(drafts, self._marks(drafts, wanted, near), state)
-            values = log_probs + self._bias + [[draft.value] for draft in drafts]
-            for row, draft, ending in zip(values, drafts, log_probs[:, END].tolist(), strict=True):
-                if draft.tokens:
-                    row[self._followers[draft.tokens[-1]]] -= decoding.variety
-                row[END] -= _UNNAMED_SEED * len(set(seeds) - set(draft.named))
-                if self._rules.may_end(draft, self._said):
-                    unfinished.append(
-                        replace(draft, log_prob=draft.log_prob + ending, value=row[END])
-                    )
-            if step == decoding.max_words:
-                values[:, END + 1 :] = -np.inf
-
-            extended, parents = list[Draft](), []
-            for index in self._candidates(values):
-                parent, token = divmod(index, values.shape[1])
-                draft = drafts[parent]
-                scored = replace(
-                    draft,
-                    log_prob=draft.log_prob + float(log_probs[parent, token]),
-                    value=float(values[parent, token]),
+    def _advance(
+        self, beam: _Beam, log_probs: np.ndarray, pointer: np.ndarray, others: Pairs
+    ) -> list[int]:
+        """Extend a beam by one token. Returns the parent of each new draft."""
+        decoding, rules, drafts = self._decoding, self._rules, beam.drafts
+        values = log_probs + self._bias + [[draft.value] for draft in drafts]
+        for row, draft, ending in zip(values, drafts, log_probs[:, END].tolist(), strict=True):
+            if draft.tokens:
+                row[list(others.get(draft.tokens[-1], ()))] -= decoding.variety
+            row[END] -= _UNNAMED_SEED * len(set(beam.seeds) - set(draft.named))
+            if rules.may_end(draft, self._said):
+                beam.fallbacks.append(
+                    replace(draft, log_prob=draft.log_prob + ending, value=row[END])
                 )
-                if token == END:
-                    finished += [scored] if self._rules.may_end(draft, self._said) else []
-                elif (longer := self._rules.extend(scored, token, pointer[parent])) and (
-                    step + 1 < decoding.max_words or self._rules.may_end(longer, self._said)
-                ):
-                    extended.append(longer)
-                    parents.append(parent)
-                if len(extended) == decoding.beam or (decoding.top_k and finished):
-                    break
-            best = max((draft.value for draft in finished), default=-np.inf)
-            if not extended or extended[0].value < best - _HOPELESS:
-                break
-            drafts, state = extended, (state[0][parents], state[1][parents])
+        length = len(drafts[0].tokens)
+        if length == decoding.max_words:
+            values[:, END + 1 :] = -np.inf
 
-        chosen = max(finished or unfinished, key=lambda draft: draft.value, default=None)
-        if chosen:
-            self._said.add(chosen.tokens)
-            for first, second in pairwise(chosen.tokens):
-                self._followers[first].append(second)
+        beam.drafts, parents = [], []
+        for index in self._candidates(values):
+            parent, token = divmod(index, values.shape[1])
+            draft = drafts[parent]
+            log_prob = draft.log_prob + float(log_probs[parent, token])
+            scored = replace(draft, log_prob=log_prob, value=float(values[parent, token]))
+            if token == END:
+                beam.finished += [scored] if rules.may_end(draft, self._said) else []
+            elif (longer := rules.extend(scored, token, pointer[parent])) and (
+                length + 1 < decoding.max_words or rules.may_end(longer, self._said)
+            ):
+                beam.drafts.append(longer)
+                parents.append(parent)
+            if len(parents) == decoding.beam or (decoding.top_k and beam.finished):
+                break
+        best = max((draft.value for draft in beam.finished), default=-np.inf)
+        if beam.drafts and beam.drafts[0].value < best - _HOPELESS:
+            beam.drafts, parents = [], []
+        return parents
+
+    @torch.no_grad()
+    def sentences(self, seeds: Sequence[Sequence[int]]) -> list[Draft | None]:
+        """A new sentence about each set of seed nodes; about the whole photo for an empty set.
+
+        They are decoded as one batch. Each avoids the word pairs of the beams before it.
+        """
+        nodes = np.arange(len(self._graph.objects))
+        beams = [_Beam(own, expand(self._graph, np.isin(nodes, own))) for own in seeds]
+        state = None
+        while drafts := [draft for beam in beams for draft in beam.drafts]:
+            log_probs, pointer, state = self._step(drafts, self._marks(beams), state)
+            others, parents, start = _pairs(self._said), list[int](), 0
+            for beam in beams:
+                if beam.drafts:
+                    rows = slice(start, start + len(beam.drafts))
+                    own = self._advance(beam, log_probs[rows], pointer[rows], others)
+                    parents += [start + parent for parent in own]
+                    start = rows.stop
+                _pairs([draft.tokens for draft in beam.drafts[:1] or beam.best_first()[:1]], others)
+            state = state[0][parents], state[1][parents]
+
+        chosen = []
+        for beam in beams:
+            chosen.append(next((d for d in beam.best_first() if d.tokens not in self._said), None))
+            self._said.update(draft.tokens for draft in chosen[-1:] if draft)
         return chosen
