@@ -5,8 +5,9 @@ from scenecap.graph.scene_graph import Objects
 from scenecap.language.inflection import article, plural
 from scenecap.language.names import UNKNOWN_NAME, NameVocabulary, join_names
 from scenecap.language.nouns import find_nouns
+from scenecap.language.punctuation import punctuate
 from scenecap.language.support import Labels, Support
-from scenecap.language.vocabulary import UNKNOWN
+from scenecap.language.vocabulary import UNKNOWN, write_sentence
 
 LABELS = Labels(
     ("person", "man", "dog", "hot dog", "cat", "skatepark"), np.array([0, 0, 2, 3, 4, 5])
@@ -74,3 +75,18 @@ def test_shares_are_relative_to_the_family_of_the_nodes_label():
     nouns = ["woman", "dogs", "cat", "hot dog", "animal", "teapot"]
     expected = [[1, 0], [0.25, 1], [0, 0.5], [0, 0.25], [0.25, 1], [0, 0]]
     assert Support(LABELS, nouns).shares(objects) == pytest.approx(np.array(expected))
+
+
+@pytest.mark.parametrize(
+    ("tokens", "text"),
+    [
+        ("a COUCH a old TABLE a OAR and a LAMP", "A couch, an old table, an oar and a lamp."),
+        ("a SINK MIRROR and TAP", "A sink, mirror and tap."),
+        ("a MAN gives a DOG a BALL", "A man gives a dog a ball."),
+        ("a MAN in a black and white PANTS", "A man in black and white pants."),
+        ("a pair of PANTS", "A pair of pants."),
+    ],
+)
+def test_punctuation(tokens, text):
+    written = punctuate(tokens.lower().split(), [word.isupper() for word in tokens.split()])
+    assert write_sentence([word for word, _ in written])[0] == text

@@ -25,7 +25,7 @@ from scenecap.training.pointer.objective import Lessons, PointerObjective, capti
 
 LABELS = Labels(("dog", "hat", "oar", "cat", "tongs"), np.arange(5))
 WORDS = ["a", "and", "two", "three", "with", "[dog]", "[dogs]", "[hat]", "[hats]", "[cat]", "cat"]
-VOCABULARY = NameVocabulary([*WORDS, "another", "together"])
+VOCABULARY = NameVocabulary([*WORDS, "another", "together", "red"])
 LEXICON, FIRST = Lexicon(VOCABULARY, LABELS), len(VOCABULARY.plain)
 DECODING = Decoding(beam=4, caution=0.3, max_words=6, word_bonus=2.0)
 
@@ -75,6 +75,10 @@ def grounded(graph, sentence):
         ("a [dog] and another [dog]", [(0,), (1,)]),
         ("two [dogs] together", [(0, 1)]),
         ("a [dog] together", None),
+        ("a red [dog]", [(0,)]),
+        ("a [dog] with a red", None),
+        ("a red with a [dog]", None),
+        ("a red and red [dog]", None),
         ("a [cat]", None),
         ("a [hat] and another [hat]", None),
         ("a [dog] and a [dog]", None),
@@ -115,7 +119,7 @@ def test_no_noun_without_evidence(scene, seed):
             word, own = grounding.word.lower(), graph.objects[list(grounding.members)]
             assert caption.text[slice(*grounding.span)] == grounding.word
             assert {LABELS.names[label] for label in own.labels} == {noun_lemma(word)}
-            assert own.scores[0] >= 0.3
+            assert own.scores[0] >= (0.1 if word.startswith("hat") else 0.3)  # Worn things.
             assert (len(own) > 1) == word.endswith("s")
             assert grounding.box == enclosing_box(own.boxes.tolist())
 
@@ -140,7 +144,7 @@ def test_a_pointed_node_is_named_however_unsure_and_keeps_its_low_score(scene):
 
 
 def test_later_captions_go_to_new_kinds_of_thing_first(scene):
-    objects = scene(("dog", 0.9), ("dog", 0.8), ("hat", 0.4), ("cat", 0.2)).objects
+    objects = scene(("dog", 0.9), ("dog", 0.8), ("oar", 0.4), ("cat", 0.2)).objects
     evidence = Evidence(LEXICON, objects, 0.3)
     assert [next_seed(evidence, done) for done in ([0], [0, 2], [0, 1, 2])] == [[2], [1], []]
 

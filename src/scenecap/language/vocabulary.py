@@ -23,7 +23,7 @@ def write_sentence(words: Sequence[str]) -> tuple[str, list[tuple[int, int]]]:
     for word in words:
         if not text:
             word = word[0].upper() + word[1:]
-        elif not word.startswith("'") and word != "n't":
+        elif not word.startswith(("'", ",")) and word != "n't":
             text += " "
         spans.append((len(text), len(text) + len(word)))
         text += word

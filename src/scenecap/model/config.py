@@ -58,7 +58,7 @@ class Decoding:
     word_bonus: float = 0.0
     """Added to a sentence's log-probability for each word."""
     name_bonus: float = 0.0
-    """Added for a name that is certain, and taken off for one that has no evidence."""
+    """Added for a name, times its score and its rarity."""
     variety: float = 0.0
     """Taken off for each pair of words that an earlier caption has."""
 

@@ -8,9 +8,8 @@ import numpy as np
 
 from scenecap.graph.boxes import enclosing_box
 from scenecap.graph.scene_graph import SceneGraph
-from scenecap.language.grammar import closed_class
-from scenecap.language.inflection import article, is_countable
-from scenecap.language.support import is_part
+from scenecap.language.punctuation import punctuate
+from scenecap.language.support import is_part, is_setting
 from scenecap.language.vocabulary import write_sentence
 from scenecap.language.wordnet import is_kind_of
 from scenecap.model.config import Decoding
@@ -21,36 +20,21 @@ from scenecap.model.pointer.search import Search
 from scenecap.results import Caption, Grounding
 
 _ROUNDS = 4
-"""The first caption, the others, and two more tries for any that came out the same."""
+"""The first caption, the others, and two more tries for any that failed or repeated."""
+_BACKDROP = 0.25
 _FAMILY_SAID = 0.15
 """Scales a node's claim to the next caption if another of its family has been named."""
-
-
-def _words(draft: Draft, plain: Sequence[str], evidence: Evidence) -> list[tuple[str, int]]:
-    """Each word or name with its position in the draft, and with the right articles."""
-    words = [plain[t] if t < len(plain) else evidence.names[t - len(plain)] for t in draft.tokens]
-    written = []
-    for position, word in enumerate(words):
-        if word != "a" or position + 1 == len(words):
-            written.append((word, position))
-            continue
-        # The phrase ends at its name, or at a word such as the "of" of "a pair of jeans".
-        rest = range(position + 1, len(words))
-        ends = (i for i in rest if draft.nodes[i] or closed_class(words[i]) not in (None, "AND"))
-        end = next(ends, position)
-        if not draft.nodes[end] or is_countable(words[end]):
-            written.append((article(words[position + 1]), position))
-    return written
 
 
 def _caption(
     draft: Draft, seeds: Sequence[int], plain: Sequence[str], evidence: Evidence
 ) -> Caption:
-    written = _words(draft, plain, evidence)
+    words = [plain[t] if t < len(plain) else evidence.names[t - len(plain)] for t in draft.tokens]
+    written = punctuate(words, [bool(nodes) for nodes in draft.nodes])
     text, spans = write_sentence([word for word, _ in written])
     groundings = []
     for (name, position), (start, end) in zip(written, spans, strict=True):
-        if nodes := draft.nodes[position]:
+        if position is not None and (nodes := draft.nodes[position]):
             head = name.rpartition(" ")[2]
             # The head stands for "tennis player", but not for "hot dog".
             start = end - len(head) if is_kind_of(name, head) else start
@@ -62,13 +46,20 @@ def _caption(
     return Caption(text, score, tuple(sorted({*seeds, *draft.named})), tuple(groundings))
 
 
+def _interest(label: str) -> float:
+    """A mere part is no subject for a caption, and things come before clothes and settings."""
+    if is_part(label):
+        return 0.0
+    return _BACKDROP if is_setting(label) or is_kind_of(label, "clothing") else 1.0
+
+
 def next_seed(evidence: Evidence, covered: Sequence[int]) -> list[int]:
     """The surest and most salient node that no caption has been about, if any is left."""
     objects = evidence.objects
     claim = objects.scores * np.sqrt(objects.salience + 0.02) * (objects.scores >= evidence.caution)
     claim[np.isin(evidence.families, evidence.families[list(covered)])] *= _FAMILY_SAID
     claim[list(covered)] = 0
-    claim[[is_part(evidence.names[label]) for label in evidence.copies[:, 0]]] = 0
+    claim *= [_interest(evidence.names[label]) for label in evidence.copies[:, 0]]
     return [int(claim.argmax())] if claim.any() else []
 
 
@@ -88,10 +79,10 @@ def describe(
     search = Search(network, lexicon.vocabulary, graph, evidence, decoding, seed)
     captions: dict[str, Caption] = {}
     covered: list[int] = []
-    for _ in range(_ROUNDS):
+    for attempt in range(_ROUNDS):
         wanted = []
         for _ in range(n - len(captions) if captions else 1):
-            seeds = next_seed(evidence, covered) if captions and decoding.cover else []
+            seeds = next_seed(evidence, covered) if attempt and decoding.cover else []
             wanted.append(list(pointed) or seeds)
             covered += seeds
         for seeds, draft in zip(wanted, search.sentences(wanted), strict=True):
@@ -99,6 +90,6 @@ def describe(
                 covered += draft.named
                 caption = _caption(draft, seeds, lexicon.vocabulary.plain, evidence)
                 captions.setdefault(caption.text, caption)
-        if len(captions) in (0, n):
+        if len(captions) == n:
             break
     return list(captions.values())

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from scenecap.language.grammar import closed_class, word_set
+from scenecap.language.grammar import COLOURS, closed_class, word_set
 from scenecap.language.inflection import plural
 from scenecap.language.names import NameVocabulary
 from scenecap.model.pointer.evidence import Evidence
@@ -42,6 +42,7 @@ class Draft:
 class Rules:
     def __init__(self, vocabulary: NameVocabulary, evidence: Evidence) -> None:
         self._plain, self._evidence = vocabulary.plain, evidence
+        self._and = vocabulary.plain_ids.get("and")
 
     def may_end(self, draft: Draft, said: Container[tuple[int, ...]]) -> bool:
         """A caption names something, is new, and does not stop at "with a"."""
@@ -49,7 +50,15 @@ class Rules:
             return False
         if draft.nodes[-1]:
             return True
-        return draft.count in (None, 1) and self._plain[draft.tokens[-1]] not in _NO_ENDING
+        dangling = self._plain[draft.tokens[-1]] in _NO_ENDING or self._breaks_phrase(draft, "in")
+        return draft.count in (None, 1) and not dangling
+
+    def _breaks_phrase(self, draft: Draft, word: str) -> bool:
+        """True of "a red and white in", where the gate has refused the noun, and of "it 's"."""
+        last = self._plain[draft.tokens[-1]] if draft.tokens and not draft.nodes[-1] else ""
+        if word == "'s":
+            return last == "it"
+        return draft.count == 1 and last in COLOURS and closed_class(word) not in (None, "AND")
 
     def _repeats(self, tokens: tuple[int, ...], token: int) -> bool:
         """A pair may come twice only if it ends in a function word, as "in a" does.
@@ -61,7 +70,8 @@ class Rules:
         last, first = tokens[-1], len(self._plain)
         if token < first:
             linking = closed_class(self._plain[token])
-            return token == last or (not linking and (last, token) in pairwise(tokens))
+            again = (last, token) in pairwise(tokens) or tokens[-2:] == (token, self._and)
+            return token == last or (again and not linking)
         before = self._plain[last] if last < first else "and"
         alike = before != "another" and closed_class(before) not in (None, "NUM")
         return alike or (last, token) in pairwise(tokens)
@@ -73,11 +83,13 @@ class Rules:
         count, nodes = draft.count, tuple[int, ...]()
         if token < len(self._plain):
             word = self._plain[token]
-            if word in _MUTUAL and len(draft.named) < 2:
+            if (word in _MUTUAL and len(draft.named) < 2) or self._breaks_phrase(draft, word):
                 return None
             if word in _SOME or closed_class(word) in ("PREP", "BE", "DET", "SUB", "REL"):
                 count = None
             count = _COUNTS.get(word, count)
+            if count and count > 1 and count > self._evidence.most_alike:
+                return None  # No name could follow, and the beam is better spent.
         else:
             nodes = self._nodes(draft, token - len(self._plain), pointer)
             if not nodes:

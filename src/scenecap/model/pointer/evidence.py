@@ -8,7 +8,8 @@ import numpy as np
 from scenecap.graph.scene_graph import Objects
 from scenecap.language.inflection import plural
 from scenecap.language.names import NameVocabulary
-from scenecap.language.support import Labels, Support, is_setting
+from scenecap.language.support import Labels, Support, is_part, is_setting
+from scenecap.language.wordnet import is_kind_of
 
 _FURTHER_MEMBER = 0.5
 """Once one node supports a plural, the others need only this share of the caution."""
@@ -17,8 +18,9 @@ _MINOR_MEMBER = 0.2
 _RIVAL = 0.8
 """A count is wrong if the next node has this share of the worth of the last that it covers."""
 _POINTED_SHARE = 0.03
-_SETTING = 4.0
-"""A park has no outline, so the chance that its box is right understates that it is there."""
+_SETTING, _WORN = 6.0, 3.0
+"""A score is the chance of the right box. That understates the presence of a park, which has no
+outline, and of a shirt or a hand, whose box shares a patch with its person's."""
 
 
 class Lexicon:
@@ -32,8 +34,15 @@ class Lexicon:
         return Support(self.labels, self.vocabulary.names)
 
     @cached_property
-    def settings(self) -> list[int]:
-        return [index for index, name in enumerate(self.vocabulary.names) if is_setting(name)]
+    def leniency(self) -> np.ndarray:
+        """(names, 1) the factor by which the gate raises each name's scores."""
+
+        def factor(name: str) -> float:
+            if is_setting(name):
+                return _SETTING
+            return _WORN if is_part(name) or is_kind_of(name, "clothing") else 1.0
+
+        return np.array([[factor(name)] for name in self.vocabulary.names], np.float32)
 
 
 class Evidence:
@@ -63,13 +72,19 @@ class Evidence:
         self.scores = self.shares * objects.scores
         """(names, N) the chance that a node is such a thing, with the right box."""
         self.strength = self.scores.copy()
-        """What the gate reads: the scores, raised for settings and for whatever was pointed at."""
-        self.strength[lexicon.settings] = np.minimum(_SETTING * self.scores[lexicon.settings], 1)
+        """What the gate reads: the scores with leniency, raised for what was pointed at."""
+        known = slice(len(vocabulary.names))
+        self.strength[known] = np.minimum(lexicon.leniency * self.scores[known], 1)
         for node in pointed:
             shares_here = self.shares[:, node]
             self.strength[:, node] = np.where(
                 shares_here >= _POINTED_SHARE, np.maximum(shares_here, caution), 0
             )
+
+    @cached_property
+    def most_alike(self) -> int:
+        """The most nodes that any one name could stand for."""
+        return int((self.strength >= _FURTHER_MEMBER * self.caution).sum(1).max())
 
     def nodes(
         self, name: int, count: int | None, free: np.ndarray, pointer: np.ndarray

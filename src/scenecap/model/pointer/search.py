@@ -79,8 +79,7 @@ class Search:
         self._rng = np.random.default_rng(seed)
         self._said: set[tuple[int, ...]] = set()
 
-        strongest = evidence.strength.max(1)
-        allowed = strongest >= evidence.caution
+        allowed = evidence.strength.max(1) >= evidence.caution
         allowed[: UNKNOWN_NAME + 1] = False
         allowed[len(vocabulary.names) :] &= decoding.copy_labels
         plain = np.ones(network.plain, bool)
@@ -88,7 +87,9 @@ class Search:
         plain[[UNKNOWN, NAME]] = False
         self._bias = np.where(np.concatenate([plain, allowed]), decoding.word_bonus, -np.inf)
         self._bias[END] = 0
-        self._bias[network.plain :] += decoding.name_bonus * (2 * strongest - 1)
+        # Names come commonest first, and likelihood alone says little but "man" and "shirt".
+        rarity = np.minimum(np.log1p(np.arange(len(allowed))) / np.log(100), 1.2)
+        self._bias[network.plain :] += decoding.name_bonus * evidence.scores.max(1) * rarity
 
     def _marks(self, beams: Sequence[_Beam]) -> Tensor:
         rows = [(beam, draft) for beam in beams for draft in beam.drafts]
