@@ -34,7 +34,7 @@ def network_of(seed=0):
     torch.manual_seed(seed)
     config = ModelConfig(node_size=16, dropout=0.0, gcn_layers=1, pointer=True)
     network = PointerNetwork(config, VOCABULARY, WordVectors(*torch.randn(3, 5, 7)))
-    network.token_bias.data[NAME] = 3
+    network.token_bias.data[NAME] = 5
     return network.eval()
 
 

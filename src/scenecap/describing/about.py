@@ -9,8 +9,8 @@ from scenecap.language.nouns import is_plural
 from scenecap.language.support import Labels, Support
 from scenecap.language.wordnet import is_kind_of, is_noun, noun_lemma
 
-PRESENT = 0.25
-"""The least score at which a noun counts as found."""
+PRESENT = 0.1
+"""The least score at which a noun counts as found: being asked about is evidence too."""
 _WITHIN_FAMILY = 0.1
 """The least share of a person's labels that have to be "woman" for it to be found as one."""
 _GROUP = 4

@@ -17,8 +17,10 @@ _BATCH = 128
 @cache
 def _text_tower() -> tuple[Any, torch.nn.Module, torch.nn.Module]:
     from transformers import AutoTokenizer, OwlViTForObjectDetection
+    from transformers.utils import logging
 
     folder = download_owlvit()
+    logging.disable_progress_bar()
     model: torch.nn.Module = OwlViTForObjectDetection.from_pretrained(folder)
     tower = model.eval().get_submodule("owlvit.text_model")
     return (
