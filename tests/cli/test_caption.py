@@ -47,9 +47,9 @@ def test_a_region_outside_one_photo_fails_only_that_photo(scenecap, astronaut, c
     [
         (["--region", "9,9,1,1"], "inverted"),
         (["--region", "1,2,3"], "four numbers"),
-        (["-n", "0"], "range"),
+        (["-n", "0"], "'-n'"),
         (["--about", " "], "not a noun"),
-        (["--caution", "nan"], "numbers"),
+        (["--caution", "nan"], "--caution"),
         (["--out", "kept.txt"], "--overwrite"),
     ],
 )
