@@ -200,7 +200,6 @@ def nouns_match(a: str, b: str) -> bool:
     if lch_similarity(a, b) >= LCH_THRESHOLD:
         return True
     return any(
-        sense in _ancestors(narrow) and sense not in _vague_senses()
+        not senses_above(narrow).keys().isdisjoint(senses(broad))
         for narrow, broad in ((a, b), (b, a))
-        for sense in senses(broad)
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from statistics import fmean
 
 import numpy as np
@@ -46,6 +47,7 @@ def _caption(
     return Caption(text, score, tuple(sorted({*seeds, *draft.named})), tuple(groundings))
 
 
+@lru_cache(1 << 12)
 def _interest(label: str) -> float:
     """A mere part is no subject for a caption, and things come before clothes and settings."""
     if is_part(label):
