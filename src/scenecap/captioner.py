@@ -13,6 +13,7 @@ from scenecap.language.user_nouns import clean_nouns
 from scenecap.loading import find_device, find_model, load_describer
 from scenecap.records import build_result
 from scenecap.results import Result
+from scenecap.seen import Seen
 from scenecap.vision.backbone import Backbone, BackboneSettings
 from scenecap.vision.photos import PhotoSource, photo_path, read_photo
 from scenecap.vision.regions import region_in_photo
@@ -47,9 +48,13 @@ class Captioner:
             extended = self._extended = wanted, self._describer.with_heads(heads)
         return extended[1]
 
+    def _see(self, photo: PhotoSource) -> Seen:
+        image = read_photo(photo)
+        return Seen(photo_path(photo), image.size, self._backbone(image))
+
     def caption(
         self,
-        photo: PhotoSource,
+        photo: PhotoSource | Seen,
         n: int = 5,
         *,
         regions: Iterable[Iterable[float]] | None = None,
@@ -79,13 +84,14 @@ class Captioner:
             decoding = replace(decoding, caution=caution)
         asked = clean_nouns(about)
         describer = self._knowing(clean_nouns(labels).values(), asked.values())
-        path, image = photo_path(photo), read_photo(photo)
+        seen = photo if isinstance(photo, Seen) else self._see(photo)
+        path, size = seen.path, seen.size
         boxes = [
-            region_in_photo(r, *image.size, path or "the photo")
+            region_in_photo(r, *size, path or "the photo")
             for r in (() if regions is None else regions)
         ]
 
-        graph, pointed = describer.heads.scene_graph(self._backbone(image), boxes)
+        graph, pointed = describer.heads.scene_graph(seen.tokens, boxes)
         not_found = []
         for given, noun in asked.items():
             graph, nodes = find_noun(noun, graph, labels_of(describer.heads))
@@ -96,4 +102,4 @@ class Captioner:
             (captions,) = describer.describe(
                 [graph], n, decoding, seed, [pointed] if pointed else None
             )
-        return build_result(path, image.size, graph, describer.heads.names, captions, not_found)
+        return build_result(path, size, graph, describer.heads.names, captions, not_found)
