@@ -13,27 +13,39 @@ from scenecap.language.user_nouns import clean_nouns
 from scenecap.loading import find_device, find_model, load_describer
 from scenecap.records import build_result
 from scenecap.results import Result
-from scenecap.seen import Seen
+from scenecap.seen import RecentlySeen, Seen
 from scenecap.vision.backbone import Backbone, BackboneSettings
-from scenecap.vision.photos import PhotoSource, photo_path, read_photo
+from scenecap.vision.photos import MAX_MEGAPIXELS, Photo, PhotoSource, open_photo
 from scenecap.vision.regions import region_in_photo
 
 
 class Captioner:
     """Describes photos. Create one with `from_pretrained`."""
 
-    def __init__(self, backbone: Backbone, describer: Describer) -> None:
+    def __init__(
+        self, backbone: Backbone, describer: Describer, max_megapixels: float = MAX_MEGAPIXELS
+    ) -> None:
         self._backbone, self._describer = backbone, describer
         self._extended: tuple[tuple[str, ...], Describer] | None = None
+        self._max_megapixels, self._recent = max_megapixels, RecentlySeen()
 
     @classmethod
     def from_pretrained(
-        cls, model: str | os.PathLike[str] = "default", *, device: str = "auto"
+        cls,
+        model: str | os.PathLike[str] = "default",
+        *,
+        device: str = "auto",
+        max_megapixels: float = MAX_MEGAPIXELS,
     ) -> Self:
-        """Load the shipped model, a folder or a hub id. The first use fetches the detector."""
+        """Load the shipped model, a folder or a hub id. The first use fetches the detector.
+
+        Files of more than `max_megapixels` are refused before they are decoded.
+        """
+        if not max_megapixels > 0:
+            raise ValueError("max_megapixels must be above 0")
         device = find_device(device)
         describer = load_describer(find_model(model), device)
-        return cls(BackboneSettings(describer.heads.side, device).load(), describer)
+        return cls(BackboneSettings(describer.heads.side, device).load(), describer, max_megapixels)
 
     def _knowing(self, labels: Iterable[str], asked: Iterable[str]) -> Describer:
         """The model with the user's labels, and with any noun asked about that it lacks."""
@@ -48,9 +60,17 @@ class Captioner:
             extended = self._extended = wanted, self._describer.with_heads(heads)
         return extended[1]
 
+    def _detect(self, photo: Photo) -> Seen:
+        return Seen(photo.path, photo.size, self._backbone(photo.image))
+
     def _see(self, photo: PhotoSource) -> Seen:
-        image = read_photo(photo)
-        return Seen(photo_path(photo), image.size, self._backbone(image))
+        """Run the detector, unless it has lately run on the same content."""
+        with open_photo(photo, self._max_megapixels) as opened:
+            digest = opened.digest()
+            if (seen := self._recent.get(digest)) is None:
+                seen = self._detect(opened.load(self._describer.heads.side))
+                self._recent.put(digest, seen)
+        return replace(seen, path=opened.path)
 
     def caption(
         self,

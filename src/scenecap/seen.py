@@ -1,5 +1,7 @@
 """What is kept of a photo once the detector has run on it."""
 
+import threading
+from collections import OrderedDict
 from dataclasses import dataclass
 
 from torch import Tensor
@@ -12,3 +14,23 @@ class Seen:
     """Width and height of the upright, full-size photo."""
     tokens: Tensor
     """(1 + P, 768) in fp16: 400 kB."""
+
+
+class RecentlySeen:
+    """The last few photos, by a digest of their content. Threads may share it."""
+
+    def __init__(self, capacity: int = 32) -> None:
+        self._capacity, self._lock = capacity, threading.Lock()
+        self._photos: OrderedDict[bytes, Seen] = OrderedDict()
+
+    def get(self, digest: bytes) -> Seen | None:
+        with self._lock:
+            if digest in self._photos:
+                self._photos.move_to_end(digest)
+            return self._photos.get(digest)
+
+    def put(self, digest: bytes, seen: Seen) -> None:
+        with self._lock:
+            self._photos[digest] = seen
+            if len(self._photos) > self._capacity:
+                self._photos.popitem(last=False)

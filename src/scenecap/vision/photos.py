@@ -1,22 +1,30 @@
 """The one photo reader: a path, bytes, PIL image or array in; upright sRGB pixels out."""
 
+import hashlib
 import io
 import logging
 import os
-import struct
-import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL import ExifTags, Image
 
 from scenecap.errors import PhotoError
+from scenecap.vision.colours import flatten, from_array, to_srgb
+from scenecap.vision.image_formats import decode, identify, lenient_pillow, reporting_damage
 
 log = logging.getLogger(__name__)
 
 PhotoSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
+MAX_MEGAPIXELS = 250.0
+"""The default limit on a file, which leaves room for the 200 of a phone."""
+_HEADROOM = 1.4
+"""A reduced photo stays this much larger than is needed, for a smooth last resizing."""
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -26,9 +34,16 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-# Pillow's decoders report damage with all of these.
-_DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError, RuntimeError, struct.error)
-_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"GIF8", b"II*\0", b"MM\0*")
+_SIDEWAYS = (5, 6, 7, 8)
+
+
+@dataclass(frozen=True)
+class Photo:
+    path: str | None
+    size: tuple[int, int]
+    """Width and height of the upright, full-size photo."""
+    image: Image.Image
+    """Upright and in sRGB, but perhaps smaller than `size`."""
 
 
 def photo_path(source: PhotoSource) -> str | None:
@@ -36,96 +51,137 @@ def photo_path(source: PhotoSource) -> str | None:
     return os.fspath(source) if isinstance(source, str | os.PathLike) else None
 
 
-def read_photo(source: PhotoSource) -> Image.Image:
-    """An upright RGB copy. Raises PhotoError with the photo's name and the cause."""
-    name = photo_path(source) or "the photo"
-    if isinstance(source, np.ndarray):
-        source = _from_array(source)
-    try:
-        image = source if isinstance(source, Image.Image) else _open(source, name)
-        image.load()
-        if 0 in image.size:
-            raise PhotoError(f"{name}: has no pixels")
-        if getattr(image, "is_animated", False) and image.format != "MPO":
-            log.warning("%s: has several frames; describing one", name)
-        turn = _UPRIGHT.get(_orientation(image))
-        photo = _to_srgb(image, name)
-    except Image.DecompressionBombError as error:
-        raise PhotoError(f"{name}: too large. {error}") from error
-    except _DAMAGE as error:
-        raise PhotoError(f"{name}: the image is cut off or damaged ({error})") from error
-    photo.info = {}  # Or reading the result again would turn it a second time.
-    return photo if turn is None else photo.transpose(turn)
+def read_photo(source: PhotoSource, *, max_megapixels: float = MAX_MEGAPIXELS) -> Image.Image:
+    """An upright RGB copy at full size. Raises PhotoError with the photo's name and the cause."""
+    return load_photo(source, max_megapixels=max_megapixels).image
 
 
-def _open(source: str | os.PathLike[str] | bytes, name: str) -> Image.Image:
-    if not isinstance(source, str | os.PathLike | bytes):
-        raise TypeError(f"a photo is a path, bytes, a PIL image or an array, not {type(source)}")
-    try:
-        data = source if isinstance(source, bytes) else Path(source).read_bytes()
-    except OSError as error:
-        raise PhotoError(f"{name}: {(error.strerror or str(error)).lower()}") from error
-    if not data:
-        raise PhotoError(f"{name}: the file is empty")
-    try:
-        return Image.open(io.BytesIO(data))
-    except UnidentifiedImageError as error:
-        if data.startswith(_SIGNATURES) or data[8:12] == b"WEBP":
-            cause = "the image is cut off or damaged"
-        elif data[4:8] == b"ftyp" and data[8:11] in (b"hei", b"mif"):
-            cause = "HEIC is not supported; export the photo as JPEG"
+def load_photo(
+    source: PhotoSource,
+    side: int | None = None,
+    *,
+    max_megapixels: float = MAX_MEGAPIXELS,
+    name: str | None = None,
+) -> Photo:
+    """As `read_photo`, but a large photo is reduced to no less than `side` on its shorter side.
+
+    `name` stands in for the path of a photo from memory, such as an upload.
+    """
+    with open_photo(source, max_megapixels, name) as opened:
+        return opened.load(side)
+
+
+@dataclass(frozen=True)
+class OpenPhoto:
+    """A photo within the limit whose pixels may not have been decoded yet."""
+
+    path: str | None
+    _image: Image.Image
+    _file: BinaryIO | None = None
+    """None for pixels that were given in memory, which are the caller's and must not change."""
+
+    @property
+    def _name(self) -> str:
+        return self.path or "the photo"
+
+    def digest(self) -> bytes:
+        """Of the content, as a file's size and times can survive a change."""
+        digest = hashlib.sha256()
+        with reporting_damage(self._name):
+            if self._file is None:
+                photo = self._flat(None)
+                digest.update(repr((photo.size, photo.image.mode, self._profile)).encode())
+                digest.update(photo.image.tobytes())
+            else:
+                position = self._file.tell()
+                self._file.seek(0)
+                while block := self._file.read(1 << 20):
+                    digest.update(block)
+                self._file.seek(position)
+        return digest.digest()
+
+    def load(self, side: int | None = None) -> Photo:
+        """Decode it. This can be done once."""
+        with reporting_damage(self._name):
+            if self._file and self._is_animated():
+                self._notice("has several frames; describing the first")
+            photo = self._flat(side and round(side * _HEADROOM))
+            try:
+                image = to_srgb(photo.image, self._profile)
+            except ValueError as error:
+                self._notice(f"ignoring its colour profile, which {error}")
+                image = to_srgb(photo.image, None)
+        if image is self._image:
+            # A file's own image would keep its decoder, and a frame of the caller's could change.
+            image = image.copy()
+        image.info = {}  # Or reading the result again would turn it a second time.
+        return Photo(self.path, photo.size, image)
+
+    @property
+    def _profile(self) -> bytes | None:
+        return self._image.info.get("icc_profile")
+
+    def _flat(self, least: int | None) -> Photo:
+        """Upright, opaque and of 8 bits, in the colours of its own profile."""
+        image, full = self._image, self._image.size
+        if self._file and least and image.format in ("JPEG", "MPO"):
+            image.draft(None, (least, least))
         else:
-            cause = "not an image file"
-        raise PhotoError(f"{name}: {cause}") from error
+            decode(image)
+            full = image.size  # Only now, as some decoders turn the photo themselves.
+        image.load()
+        if 0 in full:
+            raise PhotoError(f"{self._name}: has no pixels")
+        orientation = self._orientation()
+        image = flatten(image, self._name)
+        if orientation in _UPRIGHT:
+            image = image.transpose(_UPRIGHT[orientation])
+        if least and (factor := min(image.size) // least) > 1:
+            image = image.reduce(factor)
+        return Photo(self.path, full[::-1] if orientation in _SIDEWAYS else full, image)
 
+    def _is_animated(self) -> bool:
+        # An MPO's other frames are a second view, a depth map or a gain map.
+        return self._image.format != "MPO" and getattr(self._image, "is_animated", False)
 
-def _from_array(array: np.ndarray) -> Image.Image:
-    if array.ndim == 3 and array.shape[2] == 1:
-        array = array[..., 0]
-    if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
-        raise PhotoError(
-            f"the photo: an array must be (H, W), (H, W, 3) or (H, W, 4), not {array.shape}"
-        )
-    return Image.fromarray(_eight_bits(array, "the photo"))
-
-
-def _eight_bits(array: np.ndarray, name: str) -> np.ndarray:
-    """Rescale by the type's range. Values whose range would be a guess are refused."""
-    if array.dtype == np.uint8:
-        return array
-    if array.dtype.kind == "u" and array.dtype.itemsize == 2:
-        return np.round(array / 257).astype(np.uint8)
-    if array.dtype.kind in "fb" and array.min() >= 0 and array.max() <= 1:
-        return np.round(array * 255.0).astype(np.uint8)
-    raise PhotoError(
-        f"{name}: pixels must be uint8, uint16 or floats from 0 to 1, "
-        f"not {array.dtype} from {array.min()} to {array.max()}"
-    )
-
-
-def _orientation(image: Image.Image) -> int:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return int(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except (*_DAMAGE, TypeError):  # Damaged metadata should not cost the user the photo.
-        return 1
-
-
-def _to_srgb(image: Image.Image, name: str) -> Image.Image:
-    if image.mode == "F" or image.mode.startswith("I"):
-        return Image.fromarray(_eight_bits(np.asarray(image), name)).convert("RGB")
-    alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
-    photo = image.convert("RGBA" if alpha else "RGB").convert("RGB")
-    if (profile := image.info.get("icc_profile")) and image.mode not in ("1", "L", "LA"):
+    def _orientation(self) -> int:
         try:
-            source, srgb = (
-                ImageCms.ImageCmsProfile(io.BytesIO(profile)),
-                ImageCms.createProfile("sRGB"),
-            )
-            original = image if image.mode == "CMYK" else photo
-            photo = ImageCms.profileToProfile(original, source, srgb, outputMode="RGB") or photo
-        except (OSError, ImageCms.PyCMSError):
-            log.warning("%s: ignoring its damaged colour profile", name)
-    if alpha:
-        photo = Image.composite(photo, Image.new("RGB", photo.size, "white"), alpha)
-    return photo
+            with lenient_pillow():
+                return int(self._image.getexif().get(ExifTags.Base.Orientation, 1))
+        except Exception:  # Damaged metadata, of any kind, should not cost the user the photo.
+            return 1
+
+    def _notice(self, text: str) -> None:
+        log.warning("%s: %s", self._name if self._name.isprintable() else ascii(self._name), text)
+
+
+@contextmanager
+def open_photo(
+    source: PhotoSource, max_megapixels: float = MAX_MEGAPIXELS, name: str | None = None
+) -> Iterator[OpenPhoto]:
+    """Read no more than a file's header. Pixels that are already in memory have no limit."""
+    path = name or photo_path(source)
+    name = path or "the photo"
+    if isinstance(source, np.ndarray):
+        yield OpenPhoto(path, from_array(source, name))
+    elif isinstance(source, Image.Image):
+        yield OpenPhoto(path, source)
+    elif isinstance(source, str | os.PathLike | bytes):
+        with _open_file(source, name) as file:
+            yield OpenPhoto(path, identify(file, name, max_megapixels), file)
+    else:
+        raise TypeError(f"a photo is a path, bytes, a PIL image or an array, not {type(source)}")
+
+
+def _open_file(source: str | os.PathLike[str] | bytes, name: str) -> BinaryIO:
+    if isinstance(source, bytes):
+        return io.BytesIO(source)
+    try:
+        file = Path(source).open("rb")  # noqa: SIM115  The caller closes it.
+        if file.seekable():
+            return file
+        with file:
+            return io.BytesIO(file.read())
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+        raise PhotoError(f"{name}: {cause.lower()}") from error
