@@ -1,0 +1,31 @@
+"""`scenecap serve`."""
+
+from typing import Annotated
+
+import typer
+
+from scenecap.extras import require
+
+
+def serve(
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. There is no login: open it with care.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
+    model: Annotated[
+        str, typer.Option(metavar="NAME_OR_DIR", help="A model folder or hub id.")
+    ] = "default",
+) -> None:
+    """Serve a page for pointing at photos, and an HTTP API."""
+    if not host.strip():  # Sockets would take it to mean every address.
+        raise typer.BadParameter("is empty", param_hint="--host")
+    require("web", "scenecap serve", "fastapi", "python_multipart", "uvicorn")
+
+    from scenecap.web.server import listen, run
+
+    # First, so that a port in use is reported without waiting for the model.
+    with listen(host, port) as listener:
+        from scenecap.captioner import Captioner
+        from scenecap.web.app import create_app
+
+        run(create_app(Captioner.from_pretrained(model), host), listener)

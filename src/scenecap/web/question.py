@@ -1,0 +1,50 @@
+"""The query parameters that say what to describe. They mirror `scenecap caption`."""
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from scenecap.captioner import Captioner
+from scenecap.language.user_nouns import clean_nouns
+from scenecap.results import Result
+from scenecap.seen import Seen
+from scenecap.vision.regions import parse_region
+
+MOST_POINTED = 8
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    n: int = Field(5, ge=1, le=20, description="The number of captions. There may be fewer.")
+    region: list[str] = Field(
+        [],
+        max_length=MOST_POINTED,
+        description="Describe this box: X1,Y1,X2,Y2 in pixels. Several make one set.",
+    )
+    about: list[str] = Field(
+        [],
+        max_length=MOST_POINTED,
+        description="Describe this noun, or list it in `not_found`. May be repeated.",
+    )
+    caution: float | None = Field(
+        None, ge=0, le=1, description="The least score at which a thing may be named."
+    )
+    top_k: int = Field(0, ge=0, le=100, description="Sample each word from the K likeliest.")
+    temperature: float = Field(1.0, ge=0.01, le=100, description="For `top_k`.")
+    seed: int = Field(0, ge=0, le=2**32, description="The same seed gives the same samples.")
+
+    @field_validator("region")
+    @classmethod
+    def _are_boxes(cls, regions: list[str]) -> list[str]:
+        for region in regions:
+            parse_region(region.split(","))
+        return regions
+
+    @field_validator("about")
+    @classmethod
+    def _are_nouns(cls, nouns: list[str]) -> list[str]:
+        clean_nouns(nouns)
+        return nouns
+
+    def ask(self, captioner: Captioner, seen: Seen) -> Result:
+        regions = [parse_region(region.split(",")) for region in self.region]
+        return captioner.caption(seen, regions=regions, **self.model_dump(exclude={"region"}))
