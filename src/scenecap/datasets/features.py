@@ -10,14 +10,14 @@ from typing import TypeVar
 import torch
 
 from scenecap.datasets.scenes import Scene
-from scenecap.datasets.store import TensorStore, photo_key
+from scenecap.datasets.store import TensorStore, photo_bytes, photo_key
 from scenecap.errors import DataError, PhotoError
 from scenecap.files import cache_home
 from scenecap.graph.scene_graph import Objects, SceneGraph
 from scenecap.progress import progress
 from scenecap.vision.backbone import Backbone, BackboneSettings
 from scenecap.vision.heads import GraphHeads
-from scenecap.vision.photos import read_photo
+from scenecap.vision.photos import load_photo
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -54,12 +54,15 @@ class TokenCache:
         self._loading = threading.Lock()
 
     def tokens(self, path: Path) -> torch.Tensor:
-        key = photo_key(path)
+        return self.tokens_of(photo_bytes(path), str(path))
+
+    def tokens_of(self, data: bytes, name: str) -> torch.Tensor:
+        key = photo_key(data)
         if entry := self._store.get(key):
             return entry["tokens"]
         with self._loading:
             backbone = self._backbone = self._backbone or self._settings.load(threads=1)
-        tokens = backbone(read_photo(path))
+        tokens = backbone(load_photo(data, self._settings.side, name=name).image)
         if self._keep:
             self._store.put(key, {"tokens": tokens})
         return tokens
@@ -68,25 +71,34 @@ class TokenCache:
 class FeatureCache:
     """Scene graphs on disk, in a folder of their own for each backbone and set of heads."""
 
-    def __init__(self, heads: GraphHeads, device: str = "cpu") -> None:
+    def __init__(self, heads: GraphHeads, device: str = "cpu", home: Path | None = None) -> None:
+        """`home` stands in for this machine's cache folder."""
         settings = BackboneSettings(heads.side, device)
         self.heads = heads
         self.tokens = TokenCache(settings, keep=False)
         name = f"{settings.name}-{heads.fingerprint()}-v{_GRAPH_VERSION}"
-        self._store = TensorStore(cache_home() / "graphs" / name)
+        self.folder = (home or cache_home()) / "graphs" / name
+        self._store = TensorStore(self.folder)
+
+    def add(self, data: bytes, name: str) -> str:
+        """The key of a photo file's graph, which is computed if need be.
+
+        The key and the graph come from the same bytes, even if the file changes meanwhile.
+        """
+        key = photo_key(data)
+        if self._store.get(key) is None:
+            graph, _ = self.heads.scene_graph(self.tokens.tokens_of(data, name))
+            arrays = vars(graph) | vars(graph.objects)
+            del arrays["objects"]
+            self._store.put(key, {field: torch.tensor(array) for field, array in arrays.items()})
+        return key
 
     def _ensure(self, scene: Scene) -> str | PhotoError:
         try:
             path = photo_of(scene)
-            key = photo_key(path)
-            if self._store.get(key) is None:
-                graph, _ = self.heads.scene_graph(self.tokens.tokens(path))
-                arrays = vars(graph) | vars(graph.objects)
-                del arrays["objects"]
-                self._store.put(key, {name: torch.tensor(array) for name, array in arrays.items()})
+            return self.add(photo_bytes(path), str(path))
         except PhotoError as error:
             return error
-        return key
 
     def fill(self, scenes: Sequence[Scene]) -> list[tuple[Scene, str]]:
         """Compute what is missing. Returns the scenes whose photos can be read, with their keys."""
@@ -103,7 +115,7 @@ class FeatureCache:
     def graph(self, key: str) -> SceneGraph:
         entry = self._store.get(key)
         if entry is None:
-            raise DataError(f"{self._store.folder}: an entry has gone; run the command again")
+            raise DataError(f"{self.folder}: an entry is gone or damaged; run the command again")
         arrays = {name: tensor.numpy() for name, tensor in entry.items()}
         objects = Objects(**{name: arrays.pop(name) for name in Objects.__dataclass_fields__})
         return SceneGraph(objects, **arrays)

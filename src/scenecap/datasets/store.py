@@ -1,6 +1,8 @@
 """A folder of tensors, one safetensors file per photo, keyed by the photo's bytes."""
 
 import hashlib
+import logging
+import zlib
 from pathlib import Path
 
 import torch
@@ -10,15 +12,29 @@ from safetensors.torch import save
 from scenecap.errors import DataError, PhotoError
 from scenecap.files import replacing
 
+log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 
 
-def photo_key(path: Path) -> str:
-    """A digest of the file: a moved photo keeps its entry and an edited one gets a new entry."""
+def photo_bytes(path: Path) -> bytes:
     try:
-        return hashlib.sha256(path.read_bytes()).hexdigest()[:32]
+        return path.read_bytes()
     except OSError as error:
-        raise PhotoError(f"{path}: {error.strerror}") from error
+        raise PhotoError(f"{path}: {(error.strerror or str(error)).lower()}") from error
+
+
+def photo_key(data: bytes) -> str:
+    """A digest of the file: a moved photo keeps its entry and an edited one gets a new entry."""
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def _checksum(key: str, tensors: dict[str, torch.Tensor]) -> str:
+    """CRC-32, as it is checked on every read of every epoch."""
+    value = zlib.crc32(key.encode())
+    for name, tensor in sorted(tensors.items()):
+        value = zlib.crc32(f"{name} {tensor.dtype} {list(tensor.shape)}".encode(), value)
+        value = zlib.crc32(tensor.reshape(-1).view(torch.uint8).numpy().tobytes(), value)
+    return f"{value:08x}"
 
 
 class TensorStore:
@@ -35,18 +51,27 @@ class TensorStore:
         path = self._path(key)
         try:
             with safe_open(path, "pt") as file:
-                version = (file.metadata() or {}).get("format_version")
+                notes = file.metadata() or {}
                 tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        except (FileNotFoundError, SafetensorError):
+        except FileNotFoundError:
             return None
-        if version != str(FORMAT_VERSION):
+        except SafetensorError:
+            notes, tensors = {}, {}
+        version = notes.get("format_version", "")
+        if version.isdecimal() and int(version) > FORMAT_VERSION:
             raise DataError(
                 f"{path}: cache format {version}, but this scenecap reads {FORMAT_VERSION}. "
                 "Upgrade scenecap or use another cache folder."
             )
+        expected = {"format_version": str(FORMAT_VERSION), "crc32": _checksum(key, tensors)}
+        # Entries from before the checksum note their version alone.
+        if notes not in (expected, {"format_version": "1"}):
+            log.warning("%s: a damaged cache entry, which is not used", path)
+            return None
         return tensors
 
     def put(self, key: str, tensors: dict[str, torch.Tensor]) -> None:
         packed = {name: tensor.contiguous() for name, tensor in tensors.items()}
+        notes = {"format_version": str(FORMAT_VERSION), "crc32": _checksum(key, packed)}
         with replacing(self._path(key)) as scratch:
-            scratch.write_bytes(save(packed, {"format_version": str(FORMAT_VERSION)}))
+            scratch.write_bytes(save(packed, notes))
