@@ -101,13 +101,12 @@ def test_entities_folder_and_archive_agree(tmp_path):
         (CAPTIONS | {"images": CAPTIONS["images"] * 2}, "two photos have the id 42"),
         (CAPTIONS | {"images": [{"id": 1}]}, "not listed"),
         ({"annotations": [{"image_id": 1, "caption": None}]}, "not text"),
-        ({"images": [{"sentences": [], "split": "dev"}]}, "'dev' is not one of"),
+        ({"images": [{"sentences": [], "split": "all"}]}, "'all' is not train"),
         ({"images": [{"sentences": [], "split": "val"}]}, "no 'filename' field"),
         ("a.jpg#0\tA dog\nruns", "line 2"),
-        ("a.jpg#0\t", "line 1"),
         ("a.jpg#0\tA dog\tchecked", "line 1"),
         ("a.jpg#0\tA dog\na.jpg#0\tA cat", "twice"),
-        ("a.jpg#0\tcafé", "not UTF-8"),
+        (CAPTIONS | {"images": [{"id": 42, "width": "n/a", "height": 1}]}, "size of photo 42"),
     ],
 )
 def test_errors_name_the_file_and_the_cause(tmp_path, content, cause):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from scenecap.datasets.scenes import SPLIT_NAMES, Instance, Reference, Scene, Splits
-from scenecap.datasets.text_files import read_json
+from scenecap.datasets.text_files import id_text, read_json
 from scenecap.errors import DataError
 from scenecap.graph.boxes import scale_box
 
@@ -15,10 +15,10 @@ def read_instances(path: Path) -> dict[str, list[Instance]]:
     document = read_json(path)
     try:
         labels = {category["id"]: category["name"] for category in document["categories"]}
-        images = {str(image["id"]): image for image in document["images"]}
+        images = {id_text(image["id"]): image for image in document["images"]}
         found: dict[str, list[Instance]] = {image_id: [] for image_id in images}
         for annotation in document["annotations"]:
-            image_id = str(annotation["image_id"])
+            image_id = id_text(annotation["image_id"])
             image, (x, y, w, h) = images[image_id], annotation["bbox"]
             box = scale_box((x, y, x + w, y + h), 1 / image["width"], 1 / image["height"])
             found[image_id].append(Instance(labels[annotation["category_id"]], box))
@@ -27,11 +27,25 @@ def read_instances(path: Path) -> dict[str, list[Instance]]:
     return found
 
 
+def _size(image: dict[str, Any], path: Path) -> tuple[int, int] | None:
+    if image.get("width") is None:
+        return None
+    try:
+        return round(float(image["width"])), round(float(image["height"]))
+    except (ValueError, TypeError, OverflowError) as error:
+        raise DataError(f"{path}: the size of photo {image['id']} is not two numbers") from error
+
+
 def _is_plain_mapping(document: dict[str, Any]) -> bool:
-    """The form in which the COCO scorers take references: each id with a list of captions."""
-    return bool(document) and all(
-        isinstance(texts, list) and texts and all(isinstance(text, str) for text in texts)
-        for texts in document.values()
+    """The form in which the COCO scorers take references: each id with its captions."""
+    return (
+        bool(document)
+        and all(
+            isinstance(texts, str | list) and all(isinstance(text, str) for text in texts)
+            for texts in document.values()
+        )
+        and "images" not in document
+        and "annotations" not in document
     )
 
 
@@ -40,7 +54,10 @@ def coco_scenes(document: Any, path: Path) -> list[Scene]:
     if not isinstance(document, dict):
         raise DataError(f"{path}: a list, like a file of predictions; not a COCO captions file")
     if _is_plain_mapping(document):
-        return [Scene(key, key, tuple(map(Reference, texts))) for key, texts in document.items()]
+        return [
+            Scene(key, key, tuple(map(Reference, [texts] if isinstance(texts, str) else texts)))
+            for key, texts in document.items()
+        ]
     beside = path.with_name(path.name.replace("captions", "instances", 1))
     instances = read_instances(beside) if beside != path and beside.exists() else {}
     try:
@@ -48,21 +65,23 @@ def coco_scenes(document: Any, path: Path) -> list[Scene]:
         for annotation in document["annotations"]:
             if not isinstance(annotation["caption"], str):
                 raise DataError(f"{path}: a caption of photo {annotation['image_id']} is not text")
-            references[str(annotation["image_id"])].append(Reference(annotation["caption"]))
+            references[id_text(annotation["image_id"])].append(Reference(annotation["caption"]))
         scenes: dict[str, Scene] = {}
         for image in document.get("images") or [{"id": key} for key in references]:
-            key = str(image["id"])
+            key = id_text(image["id"])
             if key in scenes:
                 raise DataError(f"{path}: two photos have the id {key}")
             scenes[key] = Scene(
                 id=key,
                 file_name=str(image.get("file_name", key)),
                 references=tuple(references.pop(key, ())),
-                size=(image["width"], image["height"]) if "width" in image else None,
+                size=_size(image, path),
                 instances=tuple(instances[key]) if key in instances else None,
             )
     except KeyError as error:
-        raise DataError(f"{path}: not a COCO captions file: no {error} field") from error
+        raise DataError(
+            f"{path}: not a COCO captions file, or an entry of it is incomplete: no {error} field"
+        ) from error
     except (TypeError, AttributeError) as error:
         raise DataError(f"{path}: not a COCO captions file ({error})") from error
     if references:
@@ -73,12 +92,16 @@ def coco_scenes(document: Any, path: Path) -> list[Scene]:
     return list(scenes.values())
 
 
+def coco_files(folder: Path, split: str) -> list[Path]:
+    pattern = f"captions_{split}*.json*"
+    return sorted([*folder.glob(pattern), *folder.glob(f"annotations/{pattern}")])
+
+
 def read_coco_folder(folder: Path, wanted: tuple[str, ...] = SPLIT_NAMES) -> Splits:
     """Splits from `captions_SPLIT*.json` in the folder or in its `annotations/`."""
     splits: Splits = {}
     for split in wanted:
-        pattern = f"captions_{split}*.json*"
-        files = sorted([*folder.glob(pattern), *folder.glob(f"annotations/{pattern}")])
+        files = coco_files(folder, split)
         if len(files) > 1:
             # COCO's 2014 and 2017 splits overlap: merging them would put val photos into train.
             names = ", ".join(file.name for file in files)

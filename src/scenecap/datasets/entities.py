@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
 from scenecap.datasets.scenes import SPLIT_NAMES, UNSPLIT, Phrase, Reference, Scene, Splits
-from scenecap.datasets.text_files import decode_text, numbered_lines, read_text
+from scenecap.datasets.text_files import decode_text, numbered_lines, read_names
 from scenecap.errors import DataError
 from scenecap.graph.boxes import Box, scale_box
 
@@ -85,7 +85,7 @@ def _scene(photo_id: str, files: dict[tuple[str, str], bytes], source: Path) -> 
     xml = files.get(("Annotations", photo_id))
     try:
         size, boxes = (None, {}) if xml is None else _parse_boxes(xml)
-    except (ElementTree.ParseError, ValueError, ZeroDivisionError) as error:
+    except (ElementTree.ParseError, ValueError, LookupError, ZeroDivisionError) as error:
         name = source / "Annotations" / f"{photo_id}.xml"
         raise DataError(f"{name}: not an Entities annotation ({error})") from error
     lines = numbered_lines(decode_text(files["Sentences", photo_id], sentences))
@@ -102,8 +102,10 @@ def read_entities(path: Path, wanted: tuple[str, ...] = SPLIT_NAMES) -> Splits:
     source = path if path.is_file() or (path / "Sentences").is_dir() else _archive(path) or path
     lists = {name: folder / f"{name}.txt" for name in SPLIT_NAMES}
     lists = {name: file for name, file in lists.items() if file.exists()}
-    ids = {name: read_text(file).split() for name, file in lists.items() if name in wanted}
+    ids = {name: read_names(file) for name, file in lists.items() if name in wanted}
     files = _read_files(source, set().union(*ids.values()) if lists else None)
     if not lists:
+        if not files:
+            raise DataError(f"{source}: holds no Sentences/ID.txt, so is not the Entities layout")
         ids = {UNSPLIT: sorted(stem for part, stem in files if part == "Sentences")}
     return {name: [_scene(key, files, source) for key in keys] for name, keys in ids.items()}

@@ -3,11 +3,10 @@
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from scenecap.datasets.rows import split_named
 from scenecap.datasets.scenes import Reference, Scene, Splits
+from scenecap.datasets.text_files import id_text
 from scenecap.errors import DataError
-
-# "restval" is the part of COCO's val2014 that everyone trains on.
-_SPLITS = {"train": "train", "restval": "train", "val": "val", "test": "test"}
 
 
 def is_karpathy(document: Any) -> bool:
@@ -22,8 +21,8 @@ def _scene(image: dict[str, Any], path: Path) -> Scene:
     texts = [s["raw"] if "raw" in s else " ".join(s["tokens"]) for s in image["sentences"]]
     if not all(isinstance(text, str) for text in texts):
         raise DataError(f"{path}: a caption of {name} is not text")
-    photo_id = image.get("cocoid", image.get("imgid", name.stem))
-    return Scene(str(photo_id), str(name), tuple(map(Reference, texts)))
+    photo_id = next((image[k] for k in ("cocoid", "imgid") if image.get(k) is not None), name.stem)
+    return Scene(id_text(photo_id), str(name), tuple(map(Reference, texts)))
 
 
 def karpathy_splits(document: Any, path: Path, wanted: tuple[str, ...]) -> Splits:
@@ -32,8 +31,8 @@ def karpathy_splits(document: Any, path: Path, wanted: tuple[str, ...]) -> Split
     ids = set()
     try:
         for image in document["images"]:
-            if (split := _SPLITS.get(image["split"])) is None:
-                raise DataError(f"{path}: {image['split']!r} is not one of {', '.join(_SPLITS)}")
+            if (split := split_named(image["split"])) is None:
+                raise DataError(f"{path}: {image['split']!r} is not train, val or test")
             if split in wanted:
                 scene = _scene(image, path)
                 if scene.id in ids:

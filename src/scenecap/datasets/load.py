@@ -1,85 +1,111 @@
-"""Recognise a dataset's format and find its photos."""
+"""Recognise a dataset's format and read it."""
 
-from collections import defaultdict
+import logging
+import posixpath
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
-from scenecap.datasets.coco import coco_scenes, read_coco_folder
+from scenecap.datasets.coco import coco_files, coco_scenes, read_coco_folder
 from scenecap.datasets.entities import is_entities, read_entities
-from scenecap.datasets.flickr8k import TOKEN_FILE, token_file_splits
+from scenecap.datasets.flickr8k import TOKEN_FILE, is_token_file, token_file_splits
+from scenecap.datasets.json_rows import is_record, record_rows
 from scenecap.datasets.karpathy import is_karpathy, karpathy_splits
-from scenecap.datasets.scenes import SPLIT_NAMES, UNSPLIT, Scene, Splits
-from scenecap.datasets.text_files import parse_json, read_text
+from scenecap.datasets.locating import locate_photos
+from scenecap.datasets.rows import Row, row_splits, split_named
+from scenecap.datasets.scenes import SPLIT_NAMES, UNSPLIT, Splits
+from scenecap.datasets.sidecars import has_sidecars, sidecar_rows
+from scenecap.datasets.tables import table_rows
+from scenecap.datasets.text_files import is_json, json_values, read_text
 from scenecap.errors import DataError
-from scenecap.vision.photo_files import find_photos
+
+__all__ = ["NoSplitError", "locate_photos", "read_dataset"]
+
+log = logging.getLogger(__name__)
+_METADATA = ("metadata.jsonl", "metadata.csv")
+_CAPTION_FILES = (".csv", ".tsv", ".json", ".jsonl", ".txt", ".token")
 
 
 class NoSplitError(DataError):
     """A folder holds none of the splits that were asked for."""
 
 
-def _read_file(path: Path, wanted: tuple[str, ...]) -> Splits:
+def _read_file(path: Path, wanted: tuple[str, ...]) -> Splits | list[Row]:
+    """Tables and token files go by many names, so their content decides."""
     text = read_text(path)
-    if not text.lstrip().startswith(("{", "[")):
-        return token_file_splits(text, path, wanted)
-    document = parse_json(text, path)
-    if is_karpathy(document):
-        return karpathy_splits(document, path, wanted)
-    return {UNSPLIT: coco_scenes(document, path)}
+    if not text.strip():
+        raise DataError(f"{path}: the file is empty")
+    if not is_json(text, path):
+        if is_token_file(text):
+            return token_file_splits(text, path, wanted)
+        if rows := list(table_rows(text, path)):
+            return rows
+        raise DataError(f"{path}: has a header but no rows")
+    values = list(json_values(text, path))
+    whole = values[0][1]
+    if len(values) > 1 or is_record(whole):
+        return record_rows(((f"line {line}", value) for line, value in values), path)
+    if isinstance(whole, list):
+        return record_rows(((f"entry {n}", value) for n, value in enumerate(whole, 1)), path)
+    if is_karpathy(whole):
+        return karpathy_splits(whole, path, wanted)
+    return {UNSPLIT: coco_scenes(whole, path)}
+
+
+def _only(files: list[Path], folder: Path) -> Path | None:
+    if len(files) > 1:
+        raise DataError(f"{folder}: holds {' and '.join(file.name for file in files)}; name one")
+    return files[0] if files else None
+
+
+def _metadata_rows(folder: Path) -> list[Row]:
+    """From the folder's own metadata file, or else from those of its sub-folders."""
+    rows = []
+    for part in (folder, *sorted(p for p in folder.glob("[!.]*/") if p.is_dir())):
+        if not (file := _only([part / n for n in _METADATA if (part / n).is_file()], part)):
+            continue
+        if not isinstance(found := _read_file(file, ()), list):
+            raise DataError(f"{file}: expected a 'file_name' and a 'text' for each photo")
+        if part == folder:
+            return found
+        for row in found:
+            absolute = PureWindowsPath(row.photo).root
+            photo = row.photo if absolute else posixpath.join(part.name, row.photo)
+            rows.append(replace(row, photo=photo, split=row.split or split_named(part.name)))
+    # Under train/ and extra/, the folders are not splits.
+    return rows if all(row.split for row in rows) else [replace(r, split=None) for r in rows]
+
+
+def _read_folder(folder: Path, wanted: tuple[str, ...]) -> Splits | list[Row]:
+    if splits := read_coco_folder(folder, wanted):
+        return splits
+    if file := _only(sorted([*folder.glob("dataset_*.json"), *folder.glob(TOKEN_FILE)]), folder):
+        return _read_file(file, wanted)
+    if any(coco_files(folder, split) for split in SPLIT_NAMES):
+        names = " or ".join(f"captions_{name}*.json" for name in wanted)
+        raise NoSplitError(f"{folder}: holds no {names}")
+    if rows := _metadata_rows(folder):
+        if has_sidecars(folder):
+            log.warning("%s: reading its metadata file, and not its .txt sidecars", folder)
+        return rows
+    if rows := sidecar_rows(folder):
+        return rows
+    # Such a file may as well be a model's output, so it is not read unasked.
+    likely = sorted(p for p in folder.glob("[!.]*") if p.suffix.lower() in _CAPTION_FILES)
+    raise DataError(
+        f"{folder}: holds no metadata.jsonl, no photos with .txt sidecars, and none of the COCO, "
+        "Karpathy, Entities and Flickr8k layouts"
+        + (f"; if the captions are in {likely[0]}, name that file" if likely else "")
+    )
 
 
 def read_dataset(path: Path, wanted: tuple[str, ...] = SPLIT_NAMES) -> Splits:
     """The `wanted` splits that the dataset has, or all its scenes as UNSPLIT if it has none.
 
-    `path` is COCO or Karpathy JSON, a token file, the Entities layout, or a folder with one.
+    `path` is a file of captions, or a folder in one of the layouts of docs/datasets.md.
     """
     if not path.exists():
         raise DataError(f"{path}: no such file or folder")
-    if ".tar" in path.suffixes or (path.is_dir() and is_entities(path)):
+    if is_entities(path) if path.is_dir() else ".tar" in path.suffixes:
         return read_entities(path, wanted)
-    if not path.is_dir():
-        return _read_file(path, wanted)
-    if splits := read_coco_folder(path, wanted):
-        return splits
-    files = sorted([*path.glob("dataset_*.json"), *path.glob(TOKEN_FILE)])
-    if len(files) > 1:
-        raise DataError(f"{path}: holds {' and '.join(file.name for file in files)}; name one")
-    if files:
-        return _read_file(files[0], wanted)
-    raise NoSplitError(
-        f"{path}: holds none of Sentences/ (the Entities layout), "
-        + " or ".join(f"captions_{name}*.json" for name in wanted)
-        + f" (COCO), dataset_*.json (Karpathy) and {TOKEN_FILE}"
-    )
-
-
-def locate_photos(splits: Splits, dataset: Path, images: Path | None = None) -> Splits:
-    """Set each scene's `path`, searching `images` or else the dataset's own folder.
-
-    A photo is found by its relative path, then by its file name, then by that name with another
-    extension. A name that fits several files is an error.
-    """
-    folder = images or (dataset if dataset.is_dir() else dataset.parent)
-    if images is None and folder.name == "annotations":
-        folder = folder.parent
-    if not folder.is_dir():
-        raise DataError(f"{folder}: no such folder")
-    by_name: dict[str, list[Path]] = defaultdict(list)
-    by_stem: dict[str, list[Path]] = defaultdict(list)
-    for path in find_photos(folder):
-        by_name[path.name].append(path)
-        by_stem[path.stem].append(path)
-
-    def locate(scene: Scene) -> Scene:
-        name = Path(scene.file_name)
-        if (folder / name).is_file():
-            return replace(scene, path=folder / name)
-        found = by_name.get(name.name) or by_stem.get(name.stem) or []
-        found = [path for path in found if path.match(str(name.parent / "*"))]
-        if len(found) > 1:
-            raise DataError(
-                f"{dataset}: {name} could be {found[0]} or {found[1]}; pass the folder as --images"
-            )
-        return replace(scene, path=found[0] if found else None)
-
-    return {name: [locate(scene) for scene in scenes] for name, scenes in splits.items()}
+    found = _read_folder(path, wanted) if path.is_dir() else _read_file(path, wanted)
+    return row_splits(found, wanted) if isinstance(found, list) else found

@@ -1,33 +1,65 @@
 """Text and JSON from disk, with errors that name the file."""
 
-import codecs
 import json
+import logging
 import lzma
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ftfy import guess_bytes
+
 from scenecap.errors import DataError
+
+log = logging.getLogger(__name__)
+_OLD_ENCODINGS = {"sloppy-windows-1252": "Windows-1252", "macroman": "Mac Roman"}
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ACCENTED = re.compile(r"[A-Za-z]{0,15}[^\x00-\x7f]\w{0,15}")
+_NOT_SPACE = re.compile(r"\S")
+
+
+def decode_quietly(data: bytes, name: object) -> tuple[str, str | None]:
+    """The text and, if its encoding had to be assumed, a notice for the user to check."""
+    if data.startswith(_WORKBOOKS):
+        raise DataError(f"{name}: a workbook or a zip archive; save it as CSV, or unpack it")
+    try:
+        text, encoding = guess_bytes(data)
+    except UnicodeDecodeError as error:
+        raise DataError(f"{name}: its UTF-16 text is cut off or damaged") from error
+    if "\0" in text:
+        raise DataError(f"{name}: not text, or UTF-16 with no byte-order mark; save it as UTF-8")
+    if encoding not in _OLD_ENCODINGS:
+        return text.lstrip("\ufeff"), None
+    if data.startswith("\ufeff".encode()):
+        raise DataError(f"{name}: marked as UTF-8, but partly in another encoding or damaged")
+    sample = _ACCENTED.search(text)
+    return text, (
+        f"{name}: not UTF-8, so read as {_OLD_ENCODINGS[encoding]}. "
+        f"If {sample and sample[0]!r} is wrong, save it as UTF-8"
+    )
 
 
 def decode_text(data: bytes, name: object) -> str:
-    """UTF-8, or UTF-16 with its byte-order mark. Other encodings are refused, never guessed."""
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise DataError(f"{name}: not UTF-8 text (byte {error.start}); save it as UTF-8") from error
+    text, notice = decode_quietly(data, name)
+    if notice:
+        log.warning("%s", notice)
+    return text
 
 
-def read_text(path: Path) -> str:
-    """The text of a plain or .xz file."""
+def read_bytes(path: Path) -> bytes:
+    """The content of a plain or .xz file."""
     try:
         data = path.read_bytes()
-        return decode_text(lzma.decompress(data) if path.suffix == ".xz" else data, path)
+        return lzma.decompress(data) if path.suffix == ".xz" else data
     except OSError as error:
         raise DataError(f"{path}: {error.strerror}") from error
     except lzma.LZMAError as error:
         raise DataError(f"{path}: damaged archive ({error})") from error
+
+
+def read_text(path: Path) -> str:
+    return decode_text(read_bytes(path), path)
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -36,16 +68,43 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     Not `splitlines`, which would also cut a caption at U+2028, a form feed or a stray "\\r".
     """
     for number, line in enumerate(text.split("\n" if "\n" in text else "\r"), 1):
-        if line.strip():
-            yield number, line.strip()
+        # Joining files leaves their byte-order marks at the starts of lines.
+        if line := line.lstrip("\ufeff").strip():
+            yield number, line
 
 
-def parse_json(text: str, path: Path) -> Any:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        raise DataError(f"{path}: not valid JSON ({error})") from error
+def read_names(path: Path) -> list[str]:
+    """A list of photos, one on each line. One that is listed twice counts once."""
+    return list(dict.fromkeys(line for _, line in numbered_lines(read_text(path))))
+
+
+def is_json(text: str, path: Path) -> bool:
+    """Whether it is named as JSON or sets out as JSON does, which a title "[draft]" does not."""
+    if path.suffix.lower() in (".json", ".jsonl"):
+        return True
+    return re.match(r'\s*(\{|\[\s*([\[\]{"]|$))', text) is not None
+
+
+def json_values(text: str, path: Path, **options: Any) -> Iterator[tuple[int, Any]]:
+    """Each value of a JSON or JSON Lines text, with the line on which it starts."""
+    decoder = json.JSONDecoder(**options)
+    line, counted, position = 1, 0, 0
+    while start := _NOT_SPACE.search(text, position):
+        line, counted = line + text.count("\n", counted, start.start()), start.start()
+        try:
+            value, position = decoder.raw_decode(text, start.start() + (start[0] == "\ufeff"))
+        except (ValueError, RecursionError) as error:
+            raise DataError(f"{path}: not valid JSON or JSON Lines ({error})") from error
+        yield line, value
+
+
+def id_text(value: Any) -> str:
+    """One spelling for the ids 42, "42" and, as pandas may write it, 42.0."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
 def read_json(path: Path) -> Any:
-    return parse_json(read_text(path), path)
+    try:
+        return json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{path}: not valid JSON ({error})") from error

@@ -1,6 +1,7 @@
 """Which prediction belongs to which photo, and what is left over on either side."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +19,7 @@ _NAMED = 5
 
 def _spellings(path: str) -> Iterator[tuple[str, str]]:
     """Ever looser keys for a file: its path, the path's tails, its stem, its number."""
-    parts = re.split(r"[/\\]", path.strip())
+    parts = re.split(r"[/\\]", unicodedata.normalize("NFC", path.strip()))
     yield from (("path", "/".join(parts[start:])) for start in range(len(parts)))
     stem, dot, suffix = parts[-1].rpartition(".")
     stem = stem if dot + suffix.lower() in SUFFIXES else parts[-1]

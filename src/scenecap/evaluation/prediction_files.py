@@ -1,13 +1,15 @@
-"""Predictions from JSON Lines, COCO results, an id → caption object or a GVD submission."""
+"""Predictions from JSON Lines, COCO results, a GVD submission, a table or sidecars."""
 
-import json
 import math
-import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
-from scenecap.datasets.text_files import read_text
+from scenecap.datasets.rows import Row
+from scenecap.datasets.sidecars import sidecar_rows
+from scenecap.datasets.tables import table_rows
+from scenecap.datasets.text_files import is_json, json_values, read_text
 from scenecap.errors import DataError
 from scenecap.evaluation.predictions import Prediction
 from scenecap.graph.boxes import Box, scale_box
@@ -17,8 +19,8 @@ FORMAT_VERSION = 1
 """Of the region-set records that we write, and that come back with captions added."""
 
 _PHOTO_FIELDS = ("image_id", "path", "file_name", "image", "id")
-_CAPTION_FIELDS = ("captions", "caption", "error")
-_NOT_SPACE = re.compile(r"\S")
+_CAPTION_FIELDS = ("captions", "caption", "text")
+_FIELDS = frozenset({*_PHOTO_FIELDS, *_CAPTION_FIELDS, "error"})
 # Detectors overshoot the edge a little; much more means that the boxes are in other units.
 _OVERSHOOT = 0.25
 
@@ -31,17 +33,15 @@ class _Object(dict[str, Any]):
         self.pairs = pairs
 
 
-def _documents(path: Path) -> Iterator[tuple[int, Any]]:
-    """Each JSON value in the file, with the line on which it starts."""
-    text, decoder = read_text(path), json.JSONDecoder(object_pairs_hook=_Object)
-    line, counted, position = 1, 0, 0
-    while start := _NOT_SPACE.search(text, position):
-        line, counted = line + text.count("\n", counted, start.start()), start.start()
-        try:
-            document, position = decoder.raw_decode(text, start.start())
-        except json.JSONDecodeError as error:
-            raise DataError(f"{path}: not valid JSON or JSON Lines ({error})") from error
-        yield line, document
+def _from_rows(rows: Iterable[Row], path: Path) -> list[Prediction]:
+    """A photo's rows are its captions, best first."""
+    captions: dict[str, list[str]] = defaultdict(list)
+    for row in rows:
+        captions[row.id or row.file_name] += row.captions
+    # A photo that has no sidecar has no prediction; an empty cell is an empty caption.
+    if found := [Prediction(photo, tuple(texts)) for photo, texts in captions.items() if texts]:
+        return found
+    raise DataError(f"{path}: holds no predictions")
 
 
 def _is_number(value: Any) -> bool:
@@ -67,7 +67,10 @@ def _shares(value: Any, record: dict[str, Any]) -> Box:
 
 
 def _span(grounding: dict[str, Any], text: str) -> tuple[int, int]:
-    start, end = grounding["span"]
+    span = grounding["span"]
+    if len(span) != 2 or not all(_is_number(index) and index == int(index) for index in span):
+        raise ValueError(f"the span {span!r} is not two whole numbers")
+    start, end = map(int, span)
     word = grounding.get("word", text[start:end])
     if not 0 <= start < end <= len(text) or text[start:end].lower() != word.lower():
         raise ValueError(f"the span [{start}, {end}] of {text!r} does not hold {word!r}")
@@ -86,15 +89,17 @@ def _photo(record: dict[str, Any]) -> str:
 def _prediction(record: Any) -> Prediction:
     if not isinstance(record, dict):
         raise ValueError("expected an object with 'image_id' and 'caption'")
+    record = {name.strip().lower(): value for name, value in record.items()}
     if record.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
         raise ValueError(f"format {record['format_version']} needs a newer scenecap")
     photo = _photo(record)
     regions = tuple(_shares(box, record) for box in record.get("regions") or ())
-    if "captions" not in record and "caption" not in record:
+    field = next((name for name in _CAPTION_FIELDS if name in record), None)
+    if field is None or (record[field] is None and record.get("error")):
         if "error" not in record:
             raise ValueError("no 'caption' or 'captions' field")
         return Prediction(photo, (), regions=regions, error=str(record["error"]))
-    given = record.get("captions", record.get("caption"))
+    given = record[field]
     entries: list[Any] = given if isinstance(given, list) else [given]
     texts = tuple(entry["text"] if isinstance(entry, dict) else entry for entry in entries)
     if not all(isinstance(text, str) for text in texts):
@@ -135,7 +140,12 @@ def read_predictions(path: Path, forced: Literal["att", "grd"] | None = None) ->
 
     With `forced`, the file is a GVD submission for the reference captions.
     """
-    documents = list(_documents(path))
+    text = "" if path.is_dir() else read_text(path)
+    if not forced and path.is_dir():
+        return _from_rows(sidecar_rows(path), path)
+    if not forced and text.strip() and not is_json(text, path):
+        return _from_rows(table_rows(text, path), path)
+    documents = list(json_values(text, path, object_pairs_hook=_Object))
     whole = documents[0][1] if len(documents) == 1 else None
     submission = isinstance(whole, dict) and isinstance(whole.get("results"), _Object)
     items: list[tuple[str, Any]]
@@ -147,7 +157,7 @@ def read_predictions(path: Path, forced: Literal["att", "grd"] | None = None) ->
         raise DataError(f"{path}: holds reference captions; pass it as --references")
     elif isinstance(whole, list):
         items = [(f"entry {number}", record) for number, record in enumerate(whole, 1)]
-    elif isinstance(whole, _Object) and whole.keys().isdisjoint(_PHOTO_FIELDS + _CAPTION_FIELDS):
+    elif isinstance(whole, _Object) and _FIELDS.isdisjoint(map(str.lower, whole)):
         items = [(f"photo {key}", {"id": key, "captions": value}) for key, value in whole.pairs]
     else:
         items = [(f"line {line}", record) for line, record in documents]

@@ -7,13 +7,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from scenecap.datasets.load import locate_photos, read_dataset
-from scenecap.datasets.scenes import UNSPLIT, Scene
+from scenecap.datasets.scenes import UNSPLIT, Scene, Splits
 from scenecap.errors import DataError
 from scenecap.language.vocabulary import caption_words
+from scenecap.training.examples import MAX_WORDS
 
 log = logging.getLogger(__name__)
 _HELD_OUT_SHARE = 0.1
 _MAX_HELD_OUT = 1000
+_LONG_SHARE = 0.05
 
 
 @dataclass
@@ -43,11 +45,26 @@ def _usable(scenes: Sequence[Scene], source: Path) -> list[Scene]:
     _report(source, [s for s in worded if not s.references], "have no caption and are left out")
     _report(source, [s for s in worded if not s.path], "were not found and are left out")
     kept = [scene for scene in worded if scene.path and scene.references]
+    if not any(scene.references for scene in worded):
+        raise DataError(f"{source}: has no caption with a word in it")
     if not kept:
         raise DataError(
             f"{source}: no captioned photo was found; pass the photos' folder as --images"
         )
     return kept
+
+
+def _report_long(scenes: Sequence[Scene], source: Path) -> None:
+    """A few long captions are usual. Paragraphs for captions would mostly be thrown away."""
+    cut = [s for s in scenes if any(len(r.text.split()) > 2 * MAX_WORDS for r in s.references)]
+    if len(cut) > _LONG_SHARE * len(scenes):
+        _report(source, cut, f"have a long caption, of which {MAX_WORDS} words are learnt")
+
+
+def _split(splits: Splits, name: str, source: Path) -> list[Scene]:
+    if not (scenes := splits.get(name) or splits.get(UNSPLIT)):
+        raise DataError(f"{source}: has no photos in a {name} split")
+    return _usable(scenes, source)
 
 
 def hold_out(scenes: Sequence[Scene]) -> tuple[list[Scene], list[Scene]]:
@@ -58,9 +75,8 @@ def hold_out(scenes: Sequence[Scene]) -> tuple[list[Scene], list[Scene]]:
     held = set(
         names[: min(max(round(_HELD_OUT_SHARE * len(names)), 2), _MAX_HELD_OUT, len(names) - 1)]
     )
-    return [s for s in scenes if s.file_name not in held], [
-        s for s in scenes if s.file_name in held
-    ]
+    train = [scene for scene in scenes if scene.file_name not in held]
+    return train, [scene for scene in scenes if scene.file_name in held]
 
 
 def gather(datasets: Sequence[Path], images: Path | None, val: Path | None, texts: bool) -> Corpus:
@@ -71,7 +87,8 @@ def gather(datasets: Sequence[Path], images: Path | None, val: Path | None, text
         if unseen := [s for s in map(_worded, splits.pop("text_only", ())) if s.references]:
             corpus.text_only.append(unseen)
         splits = locate_photos(splits, path, images)
-        train = _usable(splits.get("train") or splits.get(UNSPLIT) or [], path)
+        train = _split(splits, "train", path)
+        _report_long(train, path)
         if val is None and splits.get("val"):
             corpus.val += _usable(splits["val"], path)
         elif val is None:
@@ -80,6 +97,10 @@ def gather(datasets: Sequence[Path], images: Path | None, val: Path | None, text
             corpus.val += held
         corpus.train += train
     if val is not None:
-        splits = locate_photos(read_dataset(val, ("val",)), val, images)
-        corpus.val = _usable(splits.get("val") or splits.get(UNSPLIT) or [], val)
+        splits = read_dataset(val, ("val",))
+        located = locate_photos(splits, val, images)
+        # --images may be meant for the training photos alone.
+        if images and not any(scene.path for scenes in located.values() for scene in scenes):
+            located = locate_photos(splits, val)
+        corpus.val = _split(located, "val", val)
     return corpus

@@ -1,0 +1,61 @@
+"""JSON records of a photo and its captions: an image folder's metadata.jsonl, or a list of them."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from scenecap.datasets.columns import find_columns, photo_field
+from scenecap.datasets.rows import Row
+from scenecap.datasets.text_files import id_text
+from scenecap.errors import DataError
+
+
+def is_record(value: Any) -> bool:
+    """Whether a file's only value is one record, and not a whole dataset."""
+    if not isinstance(value, dict) or (position := photo_field(list(value))) is None:
+        return False
+    return not {"annotations", "images"} & value.keys() and isinstance(
+        list(value.values())[position], str
+    )
+
+
+def _texts(value: Any) -> Iterator[str]:
+    for entry in value if isinstance(value, list) else [value]:
+        text = entry.get("text", entry.get("raw", entry)) if isinstance(entry, dict) else entry
+        if not isinstance(text, str | None):
+            raise ValueError(f"the caption {str(text)[:40]} is not text")
+        yield text or ""
+
+
+def _row(record: Any, place: str) -> Row:
+    if not isinstance(record, dict):
+        raise ValueError("expected an object with 'file_name' and 'text'")
+    values = list(record.values())
+    columns = find_columns(tuple(record))
+    if (position := columns.photo if columns else photo_field(list(record))) is None:
+        raise ValueError("no 'file_name' field")
+    if columns and columns.by_id:
+        raise ValueError("no 'file_name' field; is this a file of predictions?")
+    if not (isinstance(photo := values[position], str) and photo.strip()):
+        raise ValueError(f"{str(photo)[:40]!r} is not a photo's file name")
+    if columns is None:
+        return Row(place, photo, ())
+    key, split = (
+        None if at is None or values[at] is None else id_text(values[at])
+        for at in (columns.id, columns.split)
+    )
+    texts = tuple(text for at in columns.captions for text in _texts(values[at]))
+    return Row(place, photo, texts, key, split)
+
+
+def record_rows(records: Iterable[tuple[str, Any]], path: Path) -> list[Row]:
+    """`records` come with their places in the file, such as "line 3"."""
+    rows = []
+    for place, record in records:
+        try:
+            rows.append(_row(record, f"{path}, {place}"))
+        except ValueError as error:
+            raise DataError(f"{path}, {place}: {error}") from error
+    if not any(row.captions for row in rows):
+        raise DataError(f"{path}: no record has a 'text' or 'caption' field")
+    return rows

@@ -1,0 +1,73 @@
+"""What tables, JSON records and sidecars come down to: rows of a photo and its captions."""
+
+import posixpath
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from scenecap.datasets.scenes import UNSPLIT, Reference, Scene, Splits
+from scenecap.errors import DataError
+
+# "restval" is the part of COCO's val2014 that everyone trains on.
+_SPLITS = {
+    **dict.fromkeys(("train", "training", "restval"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+    "text_only": "text_only",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    place: str
+    """The file and line, for messages."""
+    photo: str
+    captions: tuple[str, ...]
+    id: str | None = None
+    split: str | None = None
+
+    @property
+    def file_name(self) -> str:
+        """One spelling for "./a/b.jpg" and "a\\b.jpg"."""
+        return posixpath.normpath(self.photo.replace("\\", "/"))
+
+
+def split_named(name: str) -> str | None:
+    return _SPLITS.get(name.strip().casefold())
+
+
+def _split_by_folder(rows: list[Row]) -> list[Row]:
+    """Where every photo is under train/, val/ or test/, the folders are the splits."""
+    splits = [split_named(row.file_name.partition("/")[0]) for row in rows]
+    if None in splits or len(set(splits)) < 2:
+        return rows
+    return [replace(row, split=split) for row, split in zip(rows, splits, strict=True)]
+
+
+def row_splits(given: Iterable[Row], wanted: tuple[str, ...]) -> Splits:
+    """One scene for each photo, in the order of their first rows."""
+    rows = list(given)
+    if all(row.split is None for row in rows):
+        rows = _split_by_folder(rows)
+    divided = any(row.split for row in rows)
+    photos: dict[str, tuple[str, str, list[str]]] = {}
+    owners: dict[str, str] = {}
+    for row in rows:
+        name = row.file_name
+        if (split := split_named(row.split or "") if divided else UNSPLIT) is None:
+            raise DataError(f"{row.place}: the split {row.split or ''!r} is not train, val or test")
+        key, first_split, captions = photos.setdefault(name, (row.id or name, split, []))
+        if split != first_split:
+            raise DataError(
+                f"{row.place}: {name} is in both {first_split} and {split}; "
+                "put all of a photo's captions in one split, or remove the split column"
+            )
+        if (row.id or key) != key:
+            raise DataError(f"{row.place}: {name} has the ids {key} and {row.id}")
+        if owners.setdefault(key, name) != name:
+            raise DataError(f"{row.place}: {owners[key]} and {name} both have the id {key}")
+        captions += row.captions
+    splits: Splits = {}
+    for name, (key, split, captions) in photos.items():
+        if split in (*wanted, UNSPLIT):
+            splits.setdefault(split, []).append(Scene(key, name, tuple(map(Reference, captions))))
+    return splits
