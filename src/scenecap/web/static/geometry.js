@@ -9,9 +9,11 @@ export const contains = ([x1, y1, x2, y2], [x, y]) => x1 <= x && x <= x2 && y1 <
 const overlap = (a, b) =>
   area([Math.max(a[0], b[0]), Math.max(a[1], b[1]), Math.min(a[2], b[2]), Math.min(a[3], b[3])]);
 
+export const covers = (spot, taken) => taken.reduce((sum, box) => sum + overlap(spot, box), 0);
+
 /** The first of the `spots` that covers the least of what is `taken`. */
 export function freeSpot(spots, taken) {
-  const covered = spots.map((spot) => taken.reduce((sum, box) => sum + overlap(spot, box), 0));
+  const covered = spots.map((spot) => covers(spot, taken));
   return spots[covered.indexOf(Math.min(...covered))];
 }
 

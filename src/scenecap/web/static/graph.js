@@ -1,7 +1,7 @@
 // The scene graph, with the selected caption's sub-graph in colour.
 
 import { byId, html, svg } from "./elements.js";
-import { clamp, freeSpot } from "./geometry.js";
+import { clamp, covers, freeSpot } from "./geometry.js";
 import { standingFor } from "./highlight.js";
 import { layOut } from "./layout.js";
 import { nodesOf } from "./scene.js";
@@ -50,8 +50,13 @@ function drawEdges(edges, boxes, selected) {
     const label = html("span", { class: `predicate ${state}`, "aria-hidden": true }, edge.predicate);
     byId("graph").append(label);
     const spots = [0.5, 0.38, 0.62, 0.26, 0.74].map((at) => boxAround(between(from, to, at), label));
-    taken.push(freeSpot(spots, taken));
-    moveTo(label, centreOf(taken.at(-1)));
+    const spot = freeSpot(spots, taken);
+    if (!state && covers(spot, taken)) {
+      label.remove(); // It is shown when a caption with both its nodes is selected.
+    } else {
+      taken.push(spot);
+      moveTo(label, centreOf(spot));
+    }
   }
 }
 
@@ -68,17 +73,18 @@ export function showGraph(scene, caption, onObject) {
 
   byId("graph-card").hidden = !buttons.size;
   graph.hidden = !joined.size;
+  graph.style.setProperty("--nodes", joined.size);
   graph.replaceChildren(...those(true));
   loose.hidden = joined.size === buttons.size;
   loose.replaceChildren(html("span", {}, joined.size ? "Also seen" : "Seen"), ...those(false));
 
   const { clientWidth: width, clientHeight: height } = graph;
   const boxes = new Map();
-  for (const [id, [across, down]] of layOut([...joined], scene.edges)) {
+  const [left, top] = [0.11 * width, 22];
+  for (const [id, [x, y]] of layOut([...joined], scene.edges, [width - 2 * left, height - 2 * top])) {
     const button = buttons.get(id);
     const half = button.offsetWidth / 2;
-    const x = clamp(width * (0.11 + 0.78 * across), half, width - half);
-    const centre = [x, 22 + down * (height - 44)];
+    const centre = [clamp(left + x, half, width - half), top + y];
     moveTo(button, centre);
     boxes.set(id, boxAround(centre, button));
   }

@@ -1,6 +1,10 @@
 // Where the nodes of a graph go.
 
 const ROUNDS = 6;
+/** Pixels between two nodes' centres below which their edge has no room for its label. */
+const SHORT = 130;
+
+const length = (p, q) => Math.hypot(p[0] - q[0], p[1] - q[1]);
 
 const side = ([ax, ay], [bx, by], [x, y]) => (bx - ax) * (y - ay) - (by - ay) * (x - ax);
 
@@ -9,7 +13,6 @@ const cross = ([a, b], [c, d]) =>
 
 /** Whether a line runs through, or close by, a node that is not one of its ends. */
 function grazes([a, b], point) {
-  const length = (p, q) => Math.hypot(p[0] - q[0], p[1] - q[1]);
   return point !== a && point !== b && length(a, point) + length(point, b) < 1.02 * length(a, b);
 }
 
@@ -20,6 +23,7 @@ function tangle(ids, edges, seats) {
     (sum, line) =>
       sum +
       count(lines, (other) => cross(line, other)) +
+      Math.max(SHORT - length(...line), 0) / 2 +
       12 * count(seats, (seat) => grazes(line, seat)),
     0,
   );
@@ -34,12 +38,12 @@ function ring(count) {
   });
 }
 
-/** Stretch the seats until they reach every side of the unit square. */
-function stretched(seats) {
+/** Stretch the seats until they reach every side of an area of this size. */
+function stretched(seats, size) {
   const [xs, ys] = [0, 1].map((axis) => {
     const values = seats.map((seat) => seat[axis]);
     const [low, high] = [Math.min(...values), Math.max(...values)];
-    return values.map((value) => (high - low < 1e-6 ? 0.5 : (value - low) / (high - low)));
+    return values.map((value) => size[axis] * (high - low < 1e-6 ? 0.5 : (value - low) / (high - low)));
   });
   return xs.map((x, index) => [x, ys[index]]);
 }
@@ -59,12 +63,12 @@ function seated(ids, edges, seats) {
   return { cost: least, places: new Map(ids.map((id, index) => [id, seats[index]])) };
 }
 
-/** A map from each id to its [x, y], from 0 to 1: in a ring, with one in the middle if it helps. */
-export function layOut(nodeIds, edges) {
+/** A map from each id to its [x, y] within `size`: in a ring, with one in the middle if it helps. */
+export function layOut(nodeIds, edges, size) {
   const degree = (id) => edges.filter((edge) => edge.subject === id || edge.object === id).length;
   const ids = nodeIds.toSorted((a, b) => degree(b) - degree(a));
-  const around = seated(ids, edges, stretched(ring(ids.length)));
+  const around = seated(ids, edges, stretched(ring(ids.length), size));
   if (ids.length < 4) return around.places;
-  const wheel = seated(ids, edges, stretched([[0, 0], ...ring(ids.length - 1)]));
+  const wheel = seated(ids, edges, stretched([[0, 0], ...ring(ids.length - 1)], size));
   return (wheel.cost <= around.cost ? wheel : around).places;
 }
