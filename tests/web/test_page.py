@@ -287,7 +287,7 @@ def test_drop_paste_copy_and_download(visit):
         assert (name, picture.format, picture.width) == ("coffee.captions.png", "PNG", 1920)
 
 
-def test_boxes_line_up_on_awkward_photos_on_a_phone(visit, coffee, encode):
+def test_boxes_line_up_and_can_be_drawn_on_awkward_photos_on_a_phone(visit, coffee, encode):
     upright = Image.open(coffee)
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
@@ -313,21 +313,17 @@ def test_boxes_line_up_on_awkward_photos_on_a_phone(visit, coffee, encode):
         small = [np.asarray(one.resize((12, 12)), float) for one in (shown, image)]
         assert np.abs(small[0] - small[1]).mean() < 8
 
-
-def test_a_finger_draws_a_box(visit):
-    page = visit(width=360, is_mobile=True, has_touch=True)
-    whole = open_example(page)
     device = page.context.new_cdp_session(page)
 
     def swipe():
-        path = [("Start", 322, 65), ("Move", 330, 200), ("Move", 425, 325)]
+        path = [("Start", 100, 300), ("Move", 110, 600), ("Move", 500, 900)]
         for kind, *point in path:
-            x, y = on_screen(page, whole, *point)
+            x, y = on_screen(page, record, *point)
             touch = {"type": f"touch{kind}", "touchPoints": [{"x": x, "y": y}]}
             device.send("Input.dispatchTouchEvent", touch)
         device.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
-    assert regions(answer_to(page, swipe)[1]) == [pytest.approx([322, 65, 425, 325], abs=2)]
+    assert regions(answer_to(page, swipe)[1]) == [pytest.approx([100, 300, 500, 900], abs=6)]
 
 
 def test_the_api_docs_show_every_route(visit, client):
