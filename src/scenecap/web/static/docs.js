@@ -18,7 +18,13 @@ function typeOf(schema) {
 }
 
 const row = (name, type, text) =>
-  html("tr", {}, html("th", {}, html("code", {}, name)), html("td", {}, ...type), html("td", {}, ...prose(text)));
+  html(
+    "tr",
+    {},
+    html("th", {}, html("code", {}, name)),
+    html("td", {}, ...type),
+    html("td", {}, ...prose(text)),
+  );
 
 function parameterRow({ name, schema, description }) {
   const usual = typeof schema.default === "number" ? ` Default: ${schema.default}.` : "";
@@ -58,7 +64,9 @@ function schemaCard([name, { description, properties }]) {
 
 byId("example").textContent = `curl -F photo=@dog.jpg '${location.origin}/v1/photos?n=3&about=dog'`;
 for (const [path, methods] of Object.entries(paths)) {
-  for (const [method, route] of Object.entries(methods)) byId("routes").append(routeCard(path, method, route));
+  for (const [method, route] of Object.entries(methods)) {
+    byId("routes").append(routeCard(path, method, route));
+  }
 }
 const answers = Object.entries(components.schemas).filter(([name]) => !name.startsWith("Body_"));
 byId("schemas").append(...answers.map(schemaCard));
