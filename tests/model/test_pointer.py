@@ -21,7 +21,10 @@ from scenecap.model.pointer.network import JUST_NAMED, NAMED, NEAR, WANTED, Poin
 from scenecap.model.pointer.search import Search
 from scenecap.training.config import TrainConfig
 from scenecap.training.pointer.examples import Told
-from scenecap.training.pointer.objective import Lessons, PointerObjective, caption_marks
+from scenecap.training.pointer.lessons import Lesson, Lessons
+from scenecap.training.pointer.likelihood import caption_marks
+from scenecap.training.pointer.objective import PointerObjective
+from scenecap.training.pointer.rollouts import roll_out
 
 LABELS = Labels(("dog", "hat", "oar", "cat", "tongs"), np.arange(5))
 WORDS = ["a", "and", "two", "three", "with", "[dog]", "[dogs]", "[hat]", "[hats]", "[cat]", "cat"]
@@ -57,9 +60,9 @@ def scene(make_graph):
     return make
 
 
-def grounded(graph, sentence):
+def grounded(graph, sentence, pointed=()):
     """Each name's nodes, or None if the rules refuse the sentence."""
-    evidence = Evidence(LEXICON, graph.objects, 0.3)
+    evidence = Evidence(LEXICON, graph.objects, 0.3, pointed)
     rules, draft = Rules(VOCABULARY, evidence), Draft()
     for token in VOCABULARY.encode(sentence.split()):
         draft = draft and rules.extend(draft, token, np.ones(len(graph.objects)))
@@ -100,6 +103,32 @@ def test_three_equal_dogs_are_not_two(scene):
     graph = scene(("dog", 0.9), ("dog", 0.9), ("dog", 0.9))
     assert grounded(graph, "two [dogs]") is None
     assert grounded(graph, "three [dogs]") == [(0, 1, 2)]
+
+
+def test_what_is_pointed_at_is_not_lumped_with_its_kind(scene):
+    graph = scene(("dog", 0.9), ("dog", 0.8), ("dog", 0.8))
+    graph.objects.boxes[:] = [(0, 0, 0.3, 0.3), (0.3, 0, 0.6, 0.3), (0.6, 0, 0.9, 0.3)]
+    assert grounded(graph, "[dogs]", [0]) is None
+    assert grounded(graph, "two [dogs]", [0, 2]) == [(0, 2)]
+    assert grounded(graph, "a [dog] with two [dogs]", [0]) == [(0,), (1, 2)]
+    graph.objects.boxes[0] = 0, 0, 1, 0.4
+    assert grounded(graph, "[dogs]", [0]) == [(0,)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sampled_captions_obey_the_gate_too(scene, seed):
+    network = network_of(seed)
+    network.token_bias.data[[END, *VOCABULARY.encode(["cat", "[cat]"])]] += 3
+    graphs = [scene(("dog", 0.9), ("cat", 0.2), ("oar", 0.8)), scene(("cat", 0.1), ("hat", 0.9))]
+    evidence = [Evidence(LEXICON, graph.objects, 0.3) for graph in graphs]
+    pools = roll_out(network, VOCABULARY, network.encode(graphs), graphs, evidence, 20)
+    named = [{name.text for one in pool for name in one.said().names} for pool in pools]
+    assert named == [{"dog", "oar"}, {"hat"}]
+    for rollout in pools[0]:
+        caption, said = rollout.told(), rollout.said()
+        assert "cat" not in said.words
+        assert caption.names[:, 1].tolist() == [{"dog": 1, "oar": 3}[n.text] for n in said.names]
+        assert caption.members.argmax(1).tolist() == caption.names[:, 1].tolist()
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -167,7 +196,7 @@ def test_marks_follow_the_sentence(scene):
 
 
 def losses(network, *scenes):
-    lessons = Lessons([(index, (caption,)) for index, (_, caption) in enumerate(scenes)], [])
+    lessons = Lessons([(i, Lesson((caption,), None)) for i, (_, caption) in enumerate(scenes)], [])
     objective = PointerObjective(network, TrainConfig(), lessons, lambda key: scenes[key][0])
     return objective.eval()(range(len(scenes)), np.random.default_rng(0), 0).loss.item()
 

@@ -3,18 +3,25 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from scenecap import Captioner, DataError, ModelError
 from scenecap.datasets.features import FeatureCache
-from scenecap.datasets.scenes import Scene
+from scenecap.datasets.scenes import Reference, Scene
+from scenecap.describing.describer import word_vectors
+from scenecap.language.names import NameVocabulary
 from scenecap.loading import SHIPPED
+from scenecap.model.pointer.network import PointerNetwork
 from scenecap.reranking import Reranker
 from scenecap.results import Caption
 from scenecap.training.config import load_preset
 from scenecap.training.data import gather, hold_out
+from scenecap.training.fine_tuning import Parent
 from scenecap.training.prepared import Prepared
 from scenecap.training.run import train
 from scenecap.vision.heads import GraphHeads
@@ -30,6 +37,7 @@ dropout = 0
 batch = 1
 epochs = 12
 learning_rate = 0.02
+self_critical_epochs = 0
 """
 
 
@@ -77,6 +85,56 @@ def test_a_killed_run_resumes_to_the_same_weights(scenecap, tiny_data, tmp_path)
     )
     assert first == second
     assert len(first["epochs"]) == 12
+
+
+def test_the_self_critical_stage_follows_the_first_and_both_have_curves(prepared, tmp_path):
+    preset = load_preset(small(tmp_path, "default"))
+    config = replace(preset.training, epochs=2, self_critical_epochs=1)
+    train(prepared, replace(preset, training=config), tmp_path / "model")
+    epochs = json.loads((tmp_path / "model" / "training.json").read_text())["epochs"]
+    assert ["reward" in epoch for epoch in epochs] == [False, False, True]
+    curves = EventAccumulator(str(tmp_path / "model" / "tensorboard" / "captions")).Reload()
+    logged = [(event.step, event.value) for event in curves.Scalars("epoch/words")]
+    assert logged == [(6 * n, pytest.approx(epochs[n - 1]["words"])) for n in (1, 2)]
+
+
+def test_fine_tuning_keeps_the_old_words_and_learns_new_ones(scenecap, tiny_data, tmp_path, coffee):
+    document = json.loads((tiny_data / "coco" / "captions.json").read_text())
+    for annotation in document["annotations"]:
+        annotation["caption"] = "Behold " + annotation["caption"].replace("cup", "teacup")
+    (tmp_path / "mine.json").write_text(json.dumps(document))
+    (tmp_path / "quick.toml").write_text('extends = "fine-tune"\n[training]\nlearning_rate = 3e-3')
+    arguments = [tmp_path / "mine.json", "--images", tiny_data / "images", "--epochs", 20]
+    arguments += ["--from", "default", "--preset", tmp_path / "quick.toml"]
+    done = scenecap("train", *arguments, "--out", tmp_path / "model")
+    assert done.returncode == 0, done.stderr
+    old, new = (
+        json.loads((folder / "config.json").read_text())["words"]
+        for folder in (SHIPPED, tmp_path / "model")
+    )
+    assert new[: len(old)] == old
+    assert "behold" in new[len(old) :]
+    (caption,) = Captioner.from_pretrained(tmp_path / "model").caption(coffee, 1).captions
+    assert caption.text.startswith("Behold")
+    assert "teacup" in [grounding.word for grounding in caption.groundings]
+
+
+def test_new_words_leave_the_old_ones_their_weights():
+    parent = Parent.load("default")
+    old, network = parent.checkpoint.vocabulary, parent.checkpoint.network
+    new = NameVocabulary([*old.words, "[zorb]", "zorbing"])
+    grown = PointerNetwork(network.config, new, word_vectors(parent.heads))
+    parent.pass_on(grown, new)
+    words = ["running", "[dog]", old.words[-1]]
+    assert torch.equal(grown.tokens[new.encode(words)], network.tokens[old.encode(words)])
+    assert torch.equal(grown.tokens[new.encode(["[zorb]"])[0]], network.tokens.mean(0))
+
+
+def test_a_common_noun_that_no_label_supports_becomes_one():
+    scenes = [Scene(str(n), f"{n}.jpg", (Reference("A dog by a centrifuge."),)) for n in range(5)]
+    parent = Parent.load("default")
+    assert parent.heads_for(scenes).names.objects == (*parent.heads.names.objects, "centrifuge")
+    assert parent.heads_for(scenes[:4]) is parent.heads
 
 
 def test_another_run_or_a_users_folder_is_never_overwritten(prepared, tmp_path):

@@ -10,6 +10,7 @@ import typer
 
 from scenecap.cli.caption import caption
 from scenecap.cli.evaluate import evaluate
+from scenecap.cli.serve import serve
 from scenecap.cli.train import train
 from scenecap.errors import ScenecapError
 
@@ -19,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (caption, train, evaluate):
+for command in (caption, serve, train, evaluate):
     app.command()(command)
 
 

@@ -1,5 +1,6 @@
 """`scenecap train`."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -23,8 +24,12 @@ def train(
     ] = None,
     val: Annotated[Path | None, typer.Option(help="A dataset to validate on.")] = None,
     preset: Annotated[
-        str, typer.Option(help="default, sub-gc, full-gc, cgrl, or a .toml file.")
-    ] = "default",
+        str | None, typer.Option(help="default, sub-gc, full-gc, cgrl, or a .toml file.")
+    ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option("--from", metavar="MODEL", help="Fine-tune this model, such as default."),
+    ] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="Instead of the preset's.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Instead of the preset's.")] = None,
     device: Annotated[
@@ -36,23 +41,36 @@ def train(
     from scenecap.loading import SHIPPED, find_device
     from scenecap.training import run
     from scenecap.training.config import load_preset
+    from scenecap.training.crew import find_crew
     from scenecap.training.data import gather
+    from scenecap.training.fine_tuning import Parent
     from scenecap.training.prepared import Prepared
     from scenecap.vision.heads import GraphHeads
 
     try:
-        chosen = load_preset(preset)
+        chosen = load_preset(preset or ("fine-tune" if start else "default"))
     except DataError as error:
         raise typer.BadParameter(str(error), param_hint="--preset") from error
-    config = chosen.training
-    config = replace(
-        config, epochs=epochs or config.epochs, seed=config.seed if seed is None else seed
-    )
-    chosen = replace(chosen, training=config)
-    device = find_device(device)
+    parent = Parent.load(start) if start else None
+    if parent:
+        if chosen.model.pointer != parent.checkpoint.network.config.pointer:
+            raise typer.BadParameter(
+                f"{start} has another kind of decoder; name the preset that it was trained with",
+                param_hint="--preset",
+            )
+        chosen = parent.preset(chosen)
+    config = chosen.training.lasting(epochs or chosen.training.epochs)
+    chosen = replace(chosen, training=replace(config, seed=config.seed if seed is None else seed))
+    crew = find_crew(find_device(device))
+    if not crew.leads:
+        logging.getLogger("scenecap").setLevel(logging.ERROR)
     run.check_folder(out, chosen)
 
     texts = config.text_only > 0 if chosen.model.pointer else chosen.model.has_language_encoder
     corpus = gather(datasets, images, val, texts)
-    cache = FeatureCache(GraphHeads.load(SHIPPED), device)
-    run.train(Prepared.of(corpus, cache, config.min_word_count), chosen, out, device)
+    heads = parent.heads_for(corpus.train) if parent else GraphHeads.load(SHIPPED)
+    cache = FeatureCache(heads, crew.device)
+    if crew.size > 1:
+        with crew.together():
+            cache.fill(crew.share([*corpus.val, *corpus.train]))
+    run.train(Prepared.of(corpus, cache, config.min_word_count, parent), chosen, out, crew)

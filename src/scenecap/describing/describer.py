@@ -1,9 +1,10 @@
 """What the papers' decoder and the pointer decoder have in common."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 from scenecap.graph.scene_graph import SceneGraph
+from scenecap.model.checkpoint import Checkpoint
 from scenecap.model.config import Decoding
 from scenecap.model.network import WordVectors
 from scenecap.results import Caption
@@ -19,6 +20,9 @@ class Describer(Protocol):
 
     @property
     def heads(self) -> GraphHeads: ...
+
+    @property
+    def checkpoint(self) -> Checkpoint[Any, Any]: ...
 
     @property
     def decoding(self) -> Decoding: ...

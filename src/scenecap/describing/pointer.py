@@ -39,7 +39,7 @@ class PointerDescriber:
         return self.checkpoint.decoding
 
     @cached_property
-    def _lexicon(self) -> Lexicon:
+    def lexicon(self) -> Lexicon:
         return Lexicon(self.checkpoint.vocabulary, labels_of(self.heads))
 
     def with_heads(self, heads: GraphHeads) -> Self:
@@ -56,6 +56,6 @@ class PointerDescriber:
     ) -> list[list[Caption]]:
         network = self.checkpoint.network
         return [
-            _best_first(describe(network, self._lexicon, graph, n, decoding, seed, nodes))
+            _best_first(describe(network, self.lexicon, graph, n, decoding, seed, nodes))
             for graph, nodes in zip(graphs, pointed or [()] * len(graphs), strict=True)
         ]

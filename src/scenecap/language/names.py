@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from typing import Self, TypeAlias
 
+import numpy as np
+
 from scenecap.language.nouns import Noun, is_plural
 from scenecap.language.vocabulary import UNKNOWN
 from scenecap.language.wordnet import noun_lemma
@@ -60,16 +62,31 @@ class NameVocabulary:
             if rank.get(f"[{word}]", len(rank)) < rank.get(word, 0)
         }
         """Plain id → name, for words such as the "pizza" of "pizza place", which imply a thing."""
+        self._implying, self._implied = np.array([*self.mostly_names.items()], int).reshape(-1, 2).T
 
     @classmethod
     def from_captions(
-        cls, captions: Sequence[Parsed], labels: Iterable[str], min_count: int
+        cls,
+        captions: Sequence[Parsed],
+        labels: Iterable[str],
+        min_count: int,
+        known: Sequence[str] = (),
     ) -> Self:
+        """New words follow the `known` ones, which all stay."""
         seen = Counter(noun.lemma for _, nouns in captions for noun in nouns)
         compounds = {*labels, *(lemma for lemma, n in seen.items() if n >= _COMMON_COMPOUND)}
+        compounds.update(noun_lemma(word[1:-1]) for word in known if _is_name(word))
         counts = Counter(token for c in captions for token in join_names(c, compounds))
         ranked = sorted(counts, key=lambda token: (-counts[token], token))
-        return cls(t for t in ranked if counts[t] >= min_count and not t.startswith("<"))
+        common = (t for t in ranked if counts[t] >= min_count and not t.startswith("<"))
+        return cls(dict.fromkeys([*known, *common]))
+
+    def sayable(self, names: np.ndarray) -> np.ndarray:
+        """(plain,) the plain words that a caption may use, given the names (≥ names,) it may."""
+        plain = np.ones(len(self.plain), bool)
+        plain[self._implying] = names[self._implied]
+        plain[[UNKNOWN, NAME]] = False
+        return plain
 
     def __len__(self) -> int:
         return len(self.plain) + len(self.names)

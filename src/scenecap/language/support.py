@@ -77,6 +77,10 @@ class Labels:
         above = (s for s, links in senses_above(noun).items() if links <= _NEAREST_LABEL)
         return next((self._by_sense[sense] for sense in above if sense in self._by_sense), None)
 
+    def family_of(self, noun: str) -> int | None:
+        label = self.closest(noun)
+        return None if label is None else int(self.families[label])
+
 
 class Support:
     """A label supports the nouns of its family (skier: "man") and its hypernyms (dog: "animal")."""

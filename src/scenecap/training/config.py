@@ -1,9 +1,9 @@
 """Presets: what to build, how to train it and how to decode it, as TOML files."""
 
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from scenecap.datasets.text_files import read_text
 from scenecap.errors import DataError
@@ -53,8 +53,29 @@ class TrainConfig:
     text_only: int = 0
     """How many scenes without a photo it learns beside each photo, if the datasets have any."""
 
+    self_critical_epochs: int = 0
+    """Of its second stage, where it learns from the rewards of captions that it samples."""
+    self_critical_rate: float = 1e-4
+    reference_weight: float = 0.0
+    """Of the first stage's loss during the second."""
+    name_reward: float = 0.0
+    """For a rare noun that the references use, with the right box. Common ones earn less."""
+    box_penalty: float = 0.0
+    """For a noun that the references box elsewhere."""
+    object_reward: float = 0.0
+    """For naming every class that a photo has instance boxes of."""
+    false_penalty: float = 0.0
+    """For naming such a class where it is absent."""
+    pointing_reward: float = 0.0
+    """For calling what was pointed at as the references do. Leaving it out costs as much."""
+
     def __post_init__(self) -> None:
         require_positive(self, "epochs", "batch", "learning_rate", "clip_norm", "language_epochs")
+
+    def lasting(self, epochs: int) -> Self:
+        """With this many epochs, and a self-critical stage in proportion."""
+        later = self.self_critical_epochs * epochs // self.epochs
+        return replace(self, epochs=epochs, self_critical_epochs=later)
 
 
 @dataclass(frozen=True)

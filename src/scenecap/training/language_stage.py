@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from scenecap.model.language_encoder import LanguageEncoder, term_graph
 from scenecap.model.network import CaptionNetwork
 from scenecap.progress import progress
 from scenecap.training.config import TrainConfig
+from scenecap.training.crew import Crew
 from scenecap.training.examples import encode_caption
 from scenecap.training.loop import Step, fit
 
@@ -93,12 +95,15 @@ def fit_language_encoder(
     texts: Sequence[str],
     config: TrainConfig,
     state: Path,
+    crew: Crew,
 ) -> None:
     """Train the network's language encoder on captions alone, then freeze it."""
     log.info("Stage 1: reconstructing %d captions from their language graphs", len(texts))
     config = replace(
         config, epochs=config.language_epochs, batch=config.batch * _CAPTIONS_PER_PHOTO
     )
-    with FileLock(state.with_suffix(".lock")):  # Runs that share this stage wait for one another.
-        fit(Reconstruction(network, vocabulary).to(network.device), texts, config, state)
+    objective = Reconstruction(network, vocabulary).to(network.device)
+    # Runs that share this stage wait for one another.
+    with FileLock(state.with_suffix(".lock")) if crew.leads else nullcontext():
+        fit(objective, texts, config, state, crew=crew)
     network.language_encoder.requires_grad_(False)

@@ -5,6 +5,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -16,7 +17,9 @@ from torch import Tensor, nn
 from scenecap.errors import ModelError
 from scenecap.progress import progress
 from scenecap.storage import read_tensors, write_tensors
+from scenecap.training.board import Board
 from scenecap.training.config import TrainConfig
+from scenecap.training.crew import Crew
 
 log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
@@ -44,7 +47,7 @@ class Step:
 
 
 @dataclass
-class _Position:
+class Position:
     step: int = 0
     sums: Figures = field(default_factory=dict)
     """Of the figures of this epoch's steps so far."""
@@ -62,9 +65,7 @@ def learning_rate(config: TrainConfig, step: int, steps_per_epoch: int) -> float
     return config.learning_rate * share
 
 
-def _save(
-    path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer, at: _Position
-) -> None:
+def _save(path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer, at: Position) -> None:
     tensors = {f"weights/{name}": value for name, value in objective.state_dict().items()}
     for index, moments in optimiser.state_dict()["state"].items():
         tensors |= {f"{index}/{name}": value for name, value in moments.items()}
@@ -73,7 +74,7 @@ def _save(
     )
 
 
-def _restore(path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer) -> _Position:
+def _restore(path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer) -> Position:
     tensors, notes = read_tensors(path)
     if notes.get("format_version") != str(FORMAT_VERSION):
         raise ModelError(f"{path}: written by a newer scenecap; upgrade to resume it")
@@ -84,7 +85,24 @@ def _restore(path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer)
     objective.load_state_dict(groups.pop("weights"))
     moments = {int(index): values for index, values in groups.items()}
     optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
-    return _Position(**json.loads(notes["position"]))
+    return Position(**json.loads(notes["position"]))
+
+
+def _learn(
+    objective: nn.Module, batch: Sequence[Any], seed: Sequence[int], epoch: int, crew: Crew
+) -> tuple[Tensor, Figures]:
+    """This process's part of a batch's loss, and the whole batch's figures."""
+    rng = np.random.default_rng([*seed, crew.rank])
+    torch.manual_seed(int(rng.integers(1 << 62)))
+    own = crew.share(batch)
+    with crew.autocast():  # With nothing left for it, a process still has to join the sums.
+        step = objective(own or batch[:1], rng, epoch)
+    weight = len(own) / len(batch)
+    values = torch.tensor([step.loss.item(), *step.figures.values()])
+    loss, *figures = crew.total(weight * values).tolist()
+    if not math.isfinite(loss):
+        raise ModelError(f"training diverged in epoch {epoch + 1}; lower the learning rate")
+    return weight * step.loss, dict(zip(step.figures, figures, strict=True))
 
 
 def fit(
@@ -93,52 +111,57 @@ def fit(
     config: TrainConfig,
     state: Path,
     after_epoch: Callable[[list[Figures], list[Figures]], None] = lambda history, trace: None,
-) -> list[Figures]:
+    crew: Crew | None = None,
+    curves: Path | None = None,
+) -> Position:
     """Minimise `objective(batch of items, rng, epoch) -> Step`, resuming from the file `state`.
 
-    Returns each epoch's mean figures. `after_epoch` gets those so far, and may add to the last;
-    it also gets the figures of every tenth step.
+    The leading process's `after_epoch` gets each epoch's mean figures so far, and may add to the
+    last; it also gets the figures of every tenth step. `curves` is a folder for TensorBoard.
     """
+    crew = crew or Crew()
     parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.AdamW(parameters, weight_decay=config.weight_decay, fused=True)
-    at = _restore(state, objective, optimiser) if state.exists() else _Position()
-    steps = math.ceil(len(items) / config.batch)
+    adam = torch.optim.AdamW(parameters, weight_decay=config.weight_decay, fused=True)
+    with crew.together():
+        at = _restore(state, objective, adam) if state.exists() else Position()
+    optimiser, steps = crew.prepare(adam), math.ceil(len(items) / config.batch)
     if at.step:
         log.info("Resuming after step %d of %d", at.step, config.epochs * steps)
     saved = time.monotonic()
 
-    for epoch in range(len(at.history), config.epochs):
-        order = np.random.default_rng([config.seed, epoch]).permutation(len(items))
-        remaining = range(at.step - epoch * steps, steps)
-        objective.train()
-        for index in progress(remaining, len(remaining), f"Epoch {epoch + 1} of {config.epochs}"):
-            rng = np.random.default_rng([config.seed, epoch, index + 1])
-            torch.manual_seed(int(rng.integers(1 << 62)))
-            batch = [items[row] for row in order[index * config.batch :][: config.batch]]
-            step = objective(batch, rng, epoch)
-            if not step.loss.isfinite():
-                raise ModelError(f"training diverged in epoch {epoch + 1}; lower the learning rate")
-            optimiser.zero_grad()
-            step.loss.backward()
-            nn.utils.clip_grad_norm_(parameters, config.clip_norm)
-            optimiser.param_groups[0]["lr"] = learning_rate(config, at.step, steps)
-            optimiser.step()
-            if at.step % _TRACE_EVERY == 0:
-                at.trace.append(
-                    {"step": at.step, **{k: round(v, 4) for k, v in step.figures.items()}}
-                )
-            at.step += 1
-            at.sums = {name: at.sums.get(name, 0) + value for name, value in step.figures.items()}
-            if time.monotonic() - saved > _SAVE_EVERY:
-                _save(state, objective, optimiser, at)
-                saved = time.monotonic()
+    with closing(Board(curves if crew.leads else None, at.step)) as board:
+        for epoch in range(len(at.history), config.epochs):
+            order = np.random.default_rng([config.seed, epoch]).permutation(len(items))
+            left, title = range(at.step - epoch * steps, steps), f"Epoch {epoch + 1}"
+            objective.train()
+            for index in progress(left, len(left), title) if crew.leads else left:
+                batch = [items[row] for row in order[index * config.batch :][: config.batch]]
+                seed = config.seed, epoch, index + 1
+                loss, figures = _learn(objective, batch, seed, epoch, crew)
+                optimiser.zero_grad()
+                crew.backward(loss, parameters, config.clip_norm)
+                rate = adam.param_groups[0]["lr"] = learning_rate(config, at.step, steps)
+                optimiser.step()
+                if at.step % _TRACE_EVERY == 0:
+                    at.trace.append(
+                        {"step": at.step} | {k: round(v, 4) for k, v in figures.items()}
+                    )
+                    board.note("step", figures | {"learning_rate": rate}, at.step + 1)
+                at.step += 1
+                at.sums = {name: at.sums.get(name, 0) + value for name, value in figures.items()}
+                if crew.leads and time.monotonic() - saved > _SAVE_EVERY:
+                    _save(state, objective, adam, at)
+                    saved = time.monotonic()
 
-        objective.eval()
-        at.history.append({name: total / steps for name, total in at.sums.items()})
-        at.sums = {}
-        after_epoch(at.history, at.trace)
-        figures = ", ".join(f"{name} {value:.3f}" for name, value in at.history[-1].items())
-        log.info("Epoch %d of %d: %s", epoch + 1, config.epochs, figures)
-        _save(state, objective, optimiser, at)
+            objective.eval()
+            at.history.append({name: total / steps for name, total in at.sums.items()})
+            at.sums = {}
+            with crew.together():
+                if crew.leads:
+                    after_epoch(at.history, at.trace)
+                    board.note("epoch", at.history[-1], at.step)
+                    shown = ", ".join(f"{k} {value:.3f}" for k, value in at.history[-1].items())
+                    log.info("%s of %d: %s", title, config.epochs, shown)
+                    _save(state, objective, adam, at)
     objective.eval()
-    return at.history
+    return at

@@ -16,8 +16,8 @@ from scenecap.language.vocabulary import Vocabulary, caption_words
 from scenecap.progress import progress
 from scenecap.training.data import Corpus
 from scenecap.training.examples import Example, build_example
-from scenecap.training.pointer.lessons import prepare_lessons
-from scenecap.training.pointer.objective import Lessons
+from scenecap.training.fine_tuning import Parent
+from scenecap.training.pointer.lessons import Lessons, prepare_lessons
 
 log = logging.getLogger(__name__)
 _CAPTIONS_PER_COUNT = 4000
@@ -32,9 +32,13 @@ class Prepared:
     val: list[tuple[Scene, str]]
     text_only: list[list[Scene]]
     min_word_count: int
+    parent: Parent | None = None
+    """The model that is fine-tuned, whose words all stay in the vocabulary."""
 
     @classmethod
-    def of(cls, corpus: Corpus, cache: FeatureCache, min_word_count: int) -> Self:
+    def of(
+        cls, corpus: Corpus, cache: FeatureCache, min_word_count: int, parent: Parent | None = None
+    ) -> Self:
         val = cache.fill(corpus.val)
         train, held = cache.fill(corpus.train), {key for _, key in val}
         if twice := sum(key in held for _, key in train):
@@ -51,7 +55,11 @@ class Prepared:
         # In a small dataset, most words are rare.
         scenes = [*corpus.train, *(scene for pool in corpus.text_only for scene in pool)]
         most = 1 + sum(len(scene.references) for scene in scenes) // _CAPTIONS_PER_COUNT
-        return cls(cache, train, val, corpus.text_only, min(min_word_count, most))
+        return cls(cache, train, val, corpus.text_only, min(min_word_count, most), parent)
+
+    @property
+    def _known(self) -> tuple[str, ...]:
+        return self.parent.checkpoint.vocabulary.words if self.parent else ()
 
     def captions(self) -> list[list[str]]:
         return [[reference.text for reference in scene.references] for scene, _ in self.train]
@@ -65,6 +73,7 @@ class Prepared:
         """For the papers' decoder."""
         captions = (caption_words(text) for texts in self.captions() for text in texts)
         vocabulary = Vocabulary.from_captions(captions, self.min_word_count)
+        vocabulary = Vocabulary(dict.fromkeys([*self._known, *vocabulary.words]))
         labels = self.cache.heads.names.objects
         return vocabulary, [
             build_example(scene, key, self.cache.graph(key), labels, vocabulary)
@@ -74,10 +83,13 @@ class Prepared:
     @cached_property
     def lessons(self) -> tuple[NameVocabulary, Lessons]:
         """For the pointer decoder."""
-        return prepare_lessons(self.train, self.text_only, self.cache, self.min_word_count)
+        return prepare_lessons(
+            self.train, self.text_only, self.cache, self.min_word_count, self._known
+        )
 
     def fingerprint(self) -> str:
         keys = [key for _, key in self.train + self.val]
         texts = [[r.text for scene in pool for r in scene.references] for pool in self.text_only]
         content = (self.cache.heads.fingerprint(), keys, self.captions(), texts)
-        return hashlib.sha256(ascii(content).encode()).hexdigest()[:16]
+        start = self.parent.digest if self.parent else ""
+        return hashlib.sha256((ascii(content) + start).encode()).hexdigest()[:16]

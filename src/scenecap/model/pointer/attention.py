@@ -26,17 +26,21 @@ class Layout:
         longest = int(counts.max())
         return cls(torch.from_numpy(photos * longest + ranks).to(device), (len(counts), longest))
 
+    @property
+    def _is_grid(self) -> bool:
+        return self.shape == (1, len(self.places))
+
     def spread(self, rows: Tensor) -> Tensor:
         """(M, ...) → (B, Q, ...) with zeros for padding."""
         cells = self.shape[0] * self.shape[1]
-        if self.shape[0] > 1:
+        if not self._is_grid:
             rows = rows.new_zeros(cells, *rows.shape[1:]).index_copy_(0, self.places, rows)
         return rows.view(*self.shape, *rows.shape[1:])
 
     def gather(self, grid: Tensor) -> Tensor:
         """(B, Q, ...) → (M, ...)."""
         rows = grid.flatten(0, 1)
-        return rows.index_select(0, self.places) if self.shape[0] > 1 else rows
+        return rows if self._is_grid else rows.index_select(0, self.places)
 
 
 def _by_head(grid: Tensor) -> Tensor:

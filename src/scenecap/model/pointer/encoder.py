@@ -101,7 +101,7 @@ class SlotEncoder(nn.Module):
             mode="sum",
         )
         places = self._tensor([_places(graph) for graph in graphs]).float()
-        nodes: Tensor = self.label(words) + self.place(places)
+        nodes: Tensor = (self.label(words) + self.place(places)).float()
         nodes = nodes.index_add(0, *self._facts(graphs, counts.cumsum() - counts))
         if not seen.any():
             return nodes
@@ -110,7 +110,9 @@ class SlotEncoder(nn.Module):
         if self.training:
             kept = torch.rand(len(rows), device=rows.device) > _BLIND_NODES
             rows, features = rows[kept], features[kept]
-        return nodes.index_add(0, rows, self.look(self.feature_dropout(features)), alpha=0.5)
+        return nodes.index_add(
+            0, rows, self.look(self.feature_dropout(features)).float(), alpha=0.5
+        )
 
     def forward(self, graphs: Sequence[SceneGraph]) -> Slots:
         """A graph without a photo has features of no width."""

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from scenecap.graph.boxes import box_area, box_intersection
 from scenecap.graph.scene_graph import Objects
 from scenecap.language.inflection import plural
 from scenecap.language.names import NameVocabulary
@@ -18,6 +19,7 @@ _MINOR_MEMBER = 0.2
 _RIVAL = 0.8
 """A count is wrong if the next node has this share of the worth of the last that it covers."""
 _POINTED_SHARE = 0.03
+_INSIDE = 0.7
 _SETTING, _WORN = 6.0, 3.0
 """A score is the chance of the right box. That understates the presence of a park, which has no
 outline, and of a shirt or a hand, whose box shares a patch with its person's."""
@@ -75,6 +77,7 @@ class Evidence:
         """What the gate reads: the scores with leniency, raised for what was pointed at."""
         known = slice(len(vocabulary.names))
         self.strength[known] = np.minimum(lexicon.leniency * self.scores[known], 1)
+        self.pointed = np.isin(np.arange(len(objects)), pointed)
         for node in pointed:
             shares_here = self.shares[:, node]
             self.strength[:, node] = np.where(
@@ -85,6 +88,14 @@ class Evidence:
     def most_alike(self) -> int:
         """The most nodes that any one name could stand for."""
         return int((self.strength >= _FURTHER_MEMBER * self.caution).sum(1).max())
+
+    def _holds_group(self, node: int, strength: np.ndarray) -> bool:
+        """Whether a node's box is around two or more smaller things that have this strength."""
+        boxes = self.objects.boxes
+        areas = box_area(boxes)
+        inside = box_intersection(boxes[node], boxes)[0] > _INSIDE * areas
+        members = inside & (areas < _INSIDE * areas[node]) & (strength >= self.caution)
+        return bool(members.sum() >= 2)
 
     def nodes(
         self, name: int, count: int | None, free: np.ndarray, pointer: np.ndarray
@@ -101,6 +112,11 @@ class Evidence:
         main = int(((pointer + 1e-4) * (strength + 1e-4) * supported).argmax())
         if count == 1:
             return (main,)
+        if count is None and self.pointed[main] and self._holds_group(main, strength):
+            return (main,)
+        # Someone who points at one woman does not want to hear of "a group of people".
+        strength = strength * (self.pointed == self.pointed[main])
+        supported &= strength > 0
         worth = strength * np.sqrt(self.objects.salience + 0.01)
         others = np.flatnonzero(strength >= max(_FURTHER_MEMBER * self.caution, 0.01))
         ranked = [main, *(n for n in others[np.argsort(-worth[others])].tolist() if n != main)]

@@ -12,7 +12,7 @@ from torch import Tensor
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.graph.subgraphs import expand
 from scenecap.language.names import COPY_SINGULAR, NAME, UNKNOWN_NAME, NameVocabulary
-from scenecap.language.vocabulary import END, UNKNOWN
+from scenecap.language.vocabulary import END
 from scenecap.model.config import Decoding
 from scenecap.model.pointer.attention import Layout
 from scenecap.model.pointer.drafts import Draft, Rules
@@ -82,9 +82,7 @@ class Search:
         allowed = evidence.strength.max(1) >= evidence.caution
         allowed[: UNKNOWN_NAME + 1] = False
         allowed[len(vocabulary.names) :] &= decoding.copy_labels
-        plain = np.ones(network.plain, bool)
-        plain[list(vocabulary.mostly_names)] = allowed[list(vocabulary.mostly_names.values())]
-        plain[[UNKNOWN, NAME]] = False
+        plain = vocabulary.sayable(allowed)
         self._bias = np.where(np.concatenate([plain, allowed]), decoding.word_bonus, -np.inf)
         self._bias[END] = 0
         # Names come commonest first, and likelihood alone says little but "man" and "shirt".

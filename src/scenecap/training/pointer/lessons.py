@@ -1,41 +1,66 @@
 """From a corpus to what the pointer decoder trains on."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.scenes import Scene
 from scenecap.describing.pointer import labels_of
+from scenecap.graph.scene_graph import SceneGraph
 from scenecap.language.names import NameVocabulary
 from scenecap.progress import progress
-from scenecap.training.pointer.examples import Teller, read_captions
-from scenecap.training.pointer.objective import Lessons
+from scenecap.training.pointer.examples import Teller, Told, read_captions
 from scenecap.training.pointer.text_only import Imaginer
+from scenecap.training.pointer.truth import Truth
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    told: tuple[Told, ...]
+    truth: Truth
+
+
+@dataclass(frozen=True)
+class Lessons:
+    photos: list[tuple[str, Lesson]]
+    """Each with the key of its graph in the feature cache."""
+    text_only: list[list[tuple[SceneGraph, Lesson]]]
+    """The scenes without a photo of each dataset that has any, shuffled."""
 
 
 def prepare_lessons(
     photos: Sequence[tuple[Scene, str]],
     text_only: Sequence[Sequence[Scene]],
-    cache: FeatureCache,
+    features: FeatureCache,
     min_word_count: int,
+    known: Sequence[str] = (),
 ) -> tuple[NameVocabulary, Lessons]:
-    """`photos` come with their keys in the cache; `text_only` has a list for each dataset."""
+    """`photos` come with their keys in the cache; `text_only` has a list for each dataset.
+
+    The vocabulary keeps the `known` words of a model that is being fine-tuned.
+    """
     scenes = [*(scene for scene, _ in photos), *(scene for pool in text_only for scene in pool)]
     read = {id(s): read_captions(s) for s in progress(scenes, len(scenes), "Finding nouns")}
     parsed = [(words, [m.noun for m in found]) for own in read.values() for words, found in own]
-    labels = labels_of(cache.heads)
-    vocabulary = NameVocabulary.from_captions(parsed, labels.names, min_word_count)
+    labels = labels_of(features.heads)
+    family_of = cache(labels.family_of)
+    vocabulary = NameVocabulary.from_captions(parsed, labels.names, min_word_count, known)
     teller = Teller(vocabulary, labels)
-    imaginer, lessons = Imaginer(cache.heads.names.attributes, teller), Lessons([], [])
+    imaginer, lessons = Imaginer(features.heads.names.attributes, teller), Lessons([], [])
     for scene, key in progress(photos, len(photos), "Matching nouns to nodes"):
-        objects, captions = cache.graph(key).objects, read[id(scene)]
+        objects, captions = features.graph(key).objects, read[id(scene)]
         told = teller.tell_photo(captions, objects)
         imaginer.learn(objects, captions, told)
-        lessons.photos.append((key, told))
+        lessons.photos.append((key, Lesson(told, Truth.of(scene, captions, family_of))))
     rng = np.random.default_rng(0)
     for pool in text_only:
         shuffled = (pool[index] for index in rng.permutation(len(pool)))
-        shown = progress(shuffled, len(pool), "Graphs of text-only scenes")
-        lessons.text_only.append([imaginer.imagine(s, read[id(s)], rng) for s in shown])
+        lessons.text_only.append([])
+        for scene in progress(shuffled, len(pool), "Graphs of text-only scenes"):
+            graph, told = imaginer.imagine(scene, read[id(scene)], rng)
+            truth = Truth.of(scene, read[id(scene)], family_of)
+            lessons.text_only[-1].append((graph, Lesson(told, truth)))
     return vocabulary, lessons

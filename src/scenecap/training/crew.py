@@ -1,0 +1,97 @@
+"""The processes that train one model: this one alone, or those that Accelerate joins."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import timedelta
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from scenecap.extras import require
+
+T = TypeVar("T")
+_PATIENCE = timedelta(hours=12)
+"""The others wait while the first process validates, or extracts its share of the features."""
+
+
+class Crew:
+    """One process. Only the one that `leads` writes files."""
+
+    rank, size = 0, 1
+
+    def __init__(self, device: str = "cpu") -> None:
+        self.device = device
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    def share(self, items: Sequence[T]) -> Sequence[T]:
+        return items[self.rank :: self.size]
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """No process leaves the block before all have finished it."""
+        yield
+
+    def prepare(self, optimiser: Optimizer) -> Optimizer:
+        return optimiser
+
+    def autocast(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def total(self, values: Tensor) -> Tensor:
+        """The sum over the processes."""
+        return values
+
+    def backward(self, loss: Tensor, parameters: Sequence[nn.Parameter], clip: float) -> None:
+        """Leave the clipped gradient of all the processes' losses together in `parameters`."""
+        loss.backward()
+        nn.utils.clip_grad_norm_(parameters, clip)
+
+
+class AcceleratedCrew(Crew):
+    """Gradients are summed in one message. The networks are too small for overlap to pay."""
+
+    def __init__(self, device: str) -> None:
+        require("train", "Training under a launcher", "accelerate")
+        from accelerate import Accelerator, InitProcessGroupKwargs
+
+        patience = InitProcessGroupKwargs("gloo" if device == "cpu" else "nccl", timeout=_PATIENCE)
+        self._accelerator = Accelerator(cpu=device == "cpu", kwargs_handlers=[patience])
+        super().__init__(device if device == "cpu" else str(self._accelerator.device))
+        self.rank, self.size = self._accelerator.process_index, self._accelerator.num_processes
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        yield
+        self._accelerator.wait_for_everyone()
+
+    def prepare(self, optimiser: Optimizer) -> Optimizer:
+        prepared: Optimizer = self._accelerator.prepare(optimiser)
+        return prepared
+
+    def autocast(self) -> AbstractContextManager[object]:
+        context: AbstractContextManager[object] = self._accelerator.autocast()
+        return context
+
+    def total(self, values: Tensor) -> Tensor:
+        summed: Tensor = self._accelerator.reduce(values.to(self.device), "sum")
+        return summed
+
+    def backward(self, loss: Tensor, parameters: Sequence[nn.Parameter], clip: float) -> None:
+        self._accelerator.backward(loss)
+        own = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
+        summed = self.total(nn.utils.parameters_to_vector(own)).split([g.numel() for g in own])
+        for parameter, gradient in zip(parameters, summed, strict=True):
+            parameter.grad = gradient.view_as(parameter)
+        self._accelerator.clip_grad_norm_(parameters, clip)
+
+
+def find_crew(device: str) -> Crew:
+    """`accelerate launch` and `torchrun` announce themselves in the environment."""
+    launched = {"ACCELERATE_MIXED_PRECISION", "LOCAL_RANK"} & set(os.environ)
+    return AcceleratedCrew(device) if launched else Crew(device)

@@ -1,0 +1,76 @@
+"""Start from a trained model, and make room in it for new words."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import torch
+from torch import nn
+
+from scenecap.datasets.scenes import Scene
+from scenecap.describing.pointer import labels_of
+from scenecap.language.names import NameVocabulary
+from scenecap.language.vocabulary import Vocabulary
+from scenecap.loading import find_model, load_describer, model_digest
+from scenecap.model.checkpoint import Checkpoint
+from scenecap.training.config import Preset
+from scenecap.training.mentions import read_mentions
+from scenecap.vision.heads import GraphHeads
+
+log = logging.getLogger(__name__)
+_PHOTOS_FOR_A_LABEL = 5
+
+
+def _rows(old: Vocabulary | NameVocabulary, new: Vocabulary | NameVocabulary) -> list[int]:
+    """The new id of each old one. New words come after the old ones of their kind."""
+    if isinstance(old, NameVocabulary) and isinstance(new, NameVocabulary):
+        return [*range(len(old.plain)), *range(len(new.plain), len(new.plain) + len(old.names))]
+    return list(range(len(old)))
+
+
+@dataclass(frozen=True)
+class Parent:
+    """The model that a run starts from."""
+
+    heads: GraphHeads
+    checkpoint: Checkpoint[Any, Any]
+    digest: str
+
+    @classmethod
+    def load(cls, name: str) -> Self:
+        folder = find_model(name)
+        model = load_describer(folder)
+        return cls(model.heads, model.checkpoint, model_digest(folder))
+
+    def preset(self, chosen: Preset) -> Preset:
+        """Its own architecture and decoding, trained as `chosen` says."""
+        config = self.checkpoint.network.config
+        return replace(chosen, model=config, decoding=self.checkpoint.decoding)
+
+    def heads_for(self, scenes: Sequence[Scene]) -> GraphHeads:
+        """With a label for each common noun that has none, or the gate would never let it by."""
+        photos = Counter(
+            lemma
+            for scene in scenes
+            for lemma in {m.noun.lemma for r in scene.references for m in read_mentions(r)[1]}
+        )
+        labels = labels_of(self.heads)
+        common = sorted(noun for noun, count in photos.items() if count >= _PHOTOS_FOR_A_LABEL)
+        new = [noun for noun in common if labels.closest(noun) is None]
+        if not new or not self.checkpoint.network.config.pointer:
+            return self.heads
+        log.info("New labels for the detector: %s", ", ".join(new))
+        return self.heads.with_labels(dict.fromkeys(new))
+
+    @torch.no_grad()
+    def pass_on(self, network: nn.Module, vocabulary: Vocabulary | NameVocabulary) -> None:
+        """Copy its weights into a network whose vocabulary extends its own."""
+        rows, weights = _rows(self.checkpoint.vocabulary, vocabulary), network.state_dict()
+        for name, old in self.checkpoint.network.state_dict().items():
+            if old.shape == weights[name].shape:
+                weights[name].copy_(old)
+            else:  # A new word starts as an average word.
+                weights[name].copy_(old.mean(0))[rows] = old.to(weights[name])
+        log.info("The vocabulary grows by %d words", len(vocabulary) - len(rows))

@@ -1,0 +1,161 @@
+"""Sample captions for a batch of graphs, under the gate and the rules that the search obeys."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from scenecap.graph.boxes import enclosing_box
+from scenecap.graph.scene_graph import SceneGraph
+from scenecap.graph.subgraphs import expand
+from scenecap.language.names import COPY_SINGULAR, NAME, UNKNOWN_NAME, NameVocabulary
+from scenecap.language.vocabulary import END
+from scenecap.model.pointer.attention import Layout
+from scenecap.model.pointer.drafts import Draft, Rules
+from scenecap.model.pointer.evidence import Evidence
+from scenecap.model.pointer.network import (
+    JUST_NAMED,
+    MARKS,
+    NAMED,
+    NEAR,
+    WANTED,
+    PointerNetwork,
+    Scenes,
+)
+from scenecap.training.examples import MAX_WORDS
+from scenecap.training.pointer.examples import Told
+from scenecap.training.pointer.rewards import Name, Said
+
+_TRIED = 6
+"""Tokens drawn at each step, without replacement, since the rules refuse some."""
+
+
+@dataclass
+class Rollout:
+    vocabulary: NameVocabulary
+    evidence: Evidence
+    rules: Rules
+    draft: Draft = field(default_factory=Draft)
+    tokens: list[int] = field(default_factory=list)
+    """As the network reads them, which differs from the draft's for a copied label."""
+    names: list[tuple[int, int, int]] = field(default_factory=list)
+
+    def take(self, choices: Sequence[int], slot: int) -> bool:
+        """Add the first choice that the rules allow. False once the sentence is over."""
+        first, pointer = len(self.vocabulary.plain), np.zeros(len(self.evidence.objects))
+        pointer[slot - 1] = 1
+        for choice in choices:
+            if choice == END:
+                if self.rules.may_end(self.draft, ()):
+                    self.tokens.append(END)
+                    return False
+                continue
+            token, target = choice, choice - first
+            if COPY_SINGULAR <= target < UNKNOWN_NAME:
+                token = first + int(self.evidence.copies[slot - 1, target])
+            if longer := self.rules.extend(self.draft, token, pointer):
+                self.names += [(len(self.tokens), slot, target)] if target >= 0 else []
+                self.tokens.append(token if token < len(self.vocabulary) else choice)
+                self.draft = longer
+                return True
+        return False
+
+    def told(self) -> Told:
+        members = np.zeros((len(self.names), len(self.evidence.objects) + 1), bool)
+        for row, (position, _, _) in zip(members, self.names, strict=True):
+            row[1:][list(self.draft.nodes[position])] = True
+        return Told(
+            np.array(self.tokens or [END]), np.array(self.names, int).reshape(-1, 3), members
+        )
+
+    def said(self) -> Said:
+        evidence, plain = self.evidence, self.vocabulary.plain
+        words, names = list[str](), []
+        for token, nodes in zip(self.draft.tokens, self.draft.nodes, strict=True):
+            text = evidence.names[token - len(plain)] if nodes else plain[token]
+            words += text.split()
+            if nodes:
+                box = enclosing_box(evidence.objects.boxes[list(nodes)].tolist())
+                names.append(Name(text, box, bool(evidence.pointed[nodes[0]])))
+        ignored = evidence.pointed.any() and not evidence.pointed[self.draft.named].any()
+        return Said(tuple(words) if self.tokens[-1:] == [END] else (), tuple(names), bool(ignored))
+
+
+def _with_noise(logits: Tensor) -> Tensor:
+    """The order of logits with Gumbel noise is a draw without replacement."""
+    return logits - torch.empty_like(logits).exponential_().clamp_(min=1e-20).log_()
+
+
+def _gates(
+    vocabulary: NameVocabulary, evidence: Sequence[Evidence], slots: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The plain words (B, plain) and each slot's names (B, S, names) that the gate lets by."""
+    count = len(vocabulary.names)
+    names = np.zeros((len(evidence), slots, count), bool)
+    for grid, own in zip(names, evidence, strict=True):
+        passed, nodes = own.strength >= own.caution, np.arange(len(own.objects))
+        grid[1 : len(nodes) + 1] = passed[:count].T
+        grid[1 : len(nodes) + 1, :UNKNOWN_NAME] = passed[own.copies, nodes[:, None]]
+    names[..., UNKNOWN_NAME] = False
+    return np.stack([vocabulary.sayable(own) for own in names.max(1)]), names
+
+
+@torch.no_grad()
+def roll_out(
+    network: PointerNetwork,
+    vocabulary: NameVocabulary,
+    scenes: Scenes,
+    graphs: Sequence[SceneGraph],
+    evidence: Sequence[Evidence],
+    count: int,
+) -> list[list[Rollout]]:
+    """`count` captions of each graph, about the nodes that its evidence has as pointed at."""
+    device, shape = network.device, (len(graphs), count, scenes.slots.shape[1])
+    pools = [
+        [Rollout(vocabulary, own, Rules(vocabulary, own)) for _ in range(count)] for own in evidence
+    ]
+    marked = np.zeros((*shape, MARKS), np.float32)
+    for grid, graph, own in zip(marked[:, :, 1:], graphs, evidence, strict=True):
+        nodes = grid[:, : len(own.pointed)]
+        nodes[..., WANTED], nodes[..., NEAR] = own.pointed, expand(graph, own.pointed)
+    plain, names = (torch.from_numpy(g).to(device) for g in _gates(vocabulary, evidence, shape[2]))
+    nameable = names.any(2)
+
+    rollouts, by_row = [one for pool in pools for one in pool], marked.reshape(-1, shape[2], MARKS)
+    live, state = np.arange(len(rollouts)), None
+    for _ in range(MAX_WORDS + 1):
+        rows = torch.from_numpy(live).to(device)
+        layout, photos = Layout(rows, shape[:2]), rows // count
+        marks = torch.from_numpy(marked).to(device)
+        previous = torch.tensor(
+            [(rollouts[row].tokens or [END])[-1] for row in live], device=device
+        )
+        inputs = network.inputs(scenes, previous, layout, marks)
+        state = network.advance(network.gates(inputs), state)
+        states = network.read(scenes, inputs, state[0], layout, marks)
+
+        free = nameable[photos] & (layout.gather(marks)[..., NAMED] == 0)
+        pointer = network.slot_logits(scenes, states, layout, marks).float().softmax(1) * free
+        slots = _with_noise(pointer.log()).argmax(1)
+        words = network.word_logits(states).float().log_softmax(1)
+        named = network.name_logits(states, scenes.slots[photos, slots]).float().log_softmax(1)
+        named += words[:, NAME, None] + pointer.sum(1, keepdim=True).log()
+        allowed = torch.cat([plain[photos], names[photos, slots]], 1)
+        drawn = _with_noise(torch.cat([words, named], 1).masked_fill(~allowed, -torch.inf))
+        values, choices = drawn.topk(min(_TRIED, drawn.shape[1]))
+        choices = choices.masked_fill(values.isinf(), END)
+
+        going = []
+        for row, options, slot in zip(live.tolist(), choices.tolist(), slots.tolist(), strict=True):
+            rollout, nodes = rollouts[row], by_row[row, 1:]
+            going.append(rollout.take(options, slot))
+            nodes[:, JUST_NAMED] = 0
+            if going[-1] and (members := list(rollout.draft.nodes[-1])):
+                nodes[members, WANTED], nodes[members, NAMED], nodes[members, JUST_NAMED] = 0, 1, 1
+        if not any(going):
+            break
+        kept = torch.from_numpy(np.flatnonzero(going)).to(device)
+        live, state = live[going], (state[0][kept], state[1][kept])
+    return pools

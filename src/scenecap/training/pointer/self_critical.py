@@ -1,0 +1,65 @@
+"""The pointer decoder's second stage: self-critical training (Rennie et al. 2017).
+
+The baseline of a sample is the mean reward of its photo's other samples (Luo 2020).
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import nn
+
+from scenecap.model.pointer.evidence import Evidence, Lexicon
+from scenecap.training.loop import Step
+from scenecap.training.pointer.likelihood import Forced, surprise
+from scenecap.training.pointer.objective import PointerObjective
+from scenecap.training.pointer.rewards import Rewards
+from scenecap.training.pointer.rollouts import roll_out
+
+_SAMPLES = 5
+
+
+def advantages(rewards: np.ndarray) -> np.ndarray:
+    """(B, K): each reward less the mean of the others in its row."""
+    others = (rewards.sum(1, keepdims=True) - rewards) / (rewards.shape[1] - 1)
+    return np.asarray(rewards - others)
+
+
+class SelfCritical(nn.Module):
+    """It has the items and the batches of the first stage."""
+
+    def __init__(self, first: PointerObjective, lexicon: Lexicon, caution: float) -> None:
+        super().__init__()
+        self.first, self._lexicon, self._caution = first, lexicon, caution
+        truths = [lesson.truth for _, lesson in first.lessons.photos]
+        self._rewards = Rewards(first.config, lexicon.labels, truths)
+
+    def forward(self, items: Sequence[int], rng: np.random.Generator, epoch: int) -> Step:
+        first, network = self.first, self.first.network
+        graphs, lessons = zip(*first.batch(items, epoch), strict=True)
+        told = [lesson.told[rng.integers(len(lesson.told))] for lesson in lessons]
+        seeds = [first.seeds(one, rng) for one in told]
+        evidence = [
+            Evidence(self._lexicon, graph.objects, self._caution, np.flatnonzero(own).tolist())
+            for graph, own in zip(graphs, seeds, strict=True)
+        ]
+        scenes = network.encode(graphs)
+        pools = roll_out(network, self._lexicon.vocabulary, scenes, graphs, evidence, _SAMPLES)
+        said = [[rollout.said() for rollout in pool] for pool in pools]
+        cider, rewards = self._rewards(said, [lesson.truth for lesson in lessons])
+
+        # A reference follows each photo's samples: reward alone would narrow the vocabulary.
+        captions = [
+            Forced(photo, one, seeds[photo])
+            for photo, pool in enumerate(pools)
+            for one in (*(rollout.told() for rollout in pool), told[photo])
+        ]
+        found = surprise(network, scenes, graphs, captions)
+        total = (found.words + found.slots + found.names).view(len(pools), -1)
+        tokens = sum(len(one.tokens) for one in told)
+        weights = torch.from_numpy(advantages(rewards)).to(total)
+        step = Step()
+        step.add("policy", (weights * total[:, :-1]).sum() / (_SAMPLES * tokens), 1.0)
+        step.add("references", total[:, -1].sum() / tokens, first.config.reference_weight)
+        step.figures |= {"reward": float(rewards.mean()), "cider": 100 * float(cider.mean())}
+        return step

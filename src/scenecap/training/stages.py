@@ -1,0 +1,95 @@
+"""Build a preset's model, and the stages in which it is trained."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from scenecap.describing.describer import word_vectors
+from scenecap.describing.pointer import PointerDescriber
+from scenecap.describing.subgraphs import SubgraphDescriber
+from scenecap.model.checkpoint import Checkpoint
+from scenecap.model.network import CaptionNetwork
+from scenecap.model.pointer.network import PointerNetwork
+from scenecap.reranking import Reranker
+from scenecap.training.config import Preset, TrainConfig
+from scenecap.training.crew import Crew
+from scenecap.training.examples import Example
+from scenecap.training.language_stage import LanguageVectors, fit_language_encoder
+from scenecap.training.objective import CaptionObjective
+from scenecap.training.pointer.objective import PointerObjective
+from scenecap.training.pointer.self_critical import SelfCritical
+from scenecap.training.prepared import Prepared
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    objective: nn.Module
+    items: Sequence[Any]
+    config: TrainConfig
+    state: str
+    """The name of the file that it resumes from."""
+
+
+def _without_missing_boxes(config: TrainConfig, examples: Sequence[Example]) -> TrainConfig:
+    wanted = config.region_weight or config.localisation_weight
+    if not wanted or any(caption.boxed.any() for e in examples for caption in e.captions):
+        return config
+    log.warning("The data has no phrase boxes: training without the region and localisation losses")
+    return replace(config, region_weight=0.0, localisation_weight=0.0)
+
+
+def subgraph_stages(
+    data: Prepared, preset: Preset, out: Path, crew: Crew, language_state: Path
+) -> tuple[SubgraphDescriber, list[Stage]]:
+    """CGRL's language stage is run here, as the next one is built on its result."""
+    heads, (vocabulary, examples) = data.cache.heads, data.examples
+    if crew.leads:
+        Reranker(data.photo_features, data.captions()).save(out)
+    config = _without_missing_boxes(preset.training, examples)
+    torch.manual_seed(config.seed)
+    network = CaptionNetwork(preset.model, len(vocabulary), word_vectors(heads))
+    if data.parent:
+        data.parent.pass_on(network, vocabulary)
+    objective = CaptionObjective(network, config, data.cache.graph).to(crew.device)
+    if preset.model.has_language_encoder:
+        own = [text for texts in data.captions() for text in texts]
+        others = [r.text for pool in data.text_only for scene in pool for r in scene.references]
+        fit_language_encoder(network, vocabulary, own + others, config, language_state, crew)
+        objective.language = LanguageVectors(network, vocabulary, own)
+    model = SubgraphDescriber(heads, Checkpoint(network, vocabulary, preset.decoding))
+    return model, [Stage("captions", objective, examples, config, "resume.state")]
+
+
+def pointer_stages(
+    data: Prepared, preset: Preset, crew: Crew
+) -> tuple[PointerDescriber, list[Stage]]:
+    heads, (vocabulary, lessons), config = data.cache.heads, data.lessons, preset.training
+    if not any(p.boxes for scene, _ in data.train for r in scene.references for p in r.phrases):
+        log.warning("The data has no phrase boxes: nouns find their nodes by label alone")
+    torch.manual_seed(config.seed)
+    network = PointerNetwork(preset.model, vocabulary, word_vectors(heads))
+    if data.parent:
+        data.parent.pass_on(network, vocabulary)
+    else:
+        network.encoder.standardise_photos(torch.from_numpy(data.photo_features).float())
+    first = PointerObjective(network, config, lessons, data.cache.graph).to(crew.device)
+    model = PointerDescriber(heads, Checkpoint(network, vocabulary, preset.decoding))
+    items = range(len(lessons.photos))
+    stages = [Stage("captions", first, items, config, "resume.state")]
+    if config.self_critical_epochs:
+        second = SelfCritical(first, model.lexicon, preset.decoding.caution)
+        later = replace(
+            config, epochs=config.self_critical_epochs, learning_rate=config.self_critical_rate
+        )
+        # A first stage that has been made longer needs its second stage again.
+        state = f"self-critical-{config.epochs}.state"
+        stages.append(Stage("self-critical", second, items, later, state))
+    return model, stages
