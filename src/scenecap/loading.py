@@ -52,7 +52,7 @@ def load_describer(folder: Path, device: str = "cpu") -> Describer:
     checkpoint = load_checkpoint(folder, word_vectors(heads))
     checkpoint.network.to(device)
     if checkpoint.network.config.pointer:
-        return PointerDescriber(heads, checkpoint)
+        return PointerDescriber(heads, checkpoint, int8=device == "cpu")
     return SubgraphDescriber(heads, checkpoint, Reranker.load(folder))
 
 

@@ -17,8 +17,10 @@ from scenecap.model.network import WordVectors
 from scenecap.model.pointer.describe import describe, next_seed
 from scenecap.model.pointer.drafts import Draft, Rules
 from scenecap.model.pointer.evidence import Evidence, Lexicon
+from scenecap.model.pointer.int8_steps import Int8Network, Int8Steps
 from scenecap.model.pointer.network import JUST_NAMED, NAMED, NEAR, WANTED, PointerNetwork
 from scenecap.model.pointer.search import Search
+from scenecap.model.pointer.steps import TorchSteps
 from scenecap.training.config import TrainConfig
 from scenecap.training.pointer.examples import Told
 from scenecap.training.pointer.lessons import Lesson, Lessons
@@ -178,6 +180,22 @@ def test_later_captions_go_to_new_kinds_of_thing_first(scene):
     assert [next_seed(evidence, done) for done in ([0], [0, 2], [0, 1, 2])] == [[2], [1], []]
 
 
+def test_int8_steps_follow_the_network(scene):
+    network, graph = network_of(), scene(("dog", 0.9), ("hat", 0.5), ("cat", 0.4))
+    network.token_bias.data[NAME] = 0
+    network.tokens.data *= 4
+    rng = np.random.default_rng(0)
+    marks = (rng.random((3, 4, 4)) < 0.4).astype(np.float32)
+    memory = tuple(rng.uniform(-1, 1, (2, 3, 16)).astype(np.float32))
+    exact, quick = TorchSteps(network, graph), Int8Steps(Int8Network(network), graph)
+    for before in (None, memory):
+        expected, found = (s.step(np.array([0, 3, FIRST]), marks, before) for s in (exact, quick))
+        for ours, theirs in zip(found, expected, strict=True):
+            assert np.abs(ours - theirs).max() < 0.04 * np.ptp(theirs)
+    expected, found = (s.names(expected.states, np.array([1, 3, 0])) for s in (exact, quick))
+    assert np.abs(found - expected).max() < 0.04 * np.ptp(expected)
+
+
 def told(sentence, slots, *names):
     """`names` are (position, slots, target)."""
     members = np.array([np.isin(np.arange(slots), own) for _, own, _ in names])
@@ -217,7 +235,8 @@ def test_the_search_gives_a_sentence_the_probability_that_training_does(scene):
     network, graph = network_of(), scene(("oar", 0.9))
     evidence = Evidence(LEXICON, graph.objects, 0.3)
     decoding = replace(DECODING, word_bonus=9.0, max_words=3)
-    (draft,) = Search(network, VOCABULARY, graph, evidence, decoding, 0).sentences([()])
+    search = Search(TorchSteps(network, graph), VOCABULARY, graph, evidence, decoding, 0)
+    (draft,) = search.sentences([()])
     tokens = np.array([*draft.tokens, END]).clip(max=FIRST + COPY_SINGULAR)
     caption = Told(tokens, np.array([[tokens.argmax(), 1, COPY_SINGULAR]]), np.array([[0, 1]]) > 0)
     assert len(tokens) == 4

@@ -13,6 +13,7 @@ from scenecap.model.checkpoint import Checkpoint
 from scenecap.model.config import Decoding
 from scenecap.model.pointer.describe import describe
 from scenecap.model.pointer.evidence import Lexicon
+from scenecap.model.pointer.int8_steps import Int8Network
 from scenecap.model.pointer.network import PointerNetwork
 from scenecap.results import Caption
 from scenecap.vision.heads import GraphHeads
@@ -33,6 +34,8 @@ def _best_first(captions: Sequence[Caption]) -> list[Caption]:
 class PointerDescriber:
     heads: GraphHeads
     checkpoint: Checkpoint[PointerNetwork, NameVocabulary]
+    int8: bool = False
+    """Search with a quantised copy of the weights as they are at the first call."""
 
     @property
     def decoding(self) -> Decoding:
@@ -41,6 +44,10 @@ class PointerDescriber:
     @cached_property
     def lexicon(self) -> Lexicon:
         return Lexicon(self.checkpoint.vocabulary, labels_of(self.heads))
+
+    @cached_property
+    def _network(self) -> PointerNetwork | Int8Network:
+        return Int8Network(self.checkpoint.network) if self.int8 else self.checkpoint.network
 
     def with_heads(self, heads: GraphHeads) -> Self:
         return replace(self, heads=heads, checkpoint=self.checkpoint.reading(word_vectors(heads)))
@@ -54,8 +61,7 @@ class PointerDescriber:
         pointed: Sequence[Sequence[int]] | None = None,
         oracle: Sequence[str] = (),
     ) -> list[list[Caption]]:
-        network = self.checkpoint.network
         return [
-            _best_first(describe(network, self.lexicon, graph, n, decoding, seed, nodes))
+            _best_first(describe(self._network, self.lexicon, graph, n, decoding, seed, nodes))
             for graph, nodes in zip(graphs, pointed or [()] * len(graphs), strict=True)
         ]

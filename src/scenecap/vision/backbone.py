@@ -11,6 +11,7 @@ from PIL import Image
 
 from scenecap.errors import ModelError
 from scenecap.files import cache_home, replacing
+from scenecap.int8 import start_session
 
 log = logging.getLogger(__name__)
 
@@ -94,25 +95,13 @@ class OnnxBackbone:
     """The int8 tower. Photos go one at a time: a batch would share its activation scales."""
 
     def __init__(self, settings: BackboneSettings, threads: int = 0) -> None:
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
         self._side = settings.side
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 4
-        # Idle workers would otherwise spin on the cores that PyTorch needs next.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
         path = cache_home() / "detectors" / f"{settings.name}.onnx"
-
-        def start() -> onnxruntime.InferenceSession:
-            return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-
         try:
-            self._session = start()
+            self._session = start_session(path, threads)
         except Exception:  # Missing or damaged; ONNX Runtime's errors share no other base.
             _convert(settings.side, path)
-            self._session = start()
+            self._session = start_session(path, threads)
 
     def __call__(self, photo: Image.Image) -> torch.Tensor:
         (tokens,) = self._session.run(None, {"pixels": _pixels(photo, self._side)})

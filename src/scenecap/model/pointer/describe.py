@@ -16,8 +16,10 @@ from scenecap.language.wordnet import is_kind_of
 from scenecap.model.config import Decoding
 from scenecap.model.pointer.drafts import Draft
 from scenecap.model.pointer.evidence import Evidence, Lexicon
+from scenecap.model.pointer.int8_steps import Int8Network, Int8Steps
 from scenecap.model.pointer.network import PointerNetwork
 from scenecap.model.pointer.search import Search
+from scenecap.model.pointer.steps import TorchSteps
 from scenecap.results import Caption, Grounding
 
 _ROUNDS = 4
@@ -66,7 +68,7 @@ def next_seed(evidence: Evidence, covered: Sequence[int]) -> list[int]:
 
 
 def describe(
-    network: PointerNetwork,
+    network: PointerNetwork | Int8Network,
     lexicon: Lexicon,
     graph: SceneGraph,
     n: int,
@@ -78,12 +80,18 @@ def describe(
     evidence = Evidence(lexicon, graph.objects, decoding.caution, pointed)
     if not pointed and graph.objects.scores.max() < decoding.caution:
         return []
-    search = Search(network, lexicon.vocabulary, graph, evidence, decoding, seed)
+    steps = (
+        Int8Steps(network, graph)
+        if isinstance(network, Int8Network)
+        else TorchSteps(network, graph)
+    )
+    search = Search(steps, lexicon.vocabulary, graph, evidence, decoding, seed)
     captions: dict[str, Caption] = {}
     covered: list[int] = []
     for attempt in range(_ROUNDS):
         wanted = []
-        for _ in range(n - len(captions) if captions else 1):
+        # Without a pointed-at node, the first caption decides what is left for the others.
+        for _ in range(n - len(captions) if captions or pointed else 1):
             seeds = next_seed(evidence, covered) if attempt and decoding.cover else []
             wanted.append(list(pointed) or seeds)
             covered += seeds

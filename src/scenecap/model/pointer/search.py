@@ -6,29 +6,21 @@ from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.graph.subgraphs import expand
 from scenecap.language.names import COPY_SINGULAR, NAME, UNKNOWN_NAME, NameVocabulary
 from scenecap.language.vocabulary import END
 from scenecap.model.config import Decoding
-from scenecap.model.pointer.attention import Layout
 from scenecap.model.pointer.drafts import Draft, Rules
 from scenecap.model.pointer.evidence import Evidence
-from scenecap.model.pointer.network import (
-    JUST_NAMED,
-    MARKS,
-    NAMED,
-    NEAR,
-    WANTED,
-    PointerNetwork,
-    State,
-)
+from scenecap.model.pointer.network import JUST_NAMED, MARKS, NAMED, NEAR, WANTED
+from scenecap.model.pointer.steps import Memory, Steps
 
 _TRIED = 8
 """Candidates for each beam, since the rules refuse some."""
+_REACH = 12.0
+"""Candidates this far below the best are not even sorted."""
 _UNNAMED_SEED = 8.0
 _HOPELESS = 0.5
 """The search stops when every draft is this far below the best finished one."""
@@ -63,19 +55,18 @@ class _Beam:
 class Search:
     """It never gives the same sentence twice."""
 
-    @torch.no_grad()
     def __init__(
         self,
-        network: PointerNetwork,
+        steps: Steps,
         vocabulary: NameVocabulary,
         graph: SceneGraph,
         evidence: Evidence,
         decoding: Decoding,
         seed: int,
     ) -> None:
-        self._network, self._vocabulary, self._graph = network, vocabulary, graph
+        self._steps, self._vocabulary, self._graph = steps, vocabulary, graph
         self._evidence, self._decoding = evidence, decoding
-        self._scenes, self._rules = network.encode([graph]), Rules(vocabulary, evidence)
+        self._rules = Rules(vocabulary, evidence)
         self._rng = np.random.default_rng(seed)
         self._said: set[tuple[int, ...]] = set()
 
@@ -87,40 +78,35 @@ class Search:
         self._bias[END] = 0
         # Names come commonest first, and likelihood alone says little but "man" and "shirt".
         rarity = np.minimum(np.log1p(np.arange(len(allowed))) / np.log(100), 1.2)
-        self._bias[network.plain :] += decoding.name_bonus * evidence.scores.max(1) * rarity
+        self._bias[len(plain) :] += decoding.name_bonus * evidence.scores.max(1) * rarity
+        self._bias = self._bias.astype(np.float32)
 
-    def _marks(self, beams: Sequence[_Beam]) -> Tensor:
+    def _marks(self, beams: Sequence[_Beam]) -> np.ndarray:
         rows = [(beam, draft) for beam in beams for draft in beam.drafts]
-        marks = np.zeros((1, len(rows), len(self._graph.objects) + 1, MARKS), np.float32)
-        for nodes, (beam, draft) in zip(marks[0, :, 1:], rows, strict=True):
+        marks = np.zeros((len(rows), len(self._graph.objects) + 1, MARKS), np.float32)
+        for nodes, (beam, draft) in zip(marks[:, 1:], rows, strict=True):
             nodes[list(beam.seeds), WANTED], nodes[:, NEAR] = 1, beam.near
             if named := draft.named:
                 nodes[named, WANTED], nodes[named, NAMED] = 0, 1
                 nodes[list(draft.nodes[-1]), JUST_NAMED] = 1
-        return torch.from_numpy(marks).to(self._network.device)
+        return marks
 
     def _previous(self, draft: Draft) -> int:
-        token, first = draft.tokens[-1] if draft.tokens else END, self._network.plain
+        token, first = draft.tokens[-1] if draft.tokens else END, len(self._vocabulary.plain)
         if token < len(self._vocabulary):
             return token
         return first + COPY_SINGULAR + self._evidence.plural[token - first]
 
     def _step(
-        self, drafts: Sequence[Draft], marks: Tensor, state: State | None
-    ) -> tuple[np.ndarray, np.ndarray, State]:
+        self, drafts: Sequence[Draft], marks: np.ndarray, memory: Memory | None
+    ) -> tuple[np.ndarray, np.ndarray, Memory]:
         """Log-probabilities (R, tokens), the pointer over nodes (R, N) and the LSTM's state."""
-        network, scenes, count = self._network, self._scenes, len(drafts)
-        layout = Layout(torch.arange(count), (1, count))
-        previous = torch.tensor([self._previous(draft) for draft in drafts], device=network.device)
-        inputs = network.inputs(scenes, previous, layout, marks)
-        state = network.advance(network.gates(inputs), state)
-        states = network.read(scenes, inputs, state[0], layout, marks)
-        words = network.word_logits(states).softmax(1).cpu().numpy()
-        pointer = network.slot_logits(scenes, states, layout, marks).softmax(1).cpu().numpy()
-        names = self._names(states, pointer * words[:, NAME, None])
-        return np.log(np.concatenate([words, names], 1) + 1e-30), pointer[:, 1:], state
+        found = self._steps.step(np.array(list(map(self._previous, drafts))), marks, memory)
+        names = self._names(found.states, found.pointer * found.words[:, NAME, None])
+        log_probs = np.log(np.concatenate([found.words, names], 1) + 1e-30)
+        return log_probs, found.pointer[:, 1:], (found.hidden, found.cell)
 
-    def _names(self, states: Tensor, weights: np.ndarray) -> np.ndarray:
+    def _names(self, states: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Each name's probability (R, names), given that (R, S) of naming each slot next.
 
         Unlikely slots are passed over, as naming one is the dearest part of a step.
@@ -128,35 +114,37 @@ class Search:
         names = np.zeros((len(weights), len(self._evidence.names)), np.float32)
         rows, slots = np.nonzero(weights >= np.maximum(weights.max(1, keepdims=True) / 16, 1e-3))
         if len(rows):
-            logits = self._network.name_logits(states[rows], self._scenes.slots[0, slots])
-            weighted = logits.softmax(1).cpu().numpy() * weights[rows, slots, None]
-            for row, slot, chances in zip(rows, slots, weighted, strict=True):
-                names[row, : len(chances)] += chances
-                if slot:
-                    np.add.at(names[row], self._evidence.copies[slot - 1], chances[:UNKNOWN_NAME])
+            mixing = np.zeros((len(weights), len(rows)), np.float32)
+            mixing[rows, np.arange(len(rows))] = shares = weights[rows, slots]
+            chances = self._steps.names(states[rows], slots)
+            names[:, : chances.shape[1]] = mixing @ chances
+            copied = chances[:, :UNKNOWN_NAME] * (shares * (slots > 0))[:, None]
+            np.add.at(names, (rows[:, None], self._evidence.copies[slots - 1]), copied)
         return names
 
     def _candidates(self, values: np.ndarray) -> list[int]:
         """Flat indices into values (R, tokens), in the order in which to try them."""
         decoding, flat = self._decoding, values.ravel()
-        count = min(_TRIED * max(decoding.beam, decoding.top_k), len(flat))
-        best = np.argpartition(-flat, count - 1)[:count]
+        count = _TRIED * max(decoding.beam, decoding.top_k)
+        best = np.flatnonzero(flat > -np.inf if decoding.top_k else flat > flat.max() - _REACH)
+        if len(best) > count:
+            best = best[np.argpartition(-flat[best], count - 1)[:count]]
         best = best[np.argsort(-flat[best], kind="stable")]
         if decoding.top_k:  # Gumbel noise turns the order of the K likeliest into a draw.
             likeliest = best[: decoding.top_k]
             noisy = flat[likeliest] / decoding.temperature + self._rng.gumbel(size=len(likeliest))
             best[: decoding.top_k] = likeliest[np.argsort(-noisy)]
-        return [int(index) for index in best if flat[index] > -np.inf]
+        return [int(index) for index in best]
 
     def _advance(
         self, beam: _Beam, log_probs: np.ndarray, pointer: np.ndarray, others: Pairs
     ) -> list[int]:
         """Extend a beam by one token. Returns the parent of each new draft."""
         decoding, rules, drafts = self._decoding, self._rules, beam.drafts
-        values = log_probs + self._bias + [[draft.value] for draft in drafts]
+        values = log_probs + self._bias + np.array([[draft.value] for draft in drafts], np.float32)
         for row, draft, ending in zip(values, drafts, log_probs[:, END].tolist(), strict=True):
-            if draft.tokens:
-                row[list(others.get(draft.tokens[-1], ()))] -= decoding.variety
+            if draft.tokens and draft.tokens[-1] in others:
+                row[list(others[draft.tokens[-1]])] -= decoding.variety
             row[END] -= _UNNAMED_SEED * len(set(beam.seeds) - set(draft.named))
             if rules.may_end(draft, self._said):
                 beam.fallbacks.append(
@@ -186,7 +174,6 @@ class Search:
             beam.drafts, parents = [], []
         return parents
 
-    @torch.no_grad()
     def sentences(self, seeds: Sequence[Sequence[int]]) -> list[Draft | None]:
         """A new sentence about each set of seed nodes; about the whole photo for an empty set.
 
