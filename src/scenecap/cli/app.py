@@ -1,5 +1,7 @@
 """The `scenecap` program. Commands import what they need when they run, so `--help` is quick."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -13,6 +15,8 @@ from scenecap.cli.evaluate import evaluate
 from scenecap.cli.serve import serve
 from scenecap.cli.train import train
 from scenecap.errors import ScenecapError
+
+_YOUNG_OBJECTS = 50_000
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -44,6 +48,9 @@ def main() -> None:
     notices.addHandler(logging.StreamHandler())
     notices.setLevel(logging.INFO)
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # Importing PyTorch makes a million objects that last, and searching them for garbage is slow.
+    gc.set_threshold(_YOUNG_OBJECTS)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="scenecap")
     except ScenecapError as error:

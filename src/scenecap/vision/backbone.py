@@ -10,8 +10,7 @@ import torch
 from PIL import Image
 
 from scenecap.errors import ModelError
-from scenecap.files import cache_home, replacing
-from scenecap.int8 import start_session
+from scenecap.onnx_sessions import cached_session
 
 log = logging.getLogger(__name__)
 
@@ -75,20 +74,14 @@ def _pixels(photo: Image.Image, side: int) -> np.ndarray:
     return np.ascontiguousarray(((square / 255 - _MEAN) / _STD).transpose(2, 0, 1)[None])
 
 
-def _convert(side: int, path: Path) -> None:
+def _convert(side: int) -> bytes:
     from safetensors.torch import load_file
 
     from scenecap.vision.onnx_graph import build_graph
 
     weights = load_file(download_owlvit() / "model.safetensors")
-    log.info("Converting the detector to int8, once: %s", path)
-    try:
-        with replacing(path) as scratch:
-            scratch.write_bytes(build_graph(weights, side))
-    except OSError as error:
-        raise ModelError(
-            f"cannot write {path}: {error.strerror}. Set SCENECAP_CACHE to a writable folder."
-        ) from error
+    log.info("Converting the detector to int8, once")
+    return build_graph(weights, side)
 
 
 class OnnxBackbone:
@@ -96,12 +89,8 @@ class OnnxBackbone:
 
     def __init__(self, settings: BackboneSettings, threads: int = 0) -> None:
         self._side = settings.side
-        path = cache_home() / "detectors" / f"{settings.name}.onnx"
-        try:
-            self._session = start_session(path, threads)
-        except Exception:  # Missing or damaged; ONNX Runtime's errors share no other base.
-            _convert(settings.side, path)
-            self._session = start_session(path, threads)
+        name = f"detectors/{settings.name}"
+        self._session = cached_session(name, lambda: _convert(settings.side), threads)
 
     def __call__(self, photo: Image.Image) -> torch.Tensor:
         (tokens,) = self._session.run(None, {"pixels": _pixels(photo, self._side)})

@@ -1,15 +1,13 @@
-"""Write ONNX graphs with int8 matrix products straight from PyTorch weights, and run them.
+"""Write ONNX graphs with int8 matrix products straight from PyTorch weights.
 
 Tracing with `torch.onnx` takes ten times as long, and ties the result to the installed versions of
 torch and transformers.
 """
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 from torch import Tensor
 
@@ -64,14 +62,3 @@ class Builder:
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
         return bytes(model.SerializeToString())
-
-
-def start_session(graph: Path | bytes, threads: int) -> onnxruntime.InferenceSession:
-    """`threads=0` uses every core."""
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 4
-    # Idle workers would otherwise spin on the cores that PyTorch needs next.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])

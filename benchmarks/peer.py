@@ -1,0 +1,80 @@
+"""What a user would assemble instead: SmolVLM writes captions, and stock OWL-ViT boxes the nouns.
+
+python -m benchmarks.peer PHOTO
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from transformers import AutoModelForImageTextToText, AutoTokenizer, OwlViTForObjectDetection
+
+from scenecap.language.nouns import find_nouns
+from scenecap.language.vocabulary import caption_words
+
+WRITER, DETECTOR = "HuggingFaceTB/SmolVLM-256M-Instruct", "google/owlvit-base-patch32"
+_PHOTO = "<fake_token_around_image><global-img>" + "<image>" * 64 + "<fake_token_around_image>"
+_ASK = "Describe this photo in one short sentence."
+_PROMPT = f"<|im_start|>User:{_PHOTO}{_ASK}<end_of_utterance>\nAssistant:"
+_CLIP = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
+_CAPTIONS, _TOKENS = 5, 24
+
+
+def _pixels(photo: Image.Image, side: int, mean: object, spread: object) -> torch.Tensor:
+    """The published processors' result, which they would need torchvision for."""
+    square = (
+        np.asarray(photo.resize((side, side), Image.Resampling.BICUBIC)) / 255 - mean
+    ) / spread
+    return torch.from_numpy(square).float().permute(2, 0, 1)[None]
+
+
+class Peer:
+    def __init__(self) -> None:
+        self._writer = AutoModelForImageTextToText.from_pretrained(WRITER, dtype=torch.float32)
+        self._detector = OwlViTForObjectDetection.from_pretrained(DETECTOR)
+        self._words, self._queries = map(AutoTokenizer.from_pretrained, (WRITER, DETECTOR))
+        self.seconds: dict[str, float] = {}
+        """Of the last call's stages."""
+
+    def _write(self, photo: Image.Image) -> list[str]:
+        """The photo and the prompt are read once, and the five samples share that reading."""
+        prompt = self._words(_PROMPT, return_tensors="pt").input_ids
+        pixels = _pixels(photo, 512, 0.5, 0.5)[None]
+        read = self._writer.model(prompt[:, :-1], pixel_values=pixels, use_cache=True)
+        read.past_key_values.batch_repeat_interleave(_CAPTIONS)
+        prompts = prompt.expand(_CAPTIONS, -1)
+        written = self._writer.generate(
+            prompts,
+            attention_mask=torch.ones_like(prompts),
+            past_key_values=read.past_key_values,
+            do_sample=True,
+            temperature=0.7,
+            max_new_tokens=_TOKENS,
+        )
+        return self._words.batch_decode(written[:, prompt.shape[1] :], skip_special_tokens=True)
+
+    def _box(self, photo: Image.Image, captions: list[str]) -> dict[str, list[float]]:
+        nouns = sorted({n.lemma for text in captions for n in find_nouns(caption_words(text))})
+        texts = [f"a photo of a {noun}" for noun in nouns or ["thing"]]
+        queries = self._queries(texts, padding=True, truncation=True, return_tensors="pt")
+        found = self._detector(**queries, pixel_values=_pixels(photo, 768, *_CLIP))
+        return dict(
+            zip(nouns, found.pred_boxes[0, found.logits[0].argmax(0)].tolist(), strict=False)
+        )
+
+    @torch.no_grad()
+    def caption(self, path: Path) -> tuple[list[str], dict[str, list[float]]]:
+        started = time.perf_counter()
+        photo = Image.open(path).convert("RGB")
+        captions = self._write(photo)
+        written = time.perf_counter()
+        boxes = self._box(photo, captions)
+        self.seconds = {"captions": written - started, "boxes": time.perf_counter() - written}
+        return captions, boxes
+
+
+if __name__ == "__main__":
+    print(*Peer().caption(Path(sys.argv[1])), sep="\n")
