@@ -14,13 +14,30 @@ def cache_home() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "scenecap"
 
 
+def absolute(path: str | Path) -> Path:
+    """Without following links, which are photos of their own."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+@contextmanager
+def naming(path: Path, scratch: Path | None = None) -> Iterator[None]:
+    """Name `path` in a system error that names no file, as on a full disk, or only `scratch`."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and error.filename in (None, scratch, str(scratch)):
+            error.filename = str(path)
+        raise
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block completes."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        yield scratch
-        scratch.replace(path)
+        with naming(path, scratch):
+            yield scratch
+            scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)

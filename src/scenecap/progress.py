@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from rich.console import Console
 from rich.markup import escape
-from rich.progress import Progress
+from rich.progress import MofNCompleteColumn, Progress
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -19,7 +19,9 @@ _LOG_EVERY = 30
 def progress(items: Iterable[T], total: int, what: str) -> Iterator[T]:
     if sys.stderr.isatty():
         # Rich would otherwise send what is printed to standard output through its own stream.
-        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        columns = *Progress.get_default_columns(), MofNCompleteColumn()
+        console = Console(stderr=True)
+        with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
             yield from bar.track(items, total, description=escape(what))
         return
     started = reported = time.monotonic()

@@ -1,10 +1,17 @@
 """What captioning returns. Boxes are (x1, y1, x2, y2) pixels of the upright, full-size photo."""
 
+import io
 import json
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from scenecap.graph.boxes import Box
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+CONFIDENT = 0.2
+"""The least score of a node that is shown when a graph is printed or drawn."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +73,38 @@ class Result:
     graph: Graph
     not_found: tuple[str, ...] = ()
     """Those of the nouns asked about that are not in the photo."""
+    _preview: ClassVar[bytes | None] = None
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `--format jsonl` prints."""
         record: dict[str, Any] = json.loads(json.dumps(asdict(self)))  # Tuples become lists.
         return record
+
+    def to_supervision(self, *, all_nodes: bool = False) -> Any:
+        """`supervision.Detections` of the nodes that the captions name, or of the whole graph."""
+        from scenecap.outputs.detections import to_supervision
+
+        return to_supervision(self, all_nodes)
+
+    def draw(self) -> "Image.Image":
+        """The picture that `--draw` saves; of the graph, if there are no captions."""
+        from scenecap.outputs.pictures import draw
+
+        return draw(self)
+
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows."""
+        file = io.BytesIO()
+        self.draw().save(file, "PNG", compress_level=3)
+        return file.getvalue()
+
+    def _words(self) -> dict[int, str]:
+        """Each named node's noun, from the best caption that has one."""
+        groundings = [g for caption in self.captions for g in caption.groundings]
+        return {node: g.word for g in reversed(groundings) for node in (g.node, *g.members)}
+
+    def _above(self, score: float) -> Self:
+        """With only the nodes of at least this score, and the edges between them."""
+        nodes = {node.id: node for node in self.graph.nodes if node.score >= score}
+        edges = (e for e in self.graph.edges if e.subject in nodes and e.object in nodes)
+        return replace(self, graph=Graph(tuple(nodes.values()), tuple(edges)))

@@ -14,6 +14,8 @@ class Seen:
     """Width and height of the upright, full-size photo."""
     tokens: Tensor
     """(1 + P, 768) in fp16: 400 kB."""
+    preview: bytes | None = None
+    """A small JPEG to draw on, for a photo that has no path to be read from again."""
 
 
 class RecentlySeen:

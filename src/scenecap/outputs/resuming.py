@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from scenecap.errors import DataError
-from scenecap.files import replacing
+from scenecap.files import absolute, replacing
 
 log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
@@ -34,7 +34,7 @@ class Earlier:
     failures: int = 0
 
     def __contains__(self, path: str) -> bool:
-        return os.path.abspath(path) in self.paths  # noqa: PTH100  Links are photos of their own.
+        return str(absolute(path)) in self.paths
 
 
 def _check_settings(out: Path, settings: Mapping[str, Any]) -> str:
@@ -53,8 +53,21 @@ def _check_settings(out: Path, settings: Mapping[str, Any]) -> str:
     return folder
 
 
-def resume_run(out: Path, settings: Mapping[str, Any]) -> Earlier:
-    """Check a file that has records, and cut off a torn last line so that more can be appended."""
+def begin_run(out: Path, settings: Mapping[str, Any], resume: bool, base: Path | None) -> Earlier:
+    """Resume an open file, or empty it and start. A device such as /dev/null needs neither."""
+    if out.is_file():
+        if resume and out.stat().st_size:
+            return resume_run(out, settings, base)
+        os.truncate(out, 0)  # First, so that no kill can leave old records with new settings.
+        start_run(out, settings)
+    return Earlier()
+
+
+def resume_run(out: Path, settings: Mapping[str, Any], base: Path | None = None) -> Earlier:
+    """Check a file that has records, and cut off a torn last line so that more can be appended.
+
+    With a `base`, it is a metadata file, whose names are relative to that folder.
+    """
     folder, earlier, whole = _check_settings(out, settings), Earlier(), 0
     with out.open("r+b") as file:
         for number, line in enumerate(file, 1):
@@ -62,12 +75,12 @@ def resume_run(out: Path, settings: Mapping[str, Any]) -> Earlier:
                 break
             try:
                 record = json.loads(line)
-                path = record["path"]
+                path = absolute(base / record["file_name"]) if base else record["path"]
                 if not Path(path).is_absolute() and folder != str(Path.cwd()):
                     raise DataError(f"{out}: its paths are relative to {folder}; resume it there")
             except (ValueError, KeyError, TypeError) as error:
                 raise DataError(f"{out}: line {number} is not a scenecap record") from error
-            earlier.paths.add(os.path.abspath(path))  # noqa: PTH100
+            earlier.paths.add(str(absolute(path)))
             earlier.failures += "error" in record
             whole += len(line)
         file.truncate(whole)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from scenecap.graph.boxes import Box
 from scenecap.results import Result
 
 
@@ -17,18 +18,41 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+def _heading(result: Result) -> str:
+    return f"{printable(result.path or 'photo')} ({result.width} x {result.height})"
+
+
+def _box(box: Box) -> str:
+    return f"[{','.join(f'{value:.0f}' for value in box)}]"
+
+
 def plain_text(result: Result) -> str:
     """The photo's name, then each caption with its score and, below it, its nouns' boxes."""
-    lines = [f"{printable(result.path or 'photo')} ({result.width} x {result.height})"]
+    lines = [_heading(result)]
     for caption in result.captions:
         lines.append(f"  {caption.score:.2f}  {printable(caption.text)}")
-        boxes = (
-            f"{printable(grounding.word)} [{','.join(f'{value:.0f}' for value in grounding.box)}]"
-            for grounding in caption.groundings
-        )
+        boxes = (f"{printable(g.word)} {_box(g.box)}" for g in caption.groundings)
         if caption.groundings:
             lines.append(" " * 8 + "  ".join(boxes))
-    lines += [f"  Not found: {printable(noun)}" for noun in result.not_found]
+    return "\n".join([*lines, *(f"  {remark}" for remark in remarks(result))])
+
+
+def remarks(result: Result) -> list[str]:
+    """What a reader is told besides the captions, or instead of them."""
     if not result.captions and not result.not_found:
-        lines.append("  No caption: nothing was recognised surely enough to be named.")
-    return "\n".join(lines)
+        return ["No caption: nothing was recognised surely enough to be named."]
+    return [f"Not found: {printable(noun)}" for noun in result.not_found]
+
+
+def graph_text(result: Result) -> str:
+    names = {node.id: f"{printable(node.label)} #{node.id}" for node in result.graph.nodes}
+    lines = [_heading(result)]
+    for node in result.graph.nodes:
+        attributes = printable(", ".join(node.attributes))
+        lines.append(
+            f"  {node.score:.2f}  {names[node.id]} {_box(node.box)}  {attributes}".rstrip()
+        )
+    for edge in result.graph.edges:
+        triple = names[edge.subject], printable(edge.predicate), names[edge.object]
+        lines.append(f"  {edge.score:.2f}  {' -> '.join(triple)}")
+    return "\n".join(lines if names else [*lines, "  No node reaches the least score."])

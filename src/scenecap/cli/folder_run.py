@@ -1,0 +1,89 @@
+"""Work through many photos: in order, reading ahead, and carrying on past the bad ones."""
+
+import logging
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Protocol, TypeAlias
+
+from PIL import Image
+
+from scenecap.errors import DataError, PhotoError, RegionError
+from scenecap.files import absolute
+from scenecap.outputs.picture_folder import CAPTIONS, GRAPH
+from scenecap.outputs.streams import Stream
+from scenecap.outputs.text import printable
+from scenecap.progress import progress
+from scenecap.results import Result
+from scenecap.vision.photo_files import find_photos
+from scenecap.vision.photos import Photo
+
+log = logging.getLogger(__name__)
+_AHEAD = 2
+
+Job: TypeAlias = tuple[str, Callable[[], tuple[Result, Image.Image | None]]]
+"""An input's name, and the work that gives its result and, if it has one, its photo."""
+
+
+class Sink(Protocol):
+    def add(self, result: Result, photo: Image.Image | None) -> None: ...
+
+
+def list_photos(paths: Sequence[str]) -> list[str]:
+    """Each photo once. A folder without any stays in the list, to be reported in its turn."""
+    photos: dict[str, str] = {}
+    for path in paths:
+        found = find_photos(Path(path)) if os.path.isdir(path) else ()  # noqa: PTH112
+        own = [str(photo) for photo in found if not photo.name.endswith((CAPTIONS, GRAPH))]
+        for photo in own or [path]:
+            photos.setdefault(str(absolute(photo)), photo)
+    return list(photos.values())
+
+
+def photo_jobs(
+    paths: Iterable[str], load: Callable[[str], Photo], answer: Callable[[Photo], Result]
+) -> Iterator[Job]:
+    """A thread decodes the next few photos while the caller answers for this one."""
+
+    def read(path: str) -> Photo:
+        if os.path.isdir(path):  # noqa: PTH112  Path.is_dir raises for a name that is too long.
+            raise PhotoError(f"{path}: found no photos in this folder, or cannot list it")
+        return load(path)
+
+    def job(path: str, photo: Future[Photo]) -> Job:
+        return path, lambda: (answer(photo.result()), photo.result().image)
+
+    reader, waiting = ThreadPoolExecutor(1), deque[Job]()
+    try:
+        for path in paths:
+            waiting.append(job(path, reader.submit(read, path)))
+            if len(waiting) > _AHEAD:
+                yield waiting.popleft()
+        yield from waiting
+    finally:
+        reader.shutdown(wait=False, cancel_futures=True)
+
+
+def run_jobs(jobs: Iterable[Job], total: int, sinks: Sequence[Sink], to_stdout: bool) -> int:
+    """Give each result to the sinks, in their order. Returns the number of failures."""
+    failures = 0
+    # A bar would be torn up by results printed to the same terminal.
+    for name, work in (
+        jobs if to_stdout and sys.stdout.isatty() else progress(jobs, total, "Photos")
+    ):
+        try:
+            result, photo = work()
+            for sink in sinks:
+                sink.add(result, photo)
+        except (PhotoError, RegionError, DataError) as error:
+            failures += 1
+            log.error("error: %s", printable(str(error)))
+            for sink in sinks:
+                if isinstance(sink, Stream):
+                    sink.add_failure(name, str(error))
+    if failures and total > 1:
+        log.error("%d of %d failed", failures, total)
+    return failures

@@ -1,0 +1,81 @@
+"""`scenecap graph`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from scenecap.cli import options
+from scenecap.cli.folder_run import Sink, list_photos, photo_jobs, run_jobs
+from scenecap.outputs.graph_drawing import draw_graph
+from scenecap.outputs.layouts import EditableGraphs, GraphRecords, GraphText
+from scenecap.outputs.picture_folder import GRAPH, PictureFolder
+from scenecap.outputs.streams import Stream, open_output
+from scenecap.results import CONFIDENT, Result
+from scenecap.vision.photos import MAX_MEGAPIXELS, Photo
+
+
+class GraphFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    JSONL = "jsonl"
+
+
+_LAYOUTS = {"text": GraphText, "json": EditableGraphs, "jsonl": GraphRecords}
+
+
+def graph(
+    paths: options.Paths,
+    min_score: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            max=1,
+            callback=options.number,
+            help=f"Leave out less sure nodes. By default {CONFIDENT}, but JSON keeps them all.",
+        ),
+    ] = None,
+    label: options.Labels = None,
+    model: options.Model = "default",
+    output_format: Annotated[
+        GraphFormat | None,
+        typer.Option(
+            "--format", help="By default text, or the suffix of --out. json is for editing."
+        ),
+    ] = None,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+    draw: options.Draw = None,
+    max_megapixels: options.MaxMegapixels = MAX_MEGAPIXELS,
+    device: options.Device = "auto",
+) -> None:
+    """Print or draw the scene graphs of photos. `caption --from-graph` describes an edited one."""
+    if not overwrite:
+        options.refuse_to_replace(out, ["--overwrite"])
+    layout = _LAYOUTS.get(output_format or (out.suffix[1:].lower() if out else ""), GraphText)
+    shown = CONFIDENT if min_score is None else min_score
+    written = shown if layout is GraphText else min_score or 0
+    photos = list_photos(paths)
+    sinks: list[Sink] = []
+    if draw:
+        sinks.append(
+            PictureFolder(
+                draw, photos, lambda p, r: draw_graph(p, r._above(shown)), GRAPH, overwrite
+            )
+        )
+
+    from scenecap.captioner import Captioner
+
+    captioner = Captioner.from_pretrained(model, device=device, max_megapixels=max_megapixels)
+
+    def answer(photo: Photo) -> Result:
+        return captioner.graph(captioner._detect(photo), labels=label)._above(written)
+
+    with open_output(out) as file:
+        if out and out.is_file():
+            file.truncate(0)
+        with Stream(file, layout()) as stream:
+            jobs = photo_jobs(photos, captioner._load, answer)
+            failures = run_jobs(jobs, len(photos), [*sinks, stream], to_stdout=not out)
+    if failures:
+        raise typer.Exit(1)

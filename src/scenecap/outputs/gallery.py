@@ -1,0 +1,102 @@
+"""One HTML page that holds its photos, and shows a noun's box when the noun is pointed at.
+
+It has no script: each box is a child of its noun, placed over the photo by the style sheet.
+"""
+
+import base64
+import html
+
+from PIL import Image
+
+from scenecap.graph.boxes import Box, scale_box
+from scenecap.outputs.drawing import noun_colours
+from scenecap.outputs.layouts import Layout
+from scenecap.outputs.pictures import backdrop, preview_of
+from scenecap.outputs.text import printable, remarks
+from scenecap.results import Caption, Result
+
+_THUMBNAIL = 640
+_STAGE = 100, 75
+"""The space for a photo, in hundredths of its card's width."""
+
+_HEAD = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>Captions</title>
+<style>
+:root { color-scheme: light dark; font: 16px/1.6 system-ui, sans-serif }
+body { margin: 1.5rem }
+h1 { margin: 0; font-size: 1.4rem }
+main { display: grid; gap: 1.5rem; grid-template-columns: repeat(auto-fill, minmax(min(26rem, 100%), 1fr)) }
+article { position: relative; container-type: inline-size; border: 1px solid #8885 }
+img { display: block; width: 100cqw; height: 75cqw; object-fit: contain; background: #8882 }
+h2, article p { margin: .6rem .8rem; font-size: .9rem; font-weight: 400; overflow-wrap: anywhere }
+ol { margin: 0 0 .6rem; padding: 0; list-style: none }
+li { padding: .15rem .8rem }
+li:hover { background: #8882 }
+small { margin-right: .5rem; opacity: .7; font-variant-numeric: tabular-nums }
+.noun { padding: 0 .25em; border-radius: .25em; background: var(--colour); color: white }
+.box { display: none; position: absolute; box-sizing: border-box; pointer-events: none;
+       border: 3px solid var(--colour); outline: 1px solid #fffa }
+ol:not(:hover, :focus-within) li:first-child .box, li:hover .box, .noun:focus .box { display: block }
+li:has(.noun:hover) .noun:not(:hover) .box { display: none }
+.noun:hover .box, .noun:focus .box { background: color-mix(in srgb, var(--colour) 25%, transparent) }
+</style>
+<h1>Captions</h1>
+<p>Point at a caption or a noun to see its boxes.</p>
+<main>
+"""  # noqa: E501
+
+
+def _text(text: str) -> str:
+    # In ASCII, so that the page is right in whatever encoding it is redirected to a file.
+    return html.escape(printable(text)).encode("ascii", "xmlcharrefreplace").decode()
+
+
+def _box(box: Box, result: Result) -> str:
+    zoom = min(_STAGE[0] / result.width, _STAGE[1] / result.height)
+    left, top = (_STAGE[0] - zoom * result.width) / 2, (_STAGE[1] - zoom * result.height) / 2
+    x1, y1, x2, y2 = scale_box(box, zoom, zoom)
+    place = {"left": left + x1, "top": top + y1, "width": x2 - x1, "height": y2 - y1}
+    style = ";".join(f"{side}:{value:.2f}cqw" for side, value in place.items())
+    return f'<span class="box" style="{style}"></span>'
+
+
+def _caption(caption: Caption, result: Result, colours: dict[int, str]) -> str:
+    boxes = {node.id: node.box for node in result.graph.nodes}
+    parts, position = [], 0
+    for grounding in caption.groundings:
+        start, end = grounding.span
+        parts += [
+            _text(caption.text[position:start]),
+            f'<span class="noun" tabindex="0" title="{grounding.score:.2f}" '
+            f'style="--colour:{colours[grounding.node]}">{_text(grounding.word)}',
+            *(_box(boxes[node], result) for node in grounding.members or [grounding.node]),
+            "</span>",
+        ]
+        position = end
+    sentence = "".join(parts) + _text(caption.text[position:])
+    return f"<li><small>{caption.score:.2f}</small> {sentence}</li>"
+
+
+class Gallery(Layout):
+    head, tail = _HEAD, "</main>\n</html>\n"
+
+    def entry(self, result: Result, photo: Image.Image | None) -> str:
+        data = base64.b64encode(preview_of(photo or backdrop(result), _THUMBNAIL)).decode()
+        alt, colours = result.captions[0].text if result.captions else "", noun_colours(result)
+        lines = [
+            f'<article><img alt="{_text(alt)}" src="data:image/jpeg;base64,{data}">',
+            f"<h2>{_text(result.path or 'photo')}</h2><ol>",
+            *(_caption(caption, result, colours) for caption in result.captions),
+            "</ol>",
+            *(f"<p>{_text(remark)}</p>" for remark in remarks(result)),
+        ]
+        return "\n".join(lines) + "</article>\n"
+
+    def failure(self, path: str, message: str) -> str:
+        cause = message.removeprefix(f"{path}: ")
+        return f"<article><h2>{_text(path)}</h2><p>Failed: {_text(cause)}</p></article>\n"

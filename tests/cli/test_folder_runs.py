@@ -1,0 +1,172 @@
+"""`caption` and `graph` over folders, in this process where no signal is needed."""
+
+import json
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from scenecap import DataError
+from scenecap.cli.caption import caption
+from scenecap.cli.folder_run import list_photos, photo_jobs
+from scenecap.cli.graph import graph
+from scenecap.outputs.streams import open_output
+from scenecap.vision.photos import load_photo
+
+app = typer.Typer(rich_markup_mode=None)
+app.command()(caption)
+app.command()(graph)
+
+
+def run(command):
+    return CliRunner().invoke(app, command, catch_exceptions=False)
+
+
+def records(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch, coffee):
+    monkeypatch.chdir(tmp_path)
+    Path("photos/sub").mkdir(parents=True)
+    for name in ("a.jpg", "sub/b.jpg"):
+        shutil.copy(coffee, f"photos/{name}")
+
+
+def test_a_graph_is_written_edited_and_captioned():
+    assert run("graph photos/a.jpg --out g.json --draw photos").exit_code == 0
+    (record,) = json.loads(Path("g.json").read_text())
+    assert len(record["graph"]["nodes"]) == 36
+    record["graph"]["nodes"] = [record["graph"]["nodes"][3] | {"label": "cat", "score": 1}]
+    Path("g.json").write_text(json.dumps([record, {"width": 1}]))
+    done = run("caption g.json photos/a.jpg --from-graph -n 1 --out said.jsonl --draw photos")
+    good, bad, photo = records("said.jsonl")
+    assert done.exit_code == 1
+    assert good["path"] == "photos/a.jpg"
+    assert {g["node"] for g in good["captions"][0]["groundings"]} == {3}
+    assert bad["error"] == "g.json, graph 2: no 'graph' field"
+    assert "a photo, not a graph" in photo["error"]
+    assert {path.name for path in Path("photos").glob("*.png")} == {"a.graph.png", "a.captions.png"}
+    assert list_photos(["photos"]) == ["photos/a.jpg", "photos/sub/b.jpg"]
+
+
+def test_a_printed_graph_has_only_the_sure_nodes():
+    lines = run("graph photos/a.jpg --min-score 0.5").stdout.splitlines()
+    assert min(float(line.split()[0]) for line in lines if "[" in line) >= 0.5
+
+
+def test_sidecars_skip_the_photos_that_have_one():
+    Path("photos/a.txt").write_text("Mine")
+    done = run("caption photos --format txt -n 2")
+    assert (done.exit_code, done.stdout, Path("photos/a.txt").read_text()) == (0, "", "Mine")
+    assert len(Path("photos/sub/b.txt").read_text().splitlines()) == 2
+
+
+def test_a_metadata_file_is_resumed_and_failures_are_tried_again():
+    command = "caption photos -n 1 --out photos/metadata.jsonl --resume"
+    Path("photos/0.jpg").touch()
+    assert run(command).exit_code == 1
+    shutil.copy("photos/a.jpg", "photos/0.jpg")
+    assert run(command).exit_code == 0
+    names = [record["file_name"] for record in records("photos/metadata.jsonl")]
+    assert names == ["a.jpg", "sub/b.jpg", "0.jpg"]
+
+
+def test_overwrite_replaces_the_whole_file_and_the_limit_is_named():
+    Path("out.csv").write_text("old\n" * 999)
+    assert run("caption photos/a.jpg --out out.csv --overwrite --max-megapixels 0.1").exit_code == 1
+    _, row = Path("out.csv").read_text().splitlines()
+    assert "over the limit of 0.1 megapixels" in row
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("caption photos --out kept.csv", "add --overwrite"),
+        ("graph photos --out kept.csv", "add --overwrite"),
+        ("caption photos --out kept.csv --resume", "jsonl or metadata"),
+        ("caption photos --format txt --out new", "beside each photo"),
+        ("caption photos --append", "needs --format txt"),
+        ("caption photos --out photos/sub/metadata.jsonl", "lies outside"),
+        ("caption photos --format coco --coco-images kept.csv", "not valid JSON"),
+        ("caption g.json --from-graph --format txt", "text, jsonl"),
+        ("caption photos --max-megapixels nan", "above 0"),
+        ("graph photos --label 7", "not a noun"),
+    ],
+)
+def test_wrong_usage_changes_nothing(command, cause):
+    Path("kept.csv").write_text("mine")
+    before = set(Path().rglob("*"))
+    done = run(command)
+    assert (done.exit_code, Path("kept.csv").read_text()) == (2, "mine")
+    assert cause in done.stderr
+    assert set(Path().rglob("*")) == before
+
+
+def test_overlapping_paths_give_each_photo_once():
+    listed = list_photos(["photos/sub", "photos", "./photos/a.jpg", "x" * 300])
+    assert listed == ["photos/sub/b.jpg", "photos/a.jpg", "x" * 300]
+
+
+def test_reading_runs_ahead_but_not_far():
+    taken, second_read = [], threading.Event()
+
+    def paths():
+        for number in range(100):
+            taken.append(number)
+            yield str(number)
+
+    def load(path):
+        if path == "1":
+            second_read.set()
+        return load_photo("photos/a.jpg")
+
+    jobs = photo_jobs(paths(), load, lambda photo: second_read.wait(60))
+    name, work = next(jobs)
+    assert (name, work()[0], len(taken)) == ("0", True, 3)
+    jobs.close()
+
+
+def test_two_runs_cannot_share_a_file():
+    out = Path("out.jsonl")
+    with open_output(out), pytest.raises(DataError, match="another run"), open_output(out):
+        pass
+
+
+def test_every_photo_comes_once_after_a_full_disk_ctrl_c_and_a_kill(captioner, coffee):
+    for number in range(10):
+        shutil.copy(coffee, f"photos/{number}.jpg")
+    arguments, out = "caption photos -n 1 --out out.jsonl --resume", Path("out.jsonl")
+
+    def start(size=resource.RLIM_INFINITY):
+        def prepare():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+        # -B, or the limit could cut a bytecode file short.
+        command = [sys.executable, "-B", "-m", "scenecap", *arguments.split()]
+        return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=prepare)
+
+    full = start(size=len(json.dumps(captioner.caption(coffee, 1).to_dict())) * 3 // 2)
+    assert full.communicate()[1].splitlines()[-1] == "error: out.jsonl: File too large"
+    assert (full.returncode, out.read_bytes().endswith(b"\n")) == (1, False)
+    for stop in (signal.SIGINT, signal.SIGKILL):
+        lines, process = out.read_bytes().count(b"\n"), start()
+        while process.poll() is None and out.read_bytes().count(b"\n") == lines:
+            time.sleep(0.01)
+        process.send_signal(stop)
+        said = process.communicate()[1]
+        assert process.returncode != 0
+        assert "Traceback" not in said
+        assert ("--resume" in said) == (stop == signal.SIGINT)
+    assert run(arguments).exit_code == 0
+    assert [record["path"] for record in records(out)] == list_photos(["photos"])

@@ -1,0 +1,68 @@
+"""What a captioner writes to disk, and what it remembers."""
+
+import os
+import pickle
+
+import pytest
+from PIL import Image
+
+from scenecap import Captioner, ModelError, PhotoError
+from scenecap.seen import RecentlySeen
+
+
+def test_a_saved_model_captions_alike_and_replaces_none_unasked(captioner, coffee, tmp_path):
+    folder = tmp_path / "new" / "model"
+    captioner.save_pretrained(folder)
+    (folder / "reranking.json").write_text("another model's")
+    (folder / "notes.md").write_text("mine")
+    with pytest.raises(ModelError, match="overwrite=True"):
+        captioner.save_pretrained(folder)
+    captioner.save_pretrained(folder, overwrite=True)
+    assert {file.stem for file in folder.iterdir()} == {"config", "model", "heads", "notes"}
+    loaded = Captioner.from_pretrained(folder, device="cpu", max_megapixels=0.25)
+    assert loaded.caption(coffee) == captioner.caption(coffee)
+    Image.new("L", (600, 600)).save(tmp_path / "big.png")
+    with pytest.raises(PhotoError, match=r"big.png: .* limit of 0.25 megapixels"):
+        loaded.caption(tmp_path / "big.png")
+
+
+def test_the_detector_runs_again_only_for_other_content(captioner, tmp_path):
+    path, copy = tmp_path / "a.bmp", tmp_path / "b.bmp"
+    Image.new("RGB", (9, 9), "red").save(path)
+    copy.write_bytes(path.read_bytes())
+    first, before = captioner._see(path), path.stat()
+    assert captioner._see(copy).tokens is first.tokens
+    assert captioner._see(copy).path == str(copy)
+    Image.new("RGB", (9, 9), "blue").save(path)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert not captioner._see(path).tokens.equal(first.tokens)
+
+
+def test_the_photo_unused_for_longest_is_forgotten():
+    recent = RecentlySeen(capacity=2)
+    recent.put(b"a", "A")
+    recent.put(b"b", "B")
+    recent.get(b"a")
+    recent.put(b"c", "C")
+    assert [recent.get(key) for key in (b"a", b"b", b"c")] == ["A", None, "C"]
+
+
+def test_a_large_sideways_jpeg_has_boxes_in_upright_full_size_pixels(captioner, coffee, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    large = Image.open(coffee).resize((4800, 3200)).transpose(Image.Transpose.ROTATE_90)
+    large.save(tmp_path / "large.jpg", exif=exif, quality=90)
+    result = captioner.graph(tmp_path / "large.jpg")
+    small = captioner.graph(captioner._load(tmp_path / "large.jpg").image)
+    assert (result.width, result.height) == (4800, 3200)
+    assert (small.width, small.height) == (1200, 800)
+    for node, reduced in zip(result.graph.nodes, small.graph.nodes, strict=True):
+        assert node.box == pytest.approx([4 * value for value in reduced.box], abs=0.05)
+
+
+def test_a_photo_from_memory_shows_in_a_notebook(captioner):
+    result = pickle.loads(pickle.dumps(captioner.graph(Image.new("RGB", (50, 50), "blue"))))
+    assert max(result.draw().crop((40, 120, 880, 960)).getcolors(1 << 20))[1] == pytest.approx(
+        (0, 0, 255), abs=3
+    )
+    assert list(result.to_dict()) == ["path", "width", "height", "captions", "graph", "not_found"]
