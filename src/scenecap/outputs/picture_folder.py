@@ -23,7 +23,7 @@ _STEM = 55
 def _stems(paths: Sequence[str]) -> dict[str, str]:
     """Decided for all photos at once, so that a resumed run gives the same names."""
     stems, used, copies = {}, set(), Counter[str]()
-    for path in paths:
+    for path in dict.fromkeys(paths):
         stem = name = Path(path).stem[:_STEM]
         while name.casefold() in used:
             copies[stem] += 1
