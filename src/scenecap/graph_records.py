@@ -9,7 +9,6 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from scenecap.datasets.text_files import read_text
 from scenecap.errors import DataError, RegionError
 from scenecap.language.user_nouns import clean_nouns
 from scenecap.results import Edge, Graph, Node, Result
@@ -44,6 +43,8 @@ def read_graphs(path: str) -> Iterator[tuple[str, Result | DataError]]:
 
 def _records(path: str) -> Iterator[tuple[str, Any]]:
     """Those of a JSON object, a JSON list or JSON Lines, each with a name for its place."""
+    from scenecap.datasets.text_files import read_text  # Slow to import, and seldom needed.
+
     if Path(path).suffix.lower() in SUFFIXES:
         raise DataError(f"{path}: a photo, not a graph; `scenecap graph` writes its graph")
     text, decoder, position, number = read_text(Path(path)), json.JSONDecoder(), 0, 0

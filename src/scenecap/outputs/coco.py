@@ -7,7 +7,6 @@ from pathlib import Path
 
 from PIL import Image
 
-from scenecap.datasets.text_files import read_json
 from scenecap.errors import DataError
 from scenecap.outputs.layouts import JsonList
 from scenecap.outputs.text import json_line
@@ -43,6 +42,8 @@ def _id_in_name(path: str) -> int | str:
 
 
 def _listed_ids(annotations: Path) -> dict[tuple[str, ...], int | str]:
+    from scenecap.datasets.text_files import read_json  # Slow to import, and seldom needed.
+
     ids: dict[tuple[str, ...], int | str] = {}
     try:
         for image in read_json(annotations)["images"]:
