@@ -1,0 +1,1 @@
+"""Captioning and feature extraction on a Ray cluster."""

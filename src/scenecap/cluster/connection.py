@@ -1,0 +1,83 @@
+"""Start a private Ray cluster on this machine, or join a running one."""
+
+import logging
+import os
+import secrets
+import socket
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+from scenecap.errors import ScenecapError
+
+NO_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0", "ORT_DISABLE_TELEMETRY": "1"}
+"""Of Ray and of ONNX Runtime, which reads its variable when it is imported."""
+# Despite its name, this holds on Linux too. Without it Ray listens on every interface, and finds
+# its own address by opening a socket towards a public DNS server.
+_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+_LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
+_CONNECT_SECONDS = 10
+
+
+@contextmanager
+def on_loopback() -> Iterator[None]:
+    """Ray nodes that are started in this block stay on 127.0.0.1 and report nothing."""
+    with (
+        patch.dict(os.environ, NO_REPORTS | _LOOPBACK),
+        # Ray reads the variable once, and may have been imported already.
+        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        # Even with the dashboard and usage reports off, Ray starts the dashboard's process, which
+        # asks the clouds' metadata addresses where it runs. No setting prevents that.
+        patch("ray._private.node.Node.start_api_server"),
+    ):
+        yield
+
+
+def host_and_port(address: str) -> tuple[str, int]:
+    """Raises ValueError for anything but HOST:PORT."""
+    parts = urlsplit(f"//{address}")
+    if "/" in address or not parts.hostname or not parts.port:
+        raise ValueError(f"{address!r} is not the HOST:PORT of a cluster's head node")
+    return parts.hostname, parts.port
+
+
+def _check_listening(address: str) -> None:
+    """Ray itself would go on trying for many minutes."""
+    try:
+        socket.create_connection(host_and_port(address), _CONNECT_SECONDS).close()
+    except OSError as error:
+        raise ScenecapError(
+            f"no Ray cluster answers at {address} ({error.strerror or error})"
+        ) from error
+
+
+@contextmanager
+def connected(address: str | None, cpus: int | None = None) -> Iterator[None]:
+    """Join the cluster at `address`. Without one, start a cluster of `cpus` for this block."""
+    with ExitStack() as stack:
+        # Ray's core prints an error about every Ray Data actor, although nothing is wrong.
+        quiet = {"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}
+        stack.enter_context(patch.dict(os.environ, NO_REPORTS | quiet))
+        if address is None:
+            # Other users of this machine can reach its loopback too.
+            token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+            stack.enter_context(patch.dict(os.environ, token))
+        else:
+            _check_listening(address)
+        if address is None or host_and_port(address)[0] in _LOCAL_HOSTS:
+            stack.enter_context(on_loopback())
+        import ray
+
+        stack.callback(ray.shutdown)
+        try:
+            if address is None:
+                ray.init(
+                    "local", num_cpus=cpus, include_dashboard=False, logging_level=logging.ERROR
+                )
+            else:
+                ray.init(address, logging_level=logging.ERROR)
+        except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+            action = f"join the Ray cluster at {address}" if address else "start Ray"
+            raise ScenecapError(f"cannot {action}: {error}") from error
+        yield

@@ -1,0 +1,81 @@
+"""A part's records as JSON Lines or Parquet. The file appears whole or not at all."""
+
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import is_dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeAlias, get_args, get_origin, get_type_hints
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from scenecap.errors import DataError
+from scenecap.files import replacing
+from scenecap.outputs.text import json_line
+from scenecap.results import Result
+
+FORMAT_VERSION = 1
+Record: TypeAlias = dict[str, Any]
+_ROW_GROUP = 2048
+_PLAIN = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+
+
+def _arrow_type(hint: Any) -> pa.DataType:
+    if is_dataclass(hint):
+        return pa.struct({name: _arrow_type(h) for name, h in get_type_hints(hint).items()})
+    if get_origin(hint) is None:
+        return _PLAIN[hint]
+    inner = _arrow_type(get_args(hint)[0])  # Of a tuple, or of "X | None".
+    return pa.list_(inner) if get_origin(hint) is tuple else inner
+
+
+def _schema(features: bool) -> pa.Schema:
+    """Fixed, or a part of failures alone would not agree with the others."""
+    fields = [("path", pa.string()), ("key", pa.string())] if features else _arrow_type(Result)
+    version = {"scenecap_format_version": str(FORMAT_VERSION)}
+    return pa.schema([*fields, ("error", pa.string())], version)
+
+
+def _in_utf8(record: Record) -> Record:
+    """Parquet cannot hold the bytes of a file name that is not UTF-8, so they are escaped."""
+    names = record.keys() & {"path", "error"}
+    return record | {
+        name: record[name].encode(errors="backslashreplace").decode() for name in names
+    }
+
+
+def part_path(out: Path, number: int, file_format: str) -> Path:
+    return out / f"part-{number:06d}.{file_format}"
+
+
+def write_part(path: Path, records: Iterable[Record], features: bool) -> None:
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        if path.suffix == ".parquet":
+            schema, rows = _schema(features), map(_in_utf8, records)
+            with pq.ParquetWriter(file, schema) as writer:
+                while group := list(islice(rows, _ROW_GROUP)):
+                    writer.write_table(pa.Table.from_pylist(group, schema))
+        else:
+            file.writelines(f"{json_line(record)}\n".encode() for record in records)
+        # The name marks the part as done, so it must not outlive the content in a power cut.
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def count_records(path: Path) -> tuple[int, int]:
+    """How many records a part has, and how many of them are errors."""
+    try:
+        if path.suffix == ".parquet":
+            with path.open("rb") as file:
+                errors = pq.ParquetFile(file).read(["error"])["error"]
+            failed = errors.is_valid().to_pylist()
+        else:
+            with path.open("rb") as file:
+                failed = ["error" in json.loads(line) for line in file]
+        if not failed:
+            raise ValueError("empty")
+    except (ValueError, TypeError, KeyError, pa.ArrowException) as error:
+        raise DataError(f"{path}: damaged; delete it, and --resume makes it again") from error
+    return len(failed), sum(failed)

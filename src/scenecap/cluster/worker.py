@@ -1,0 +1,138 @@
+"""What runs on the cluster: one model in each worker, one part at a time."""
+
+import json
+import os
+import socket
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from scenecap.captioner import Captioner
+from scenecap.cluster.attempts import Attempt
+from scenecap.cluster.connection import NO_REPORTS
+from scenecap.cluster.part_files import Record, part_path, write_part
+from scenecap.cluster.plan import is_shard
+from scenecap.cluster.shards import shard_photos
+from scenecap.datasets.features import FeatureCache
+from scenecap.datasets.store import photo_bytes
+from scenecap.errors import DataError, ModelError, PhotoError, ScenecapError
+from scenecap.loading import find_device, find_model, load_describer, model_digest
+from scenecap.vision.backbone import BackboneSettings
+from scenecap.vision.heads import GraphHeads
+
+
+@dataclass(frozen=True)
+class Job:
+    """What the user asks for."""
+
+    out: Path
+    file_format: str
+    model: str
+    device: str
+    features: bool
+    """Fill the feature cache instead of captioning."""
+    max_megapixels: float
+    options: dict[str, Any]
+    """For `Captioner.caption`."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How things stand where the command runs. A worker has to find them the same."""
+
+    model_digest: str
+    cache: Path
+    folder: Path | None
+    """What relative paths start from, if there are any."""
+    attempts: Path
+    markers: tuple[Path, ...]
+    """Something new in each folder that workers write to, to tell it from one of their own."""
+
+
+def part_row(number: int, paths: list[str]) -> dict[str, str]:
+    """A worker's input. Rows hold JSON, as Arrow refuses file names that are not UTF-8."""
+    witness = next(filter(os.path.exists, paths), None)
+    return {"part": json.dumps([number, paths, witness])}
+
+
+def outcome_of(row: dict[str, Any]) -> tuple[list[str], str | None]:
+    """From a worker's output: its photos' errors, and any reason why the run has to stop."""
+    errors, fatal = json.loads(row["outcome"])
+    return errors, fatal
+
+
+class Worker:
+    def __init__(self, job: Job, origin: Origin) -> None:
+        # The model loads with the first part: Ray would bury an error here in a traceback.
+        self._job, self._origin = job, origin
+        torch.set_num_threads(1)
+        os.environ.update(NO_REPORTS)
+
+    @cached_property
+    def _model(self) -> Captioner | FeatureCache:
+        job = self._job
+        folder, device = find_model(job.model), find_device(job.device)
+        if model_digest(folder) != self._origin.model_digest:
+            raise ModelError(f"{job.model}: is another model here; give every node the same one")
+        if job.features:
+            return FeatureCache(GraphHeads.load(folder), device, self._origin.cache)
+        describer = load_describer(folder, device)
+        backbone = BackboneSettings(describer.heads.side, device).load(threads=1)
+        return Captioner(backbone, describer, job.max_megapixels)
+
+    def _enter(self, witness: str | None) -> None:
+        """A node that lacks the photos has to stop, not record every one as unreadable."""
+        folder = self._origin.folder
+        needed = {marker: marker.parent for marker in self._origin.markers}
+        needed |= {path: path for path in (folder, witness and Path(folder or "", witness)) if path}
+        for path, name in needed.items():
+            if not path.exists():
+                raise DataError(f"cannot see {name}, which every node has to share at that path")
+        if folder:
+            os.chdir(folder)
+
+    def _record(self, model: Captioner | FeatureCache, name: str, data: bytes | None) -> Record:
+        """`data` is that of a photo in a shard."""
+        if data is None and os.path.isdir(name):  # noqa: PTH112  Path takes "" for a folder.
+            raise PhotoError(f"{name}: found no photos in this folder, or cannot list it")
+        if isinstance(model, FeatureCache):
+            data = photo_bytes(Path(name)) if data is None else data
+            return {"path": name, "key": model.add(data, name)}
+        if data is None:
+            return model.caption(name, **self._job.options).to_dict()
+        try:
+            return replace(model.caption(data, **self._job.options), path=name).to_dict()
+        except PhotoError as error:
+            raise PhotoError(f"{name}: {str(error).removeprefix('the photo: ')}") from error
+
+    def _records(self, paths: list[str], attempt: Attempt, errors: list[str]) -> Iterator[Record]:
+        model = self._model  # Before any photo can be blamed for a death.
+        for path in paths:
+            for name, data in shard_photos(path) if is_shard(path) else [(path, None)]:
+                try:
+                    attempt.begin(name)
+                    if isinstance(data, PhotoError):
+                        raise data
+                    yield self._record(model, name, data)
+                except PhotoError as error:
+                    errors.append(str(error))
+                    yield {"path": name, "error": str(error)}
+
+    def __call__(self, row: dict[str, Any]) -> dict[str, str]:
+        """Write one part. Doing it twice gives the same file, so Ray may retry it freely."""
+        job, (number, paths, witness) = self._job, json.loads(row["part"])
+        errors: list[str] = []
+        fatal = None
+        try:
+            self._enter(witness)
+            path = part_path(job.out, number, job.file_format)
+            attempt = Attempt(self._origin.attempts, number)
+            write_part(path, self._records(paths, attempt, errors), job.features)
+            attempt.end()
+        except (ScenecapError, OSError) as error:
+            fatal = f"on {socket.gethostname()}: {error}"
+        return {"outcome": json.dumps([errors, fatal])}

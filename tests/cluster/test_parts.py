@@ -1,0 +1,143 @@
+"""Shards, plans, result files and a worker's guards, without Ray."""
+
+import io
+import json
+import os
+import tarfile
+from dataclasses import replace
+
+import pyarrow.parquet as pq
+import pytest
+
+from scenecap.cluster.attempts import DEATHS, Attempt
+from scenecap.cluster.part_files import count_records, part_path, write_part
+from scenecap.cluster.plan import PLAN_FILE, find_inputs, plan_parts
+from scenecap.cluster.run import _alone_in
+from scenecap.cluster.shards import shard_photos
+from scenecap.cluster.worker import Job, Origin, Worker, outcome_of, part_row
+from scenecap.errors import DataError, PhotoError
+from scenecap.loading import SHIPPED, model_digest
+
+
+def pack(path, members, mode="w"):
+    with tarfile.open(path, mode, format=tarfile.USTAR_FORMAT) as archive:
+        for name, data in members.items():
+            info = tarfile.TarInfo(name)
+            info.size, info.type = len(data or b""), tarfile.REGTYPE if data else tarfile.SYMTYPE
+            archive.addfile(info, io.BytesIO(data or b""))
+    return str(path)
+
+
+def test_a_shard_gives_its_photos_and_reports_links(tmp_path):
+    members = {"./a.JPG": b"a", "a.txt": b"t", "._a.jpg": b"x", "b/c.png": b"c", "d.jpg": None}
+    shard = pack(tmp_path / "s.tar.xz", members, "w:xz")
+    *found, (name, error) = shard_photos(shard)
+    assert found == [(f"{shard}/a.JPG", b"a"), (f"{shard}/b/c.png", b"c")]
+    assert (name, "a link" in str(error)) == (f"{shard}/d.jpg", True)
+    for path, cause in (
+        (pack(tmp_path / "t.tar", {"a.txt": b"t"}), "no photos"),
+        ("x.tar", "no such"),
+    ):
+        ((_, error),) = shard_photos(path)
+        assert cause in str(error)
+
+
+@pytest.mark.parametrize("mode", ["w", "w:gz"])
+def test_no_cut_of_a_shard_loses_a_photo_unreported(tmp_path, mode):
+    members = {f"{n}.jpg": bytes(range(256)) * n for n in (1, 2, 3)}
+    path = tmp_path / "s.tar"
+    whole = list(shard_photos(pack(path, members, mode)))
+    data = path.read_bytes()
+    for size in range(0, min(len(data), 4096), 32):
+        path.write_bytes(data[:size])
+        if (found := list(shard_photos(str(path)))) != whole:
+            assert found[:-1] == whole[: len(found) - 1]
+            assert isinstance(found[-1][1], PhotoError)
+
+
+def test_a_damaged_header_is_not_taken_for_the_end(tmp_path):
+    path = tmp_path / "s.tar"
+    pack(path, {"a.jpg": b"a", "b.jpg": b"b"})
+    path.write_bytes(path.read_bytes().replace(b"b.jpg", b"c.jpg"))
+    assert "damaged after 1 photos" in str(list(shard_photos(str(path)))[-1][1])
+
+
+def test_a_plan_keeps_its_parts_and_gives_each_new_photo_one_place(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = [f"{n}.jpg" for n in range(20_000)]
+    first = plan_parts(tmp_path, ["s.tar", *names[100:], "./100.jpg"], {"n": 5})
+    assert (len(first[0]), first[-1]) == (256, ["s.tar"])
+    second = plan_parts(tmp_path, [*names, str(tmp_path / "s.tar")], {"n": 5})
+    assert second[: len(first)] == first
+    assert sorted(name for part in second for name in part) == sorted([*names, "s.tar"])
+
+
+def test_a_plan_refuses_another_run(tmp_path, monkeypatch):
+    plan_parts(tmp_path, ["a.jpg"], {"n": 5})
+    with pytest.raises(DataError, match="another n;"):
+        plan_parts(tmp_path, ["a.jpg"], {"n": 4})
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(DataError, match="relative to"):
+        plan_parts(tmp_path, ["a.jpg"], {"n": 5})
+    for text, cause in (('{"format_version": 2}', "newer"), ('{"format_v', "damaged")):
+        (tmp_path / PLAN_FILE).write_text(text)
+        with pytest.raises(DataError, match=cause):
+            plan_parts(tmp_path, ["a.jpg"], {"n": 5})
+    with _alone_in(tmp_path), pytest.raises(DataError, match="another run"), _alone_in(tmp_path):
+        pytest.fail("two runs share a folder")
+
+
+def test_a_folder_without_photos_stays_to_be_reported(tmp_path):
+    assert list(find_inputs([str(tmp_path), "gone.jpg"])) == [str(tmp_path), "gone.jpg"]
+
+
+def test_parquet_holds_the_same_records_in_one_schema(captioner, coffee, tmp_path):
+    record = captioner.caption(coffee).to_dict()
+    failure = {"path": os.fsdecode(b"caf\xe9.jpg"), "error": "damaged"}
+    write_part(part_path(tmp_path, 0, "parquet"), [failure], features=False)
+    write_part(part_path(tmp_path, 1, "parquet"), [record], features=False)
+    failed, read = pq.read_table(tmp_path).to_pylist()
+    assert read == record | {"error": None}
+    assert failed == dict.fromkeys(read) | {"path": "caf\\udce9.jpg", "error": "damaged"}
+
+
+@pytest.mark.parametrize("file_format", ["jsonl", "parquet"])
+def test_a_damaged_part_is_not_taken_for_done(tmp_path, file_format):
+    path = part_path(tmp_path, 0, file_format)
+    write_part(path, [{"path": "a", "key": "error"}, {"path": "b", "error": "x"}], features=True)
+    assert count_records(path) == (2, 1)
+    for size in (path.stat().st_size - 9, 0):
+        path.write_bytes(path.read_bytes()[:size])
+        with pytest.raises(DataError, match="delete it"):
+            count_records(path)
+
+
+@pytest.fixture
+def work(tmp_path, monkeypatch):
+    monkeypatch.setattr("torch.set_num_threads", lambda threads: None)
+    job = Job(tmp_path, "jsonl", "default", "cpu", True, 250, {})
+    (notes := tmp_path / "notes").mkdir()
+    origin = Origin(model_digest(SHIPPED), tmp_path / "cache", None, notes, (notes,))
+    return lambda row, **changes: outcome_of(Worker(job, replace(origin, **changes))(row))
+
+
+def test_a_node_that_differs_stops_the_run_and_writes_nothing(work, tmp_path):
+    (photo := tmp_path / "a.jpg").touch()
+    row = part_row(0, [str(photo)])
+    assert "another model" in work(row, model_digest="0")[1]
+    assert f"cannot see {tmp_path / 'out'}," in work(row, markers=(tmp_path / "out/x",))[1]
+    photo.unlink()
+    assert f"cannot see {photo}," in work(row)[1]
+    assert not list(tmp_path.glob("part-*"))
+
+
+def test_a_photo_that_kills_workers_gets_an_error_record(work, tmp_path, coffee, astronaut):
+    row = part_row(0, [str(coffee), str(astronaut)])
+    for _ in range(DEATHS):
+        Attempt(tmp_path / "notes", 0).begin(str(coffee))
+    assert work(row) == ([f"{coffee}: 3 workers died on this photo"], None)
+    records = map(json.loads, part_path(tmp_path, 0, "jsonl").read_text().splitlines())
+    assert [list(record) for record in records] == [["path", "error"], ["path", "key"]]
+    for _ in range(2 * DEATHS):
+        Attempt(tmp_path / "notes", 0)
+    assert "keep dying at the start of part 0" in work(row)[1]
