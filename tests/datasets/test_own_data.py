@@ -16,6 +16,11 @@ from scenecap.evaluation.matching import match
 from scenecap.evaluation.prediction_files import read_predictions
 from scenecap.evaluation.predictions import Prediction
 from scenecap.evaluation.references import read_references
+from scenecap.outputs.image_folder import Metadata
+from scenecap.outputs.layouts import Records
+from scenecap.outputs.sidecars import Sidecars
+from scenecap.outputs.table import Table
+from scenecap.results import Caption, Graph, Result
 from scenecap.training.data import gather
 
 ROWS = [
@@ -100,6 +105,26 @@ def test_evaluate_takes_them_on_both_sides(tmp_path, name):
     ]
 
 
+@pytest.mark.parametrize("export", ["c.csv", "c.jsonl", "metadata.jsonl", "sidecars"])
+def test_our_own_exports_read_back(tmp_path, monkeypatch, export):
+    monkeypatch.chdir(tmp_path)
+    said = EXPECTED | {"=c.jpg": ["=2 dogs", "-1 cat"], "=c.png": ["@home"]}
+    results = [
+        Result(name, 9, 9, tuple(Caption(text, 1, (), ()) for text in texts), Graph((), ()))
+        for name, texts in said.items()
+    ]
+    names = [str(write(Path(name))) for name in said]
+    if export == "sidecars":
+        path, sidecars = tmp_path, Sidecars(names, "skip")
+        for result in results:
+            sidecars.add(result, None)
+    else:
+        layout = {"c.csv": Table(), "c.jsonl": Records()}.get(export) or Metadata(names, tmp_path)
+        path = write(Path(export), layout.head + "".join(layout.entry(r, None) for r in results))
+    assert read(path) == {"all": said}
+    assert {p.photo: list(p.captions) for p in read_predictions(path)} == said
+
+
 def test_an_assumed_encoding_is_announced_once_with_a_word_to_check(tmp_path, caplog):
     read(saved(tmp_path, "sidecars"))
     assert not caplog.records
@@ -176,6 +201,7 @@ def test_ids_keep_one_spelling(tmp_path):
         ('{"file_name": "a.jpg", "label": "dog"}', "no record has a 'text'"),
         ('{"file_name": "a.jpg", "text": "A"}\n{"text": "B"}', "line 2: no 'file_name'"),
         ('{"file_name": "a.jpg", "text": 3}', "line 1: .* not text"),
+        ('{"file_name": "a.jpg", "text": "B", "captions": ["A"]}', "only the right field"),
         ("[" * 100_000, "not valid JSON"),
         (b"PK\x03\x04", "save it as CSV"),
         ("file,caption".encode("utf-16-le"), "save it as UTF-8"),

@@ -11,8 +11,7 @@ from urllib.parse import urlsplit
 
 from scenecap.errors import ScenecapError
 
-NO_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0", "ORT_DISABLE_TELEMETRY": "1"}
-"""Of Ray and of ONNX Runtime, which reads its variable when it is imported."""
+_NO_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0"}
 # Despite its name, this holds on Linux too. Without it Ray listens on every interface, and finds
 # its own address by opening a socket towards a public DNS server.
 _LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
@@ -24,7 +23,7 @@ _CONNECT_SECONDS = 10
 def on_loopback() -> Iterator[None]:
     """Ray nodes that are started in this block stay on 127.0.0.1 and report nothing."""
     with (
-        patch.dict(os.environ, NO_REPORTS | _LOOPBACK),
+        patch.dict(os.environ, _NO_REPORTS | _LOOPBACK),
         # Ray reads the variable once, and may have been imported already.
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
         # Even with the dashboard and usage reports off, Ray starts the dashboard's process, which
@@ -58,7 +57,7 @@ def connected(address: str | None, cpus: int | None = None) -> Iterator[None]:
     with ExitStack() as stack:
         # Ray's core prints an error about every Ray Data actor, although nothing is wrong.
         quiet = {"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}
-        stack.enter_context(patch.dict(os.environ, NO_REPORTS | quiet))
+        stack.enter_context(patch.dict(os.environ, _NO_REPORTS | quiet))
         if address is None:
             # Other users of this machine can reach its loopback too.
             token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}

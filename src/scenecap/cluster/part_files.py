@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias, get_args, get_origin, get_type_hints
@@ -24,7 +24,8 @@ _PLAIN = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_
 
 def _arrow_type(hint: Any) -> pa.DataType:
     if is_dataclass(hint):
-        return pa.struct({name: _arrow_type(h) for name, h in get_type_hints(hint).items()})
+        hints = get_type_hints(hint)
+        return pa.struct({field.name: _arrow_type(hints[field.name]) for field in fields(hint)})
     if get_origin(hint) is None:
         return _PLAIN[hint]
     inner = _arrow_type(get_args(hint)[0])  # Of a tuple, or of "X | None".
@@ -33,9 +34,9 @@ def _arrow_type(hint: Any) -> pa.DataType:
 
 def _schema(features: bool) -> pa.Schema:
     """Fixed, or a part of failures alone would not agree with the others."""
-    fields = [("path", pa.string()), ("key", pa.string())] if features else _arrow_type(Result)
+    columns = [("path", pa.string()), ("key", pa.string())] if features else _arrow_type(Result)
     version = {"scenecap_format_version": str(FORMAT_VERSION)}
-    return pa.schema([*fields, ("error", pa.string())], version)
+    return pa.schema([*columns, ("error", pa.string())], version)
 
 
 def _in_utf8(record: Record) -> Record:

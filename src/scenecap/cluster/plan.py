@@ -11,12 +11,12 @@ from scenecap.cluster.shards import SHARD_ENDINGS
 from scenecap.datasets.folders import find_files
 from scenecap.errors import DataError
 from scenecap.files import replacing
+from scenecap.outputs.picture_folder import CAPTIONS, GRAPH
 from scenecap.vision.photo_files import find_photos
 
 FORMAT_VERSION = 1
 PLAN_FILE = "_plan"
 """Readers of Parquet folders pass over names that start with an underscore."""
-_DRAWN = ".captions.png"
 _LARGEST_PART = 256
 _FEWEST_PARTS = 64
 
@@ -30,7 +30,9 @@ def find_inputs(paths: Iterable[str]) -> Iterator[str]:
     for path in paths:
         found = []
         if path and (folder := Path(path)).is_dir():
-            found = [photo for photo in find_photos(folder) if not photo.name.endswith(_DRAWN)]
+            found = [
+                photo for photo in find_photos(folder) if not photo.name.endswith((CAPTIONS, GRAPH))
+            ]
             found += find_files(folder, SHARD_ENDINGS)
         yield from list(map(str, found)) or [path]
 

@@ -1,7 +1,6 @@
 """`scenecap batch`: plan the parts, hand the unfinished ones to Ray Data, and count the results."""
 
 import logging
-import os
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from scenecap.cluster.connection import NO_REPORTS, connected
+from scenecap.cluster.connection import connected
 from scenecap.cluster.part_files import count_records, part_path
 from scenecap.cluster.plan import any_relative, find_inputs, plan_parts
 from scenecap.cluster.worker import Job, Origin, Worker, outcome_of, part_row
@@ -108,7 +107,6 @@ def _check_model(job: Job, folder: Path, local: bool) -> None:
 
 def run_batch(job: Job, paths: Sequence[str], address: str | None, workers: int | None) -> int:
     """Do what `job.out` still lacks. Returns how many of all its records are errors."""
-    os.environ.update(NO_REPORTS)
     out, folder = job.out, find_model(job.model)
     _check_model(job, folder, local=address is None)
     digest = model_digest(folder)

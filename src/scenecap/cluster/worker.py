@@ -13,7 +13,6 @@ import torch
 
 from scenecap.captioner import Captioner
 from scenecap.cluster.attempts import Attempt
-from scenecap.cluster.connection import NO_REPORTS
 from scenecap.cluster.part_files import Record, part_path, write_part
 from scenecap.cluster.plan import is_shard
 from scenecap.cluster.shards import shard_photos
@@ -70,7 +69,6 @@ class Worker:
         # The model loads with the first part: Ray would bury an error here in a traceback.
         self._job, self._origin = job, origin
         torch.set_num_threads(1)
-        os.environ.update(NO_REPORTS)
 
     @cached_property
     def _model(self) -> Captioner | FeatureCache:

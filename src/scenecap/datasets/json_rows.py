@@ -45,6 +45,9 @@ def _row(record: Any, place: str) -> Row:
         for at in (columns.id, columns.split)
     )
     texts = tuple(text for at in columns.captions for text in _texts(values[at]))
+    # Our own metadata.jsonl repeats the best caption as "text", which is what people then edit.
+    if "captions" in record and record.get("text") and record["text"] not in texts:
+        raise ValueError("its 'text' is not one of its 'captions'; keep only the right field")
     return Row(place, photo, texts, key, split)
 
 
