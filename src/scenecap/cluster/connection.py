@@ -55,9 +55,7 @@ def _check_listening(address: str) -> None:
 def connected(address: str | None, cpus: int | None = None) -> Iterator[None]:
     """Join the cluster at `address`. Without one, start a cluster of `cpus` for this block."""
     with ExitStack() as stack:
-        # Ray's core prints an error about every Ray Data actor, although nothing is wrong.
-        quiet = {"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}
-        stack.enter_context(patch.dict(os.environ, _NO_REPORTS | quiet))
+        stack.enter_context(patch.dict(os.environ, _NO_REPORTS))
         if address is None:
             # Other users of this machine can reach its loopback too.
             token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
