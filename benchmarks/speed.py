@@ -52,7 +52,6 @@ def _jpeg(path: Path, size: tuple[int, int], out: Path) -> Path:
 def warm(photos: Sequence[Path], peer_photos: int, scratch: Path) -> dict[str, object]:
     from benchmarks.peer import Peer
     from scenecap import Captioner
-    from scenecap.vision.photos import read_photo
 
     captioner, peer, watch = Captioner.from_pretrained(device="cpu"), Peer(), Watch()
     model = captioner._describer
@@ -61,7 +60,9 @@ def warm(photos: Sequence[Path], peer_photos: int, scratch: Path) -> dict[str, o
         result = watch("scenecap", captioner.caption, path)
         middle = [share * side for share in (0.25, 0.75) for side in (result.width, result.height)]
         watch("another region", captioner.caption, path, regions=[middle])
-        tokens = watch("detector", captioner._backbone, watch("reading", read_photo, path))
+        tokens = watch(
+            "detector", captioner._backbone, watch("reading", captioner._load, path).image
+        )
         graph, _ = watch("scene graph", model.heads.scene_graph, tokens)
         watch("five captions", model.describe, [graph], 5, model.decoding)
         if number < peer_photos:

@@ -1,5 +1,6 @@
 """Several captions for a photo, each about one part of the scene, each noun tied to a box."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from scenecap.errors import DataError, ModelError, PhotoError, RegionError, ScenecapError
@@ -22,6 +23,9 @@ __all__ = [
     "Result",
     "ScenecapError",
 ]
+
+# ONNX Runtime reads this when it is imported; its own switch does not stop it calling home.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> Any:

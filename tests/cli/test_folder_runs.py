@@ -11,19 +11,13 @@ import time
 from pathlib import Path
 
 import pytest
-import typer
 from typer.testing import CliRunner
 
 from scenecap import DataError
-from scenecap.cli.caption import caption
+from scenecap.cli.app import app
 from scenecap.cli.folder_run import list_photos, photo_jobs
-from scenecap.cli.graph import graph
 from scenecap.outputs.streams import open_output
 from scenecap.vision.photos import load_photo
-
-app = typer.Typer(rich_markup_mode=None)
-app.command()(caption)
-app.command()(graph)
 
 
 def run(command):

@@ -130,8 +130,9 @@ def test_new_words_leave_the_old_ones_their_weights():
     assert torch.equal(grown.tokens[new.encode(["[zorb]"])[0]], network.tokens.mean(0))
 
 
-def test_a_common_noun_that_no_label_supports_becomes_one():
-    scenes = [Scene(str(n), f"{n}.jpg", (Reference("A dog by a centrifuge."),)) for n in range(5)]
+def test_a_common_new_noun_becomes_a_label():
+    caption = Reference("A chap and a dog by a centrifuge.")
+    scenes = [Scene(str(n), f"{n}.jpg", (caption,)) for n in range(5)]
     parent = Parent.load("default")
     assert parent.heads_for(scenes).names.objects == (*parent.heads.names.objects, "centrifuge")
     assert parent.heads_for(scenes[:4]) is parent.heads

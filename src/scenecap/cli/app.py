@@ -10,8 +10,10 @@ from typing import Annotated
 
 import typer
 
+from scenecap.cli.batch import batch
 from scenecap.cli.caption import caption
 from scenecap.cli.evaluate import evaluate
+from scenecap.cli.graph import graph
 from scenecap.cli.serve import serve
 from scenecap.cli.train import train
 from scenecap.errors import ScenecapError
@@ -24,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (caption, serve, train, evaluate):
+for command in (caption, graph, serve, batch, train, evaluate):
     app.command()(command)
 
 

@@ -43,7 +43,7 @@ def evaluate(
     ],
     predictions: Annotated[
         Path | None,
-        typer.Argument(help="Our JSON Lines, COCO results or a GVD submission."),
+        typer.Argument(help="Our JSON Lines, COCO results, a table or a GVD submission."),
     ] = None,
     split: Annotated[
         str | None, _file(None, "By default, the split that the predictions are in.", "NAME")

@@ -15,7 +15,8 @@ def train(
         list[Path],
         typer.Argument(
             metavar="DATASET...",
-            help="Captions files, or folders in COCO's or the Entities layout.",
+            help="COCO or Karpathy JSON, a token file, a CSV or TSV, or a folder with Entities, "
+            "metadata.jsonl or .txt sidecars.",
         ),
     ],
     out: Annotated[Path, typer.Option(help="The model folder. The same command resumes in it.")],

@@ -13,6 +13,7 @@ from scenecap.datasets.scenes import Scene
 from scenecap.describing.pointer import labels_of
 from scenecap.language.names import NameVocabulary
 from scenecap.language.vocabulary import Vocabulary
+from scenecap.language.wordnet import is_kind_of, noun_lemma
 from scenecap.loading import find_model, load_describer, model_digest
 from scenecap.model.checkpoint import Checkpoint
 from scenecap.training.config import Preset
@@ -50,7 +51,10 @@ class Parent:
         return replace(chosen, model=config, decoding=self.checkpoint.decoding)
 
     def heads_for(self, scenes: Sequence[Scene]) -> GraphHeads:
-        """With a label for each common noun that has none, or the gate would never let it by."""
+        """With a label for each common noun that is new, or the gate might never let it by."""
+        vocabulary = self.checkpoint.vocabulary
+        if not isinstance(vocabulary, NameVocabulary):
+            return self.heads
         photos = Counter(
             lemma
             for scene in scenes
@@ -58,11 +62,17 @@ class Parent:
         )
         labels = labels_of(self.heads)
         common = sorted(noun for noun, count in photos.items() if count >= _PHOTOS_FOR_A_LABEL)
-        new = [noun for noun in common if labels.closest(noun) is None]
-        if not new or not self.checkpoint.network.config.pointer:
+        known = set(map(noun_lemma, vocabulary.names))
+        # Any person's node is evidence enough for a new word for a person.
+        new = [
+            noun
+            for noun in common
+            if noun not in known and labels.exactly(noun) is None and not is_kind_of(noun, "person")
+        ]
+        if not new:
             return self.heads
         log.info("New labels for the detector: %s", ", ".join(new))
-        return self.heads.with_labels(dict.fromkeys(new))
+        return self.heads.with_labels({noun: labels.closest(noun) for noun in new})
 
     @torch.no_grad()
     def pass_on(self, network: nn.Module, vocabulary: Vocabulary | NameVocabulary) -> None:
