@@ -27,7 +27,6 @@ from scenecap.files import cache_home
 from scenecap.loading import SHIPPED
 from scenecap.vision.heads import GraphHeads
 
-PROGRAM = "import typer; from scenecap.cli.batch import batch; typer.run(batch)"
 app = typer.Typer(rich_markup_mode=None)
 app.command()(batch)
 
@@ -37,7 +36,7 @@ def invoke(*arguments):
 
 
 def start(folder, *arguments):
-    command = [sys.executable, "-c", PROGRAM, *map(str, arguments)]
+    command = [sys.executable, "-m", "scenecap", "batch", *map(str, arguments)]
     return subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True)
 
 

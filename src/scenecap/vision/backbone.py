@@ -68,7 +68,7 @@ def download_owlvit() -> Path:
     )
 
 
-def _pixels(photo: Image.Image, side: int) -> np.ndarray:
+def pixels_of(photo: Image.Image, side: int) -> np.ndarray:
     """Squash to a square, as OWL-ViT was trained: (1, 3, side, side)."""
     square = np.asarray(photo.resize((side, side), Image.Resampling.BICUBIC), np.float32)
     return np.ascontiguousarray(((square / 255 - _MEAN) / _STD).transpose(2, 0, 1)[None])
@@ -93,7 +93,7 @@ class OnnxBackbone:
         self._session = cached_session(name, lambda: _convert(settings.side), threads)
 
     def __call__(self, photo: Image.Image) -> torch.Tensor:
-        (tokens,) = self._session.run(None, {"pixels": _pixels(photo, self._side)})
+        (tokens,) = self._session.run(None, {"pixels": pixels_of(photo, self._side)})
         return torch.from_numpy(tokens[0]).half()
 
 
@@ -110,7 +110,7 @@ class TorchBackbone:
 
     @torch.no_grad()
     def __call__(self, photo: Image.Image) -> torch.Tensor:
-        pixels = torch.from_numpy(_pixels(photo, self._settings.side)).to(self._settings.device)
+        pixels = torch.from_numpy(pixels_of(photo, self._settings.side)).to(self._settings.device)
         hidden = self._tower(pixels, interpolate_pos_encoding=True).last_hidden_state[0]
         hidden = self._tower.get_submodule("post_layernorm")(hidden)
         return torch.cat([hidden[:1], self._norm(hidden[1:] * hidden[:1])]).half().cpu()
