@@ -24,7 +24,7 @@ from scenecap.model.pointer.steps import TorchSteps
 from scenecap.training.config import TrainConfig
 from scenecap.training.pointer.examples import Told
 from scenecap.training.pointer.lessons import Lesson, Lessons
-from scenecap.training.pointer.likelihood import caption_marks
+from scenecap.training.pointer.likelihood import Forced, caption_marks, surprise
 from scenecap.training.pointer.objective import PointerObjective
 from scenecap.training.pointer.rollouts import roll_out
 
@@ -201,6 +201,17 @@ def told(sentence, slots, *names):
     members = np.array([np.isin(np.arange(slots), own) for _, own, _ in names])
     rows = np.array([(position, own[0], target) for position, own, target in names])
     return Told(np.array([*VOCABULARY.encode(sentence.split()), END]), rows, members)
+
+
+def test_a_word_beyond_the_ceiling_is_pushed_down_no_further(scene):
+    network, graph, (red,) = network_of(), scene(("dog", 0.9)), VOCABULARY.encode(["red"])
+    network.token_bias.data[red] = -30
+    caption = told("red [dog]", 2, (1, [1], COPY_SINGULAR))
+    both = [Forced(0, caption, np.zeros(1, bool), ceiling) for ceiling in (np.inf, 10)]
+    free, held = surprise(network, network.encode([graph]), [graph], both).words
+    assert held < 20 < 30 < free
+    slopes = [torch.autograd.grad(w, network.token_bias, retain_graph=True) for w in (free, held)]
+    assert [slope[red].item() for (slope,) in slopes] == pytest.approx([-1, 0], abs=1e-4)
 
 
 def test_marks_follow_the_sentence(scene):

@@ -31,6 +31,8 @@ class Forced(NamedTuple):
     photo: int
     told: Told
     seeds: np.ndarray
+    ceiling: float = np.inf
+    """The most that one choice can count for. Beyond it there is no gradient."""
 
 
 class Surprise(NamedTuple):
@@ -66,7 +68,7 @@ def surprise(
     shape, slots = (len(captions[order[0]].told.tokens), len(captions)), scenes.slots.shape[1]
     tokens, names = np.full(shape, -1), np.full((*shape, 2), -1)
     members, marked = np.zeros((*shape, slots), bool), np.zeros((*shape, slots, MARKS), bool)
-    for column, (photo, told, seeds) in enumerate(captions[index] for index in order):
+    for column, (photo, told, seeds, _) in enumerate(captions[index] for index in order):
         length, positions = len(told.tokens), told.names[:, 0]
         tokens[:length, column], names[positions, column] = told.tokens, told.names[:, 1:]
         members[positions, column, : told.members.shape[1]] = told.members
@@ -79,7 +81,8 @@ def surprise(
 
     def by_caption(losses: Tensor, where: np.ndarray) -> Tensor:
         owners = rows(np.broadcast_to(order, shape), where)
-        return losses.new_zeros(len(captions)).index_add(0, owners, losses)
+        ceilings = losses.new_tensor([caption.ceiling for caption in captions])[owners]
+        return losses.new_zeros(len(captions)).index_add(0, owners, losses.minimum(ceilings))
 
     layout = Layout.of(photos[real], network.device)
     marks = layout.spread(rows(marked)).float()

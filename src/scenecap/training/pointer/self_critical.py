@@ -7,16 +7,21 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
+from scenecap.graph.scene_graph import SceneGraph
 from scenecap.model.pointer.evidence import Evidence, Lexicon
 from scenecap.training.loop import Step
+from scenecap.training.pointer.lessons import Lesson
 from scenecap.training.pointer.likelihood import Forced, surprise
 from scenecap.training.pointer.objective import PointerObjective
 from scenecap.training.pointer.rewards import Rewards
 from scenecap.training.pointer.rollouts import roll_out
 
 _SAMPLES = 5
+_UNLIKELY_ENOUGH = 4.0
+"""The gate can force a word that the network all but rules out. Were such a word of a poor sample
+pushed down further, the loss would fall without end and the sentences fall apart."""
 
 
 def advantages(rewards: np.ndarray) -> np.ndarray:
@@ -26,7 +31,11 @@ def advantages(rewards: np.ndarray) -> np.ndarray:
 
 
 class SelfCritical(nn.Module):
-    """It has the items and the batches of the first stage."""
+    """It has the items and the batches of the first stage.
+
+    Only photos are sampled. In a text-only scene's graph, salience gives away what the references
+    name, so its rewards would teach the decoder to list nodes.
+    """
 
     def __init__(self, first: PointerObjective, lexicon: Lexicon, caution: float) -> None:
         super().__init__()
@@ -34,9 +43,21 @@ class SelfCritical(nn.Module):
         truths = [lesson.truth for _, lesson in first.lessons.photos]
         self._rewards = Rewards(first.config, lexicon.labels, truths)
 
+    def _recall(
+        self, batch: Sequence[tuple[SceneGraph, Lesson]], rng: np.random.Generator
+    ) -> Tensor:
+        """The surprise per token of one reference of each scene."""
+        network, graphs = self.first.network, [graph for graph, _ in batch]
+        told = [lesson.told[rng.integers(len(lesson.told))] for _, lesson in batch]
+        captions = [Forced(row, one, self.first.seeds(one, rng)) for row, one in enumerate(told)]
+        found = surprise(network, network.encode(graphs), graphs, captions)
+        return torch.stack(found).sum() / sum(len(one.tokens) for one in told)
+
     def forward(self, items: Sequence[int], rng: np.random.Generator, epoch: int) -> Step:
         first, network = self.first, self.first.network
-        graphs, lessons = zip(*first.batch(items, epoch), strict=True)
+        network.eval()  # With dropout, the samples would come from another policy than is scored.
+        batch = first.batch(items, epoch)
+        graphs, lessons = zip(*batch[: len(items)], strict=True)
         told = [lesson.told[rng.integers(len(lesson.told))] for lesson in lessons]
         seeds = [first.seeds(one, rng) for one in told]
         evidence = [
@@ -48,18 +69,21 @@ class SelfCritical(nn.Module):
         said = [[rollout.said() for rollout in pool] for pool in pools]
         cider, rewards = self._rewards(said, [lesson.truth for lesson in lessons])
 
-        # A reference follows each photo's samples: reward alone would narrow the vocabulary.
-        captions = [
-            Forced(photo, one, seeds[photo])
-            for photo, pool in enumerate(pools)
-            for one in (*(rollout.told() for rollout in pool), told[photo])
-        ]
+        gains, captions = advantages(rewards), []
+        for photo, pool in enumerate(pools):
+            for rollout, gain in zip(pool, gains[photo], strict=True):
+                ceiling = _UNLIKELY_ENOUGH if gain < 0 else np.inf
+                captions.append(Forced(photo, rollout.told(), seeds[photo], ceiling))
+            # Reward alone would narrow the vocabulary.
+            captions.append(Forced(photo, told[photo], seeds[photo]))
         found = surprise(network, scenes, graphs, captions)
         total = (found.words + found.slots + found.names).view(len(pools), -1)
         tokens = sum(len(one.tokens) for one in told)
-        weights = torch.from_numpy(advantages(rewards)).to(total)
+        weights = torch.from_numpy(gains).to(total)
         step = Step()
         step.add("policy", (weights * total[:, :-1]).sum() / (_SAMPLES * tokens), 1.0)
         step.add("references", total[:, -1].sum() / tokens, first.config.reference_weight)
+        if unseen := batch[len(items) :]:
+            step.add("text_only", self._recall(unseen, rng), first.config.reference_weight)
         step.figures |= {"reward": float(rewards.mean()), "cider": 100 * float(cider.mean())}
         return step
