@@ -203,15 +203,18 @@ def told(sentence, slots, *names):
     return Told(np.array([*VOCABULARY.encode(sentence.split()), END]), rows, members)
 
 
-def test_a_word_beyond_the_ceiling_is_pushed_down_no_further(scene):
-    network, graph, (red,) = network_of(), scene(("dog", 0.9)), VOCABULARY.encode(["red"])
-    network.token_bias.data[red] = -30
-    caption = told("red [dog]", 2, (1, [1], COPY_SINGULAR))
-    both = [Forced(0, caption, np.zeros(1, bool), ceiling) for ceiling in (np.inf, 10)]
-    free, held = surprise(network, network.encode([graph]), [graph], both).words
-    assert held < 20 < 30 < free
-    slopes = [torch.autograd.grad(w, network.token_bias, retain_graph=True) for w in (free, held)]
-    assert [slope[red].item() for (slope,) in slopes] == pytest.approx([-1, 0], abs=1e-4)
+def test_a_sample_is_scored_among_the_choices_that_were_open(scene):
+    # It wants to name something at every step, and has one thing to name.
+    network, graph = network_of(), scene(("dog", 0.9), ("cat", 0.1))
+    network.token_bias.data[NAME] = 40
+    scenes, evidence = network.encode([graph]), Evidence(LEXICON, graph.objects, 0.3)
+    ((sample,),) = roll_out(network, VOCABULARY, scenes, [graph], [evidence], 1)
+    both = [Forced(0, sample.told(), np.zeros(2, bool), own) for own in (None, sample.limits())]
+    found = surprise(network, scenes, [graph], both)
+    assert found.words[0] > 30 * (len(sample.tokens) - 1) > 0
+    assert found.words[1] < 5 * len(sample.tokens)
+    assert found.slots[0] > 0.01
+    assert found.slots[1].item() == pytest.approx(0, abs=1e-5)
 
 
 def test_marks_follow_the_sentence(scene):

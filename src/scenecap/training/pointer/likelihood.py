@@ -25,14 +25,24 @@ from scenecap.model.pointer.network import (
 from scenecap.training.pointer.examples import Told
 
 
+class Limits(NamedTuple):
+    """What the gate and the rules added to the logits while a caption was sampled."""
+
+    words: np.ndarray
+    """(T, plain words)."""
+    slots: np.ndarray
+    """(M, S), for each name."""
+    names: np.ndarray
+    """(M, names)."""
+
+
 class Forced(NamedTuple):
     """A caption of graph number `photo`, said with seeds (N,) marked."""
 
     photo: int
     told: Told
     seeds: np.ndarray
-    ceiling: float = np.inf
-    """The most that one choice can count for. Beyond it there is no gradient."""
+    limits: Limits | None = None
 
 
 class Surprise(NamedTuple):
@@ -81,8 +91,16 @@ def surprise(
 
     def by_caption(losses: Tensor, where: np.ndarray) -> Tensor:
         owners = rows(np.broadcast_to(order, shape), where)
-        ceilings = losses.new_tensor([caption.ceiling for caption in captions])[owners]
-        return losses.new_zeros(len(captions)).index_add(0, owners, losses.minimum(ceilings))
+        return losses.new_zeros(len(captions)).index_add(0, owners, losses)
+
+    def limited(logits: Tensor, kind: str, where: np.ndarray) -> Tensor:
+        if not any(caption.limits for caption in captions):
+            return logits
+        added, columns = np.zeros(logits.shape, np.float32), where.nonzero()[1]
+        for column, index in enumerate(order):
+            if (limits := captions[index].limits) and len(own := getattr(limits, kind)):
+                added[columns == column] = own
+        return logits + torch.from_numpy(added).to(logits.device)
 
     layout = Layout.of(photos[real], network.device)
     marks = layout.spread(rows(marked)).float()
@@ -94,13 +112,13 @@ def surprise(
         hidden.append(state[0])
     states = network.read(scenes, inputs, torch.cat(hidden), layout, marks)
 
-    words = cross_entropy(
-        network.word_logits(states), rows(np.where(naming, NAME, tokens)), reduction="none"
-    )
+    logits = limited(network.word_logits(states), "words", real)
+    words = cross_entropy(logits, rows(np.where(naming, NAME, tokens)), reduction="none")
     chosen = torch.from_numpy(np.flatnonzero(naming[real])).to(network.device)
-    pointed = network.slot_logits(scenes, states, layout, marks)[chosen].float().log_softmax(1)
+    logits = network.slot_logits(scenes, states, layout, marks)[chosen].float()
+    pointed = limited(logits, "slots", naming).log_softmax(1)
     missed = -pointed.masked_fill(~rows(members, naming), -1e4).logsumexp(1)
     own = scenes.slots.flatten(0, 1).index_select(0, rows(photos * slots + names[..., 0], naming))
-    logits = network.name_logits(states[chosen], own)
+    logits = limited(network.name_logits(states[chosen], own), "names", naming)
     wrong = cross_entropy(logits, rows(names[..., 1], naming), reduction="none")
     return Surprise(by_caption(words, real), by_caption(missed, naming), by_caption(wrong, naming))

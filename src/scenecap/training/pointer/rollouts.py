@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -26,10 +27,23 @@ from scenecap.model.pointer.network import (
 )
 from scenecap.training.examples import MAX_WORDS
 from scenecap.training.pointer.examples import Told
+from scenecap.training.pointer.likelihood import Limits
 from scenecap.training.pointer.rewards import Name, Said
 
 _TRIED = 6
 """Tokens drawn at each step, without replacement, since the rules refuse some."""
+_CLOSED = -1e4
+
+
+class Offer(NamedTuple):
+    """The choices of one step."""
+
+    allowed: np.ndarray
+    """(tokens,)."""
+    chances: np.ndarray
+    """(names,) of each name, given that the step names something."""
+    free: np.ndarray
+    """(S,) the slots that may be pointed at."""
 
 
 @dataclass
@@ -41,26 +55,43 @@ class Rollout:
     tokens: list[int] = field(default_factory=list)
     """As the network reads them, which differs from the draft's for a copied label."""
     names: list[tuple[int, int, int]] = field(default_factory=list)
+    offers: list[Offer] = field(default_factory=list)
+    """For each token, what it was drawn from."""
 
-    def take(self, choices: Sequence[int], slot: int) -> bool:
+    def take(self, choices: Sequence[int], slot: int, offer: Offer) -> bool:
         """Add the first choice that the rules allow. False once the sentence is over."""
         first, pointer = len(self.vocabulary.plain), np.zeros(len(self.evidence.objects))
         pointer[slot - 1] = 1
         for choice in choices:
-            if choice == END:
-                if self.rules.may_end(self.draft, ()):
-                    self.tokens.append(END)
-                    return False
-                continue
+            if choice == END and self.rules.may_end(self.draft, ()):
+                self.tokens.append(END)
+                self.offers.append(offer)
+                return False
             token, target = choice, choice - first
             if COPY_SINGULAR <= target < UNKNOWN_NAME:
                 token = first + int(self.evidence.copies[slot - 1, target])
-            if longer := self.rules.extend(self.draft, token, pointer):
+            if choice != END and (longer := self.rules.extend(self.draft, token, pointer)):
                 self.names += [(len(self.tokens), slot, target)] if target >= 0 else []
                 self.tokens.append(token if token < len(self.vocabulary) else choice)
+                self.offers.append(offer)
                 self.draft = longer
                 return True
+            offer.allowed[choice] = False
         return False
+
+    def limits(self) -> Limits | None:
+        """With these, a choice is scored among those that were open.
+
+        Scored among all, a word that the gate forced on a poor sample could be made unlikelier
+        without end, and training would do little else.
+        """
+        if not self.offers:
+            return None
+        allowed, chances, free = map(np.stack, zip(*self.offers, strict=True))
+        first, naming = len(self.vocabulary.plain), [position for position, _, _ in self.names]
+        closed = np.where(allowed, np.float32(0), np.float32(_CLOSED))
+        closed[:, NAME] = np.log((chances * allowed[:, first:]).sum(1) + 1e-30)
+        return Limits(closed[:, :first], _CLOSED * ~free[naming], closed[naming, first:])
 
     def told(self) -> Told:
         members = np.zeros((len(self.names), len(self.evidence.objects) + 1), bool)
@@ -141,16 +172,17 @@ def roll_out(
         slots = _with_noise(pointer.log()).argmax(1)
         words = network.word_logits(states).float().log_softmax(1)
         named = network.name_logits(states, scenes.slots[photos, slots]).float().log_softmax(1)
-        named += words[:, NAME, None] + pointer.sum(1, keepdim=True).log()
+        named += pointer.sum(1, keepdim=True).log()
         allowed = torch.cat([plain[photos], names[photos, slots]], 1)
-        drawn = _with_noise(torch.cat([words, named], 1).masked_fill(~allowed, -torch.inf))
+        joint = torch.cat([words, named + words[:, NAME, None]], 1)
+        drawn = _with_noise(joint.masked_fill(~allowed, -torch.inf))
         values, choices = drawn.topk(min(_TRIED, drawn.shape[1]))
         choices = choices.masked_fill(values.isinf(), END)
 
-        going = []
+        going, offers = [], map(Offer, *(x.cpu().numpy() for x in (allowed, named.exp(), free)))
         for row, options, slot in zip(live.tolist(), choices.tolist(), slots.tolist(), strict=True):
             rollout, nodes = rollouts[row], by_row[row, 1:]
-            going.append(rollout.take(options, slot))
+            going.append(rollout.take(options, slot, next(offers)))
             nodes[:, JUST_NAMED] = 0
             if going[-1] and (members := list(rollout.draft.nodes[-1])):
                 nodes[members, WANTED], nodes[members, NAMED], nodes[members, JUST_NAMED] = 0, 1, 1

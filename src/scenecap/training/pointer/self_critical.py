@@ -19,9 +19,6 @@ from scenecap.training.pointer.rewards import Rewards
 from scenecap.training.pointer.rollouts import roll_out
 
 _SAMPLES = 5
-_UNLIKELY_ENOUGH = 4.0
-"""The gate can force a word that the network all but rules out. Were such a word of a poor sample
-pushed down further, the loss would fall without end and the sentences fall apart."""
 
 
 def advantages(rewards: np.ndarray) -> np.ndarray:
@@ -69,17 +66,15 @@ class SelfCritical(nn.Module):
         said = [[rollout.said() for rollout in pool] for pool in pools]
         cider, rewards = self._rewards(said, [lesson.truth for lesson in lessons])
 
-        gains, captions = advantages(rewards), []
+        captions = []
         for photo, pool in enumerate(pools):
-            for rollout, gain in zip(pool, gains[photo], strict=True):
-                ceiling = _UNLIKELY_ENOUGH if gain < 0 else np.inf
-                captions.append(Forced(photo, rollout.told(), seeds[photo], ceiling))
+            captions += [Forced(photo, one.told(), seeds[photo], one.limits()) for one in pool]
             # Reward alone would narrow the vocabulary.
             captions.append(Forced(photo, told[photo], seeds[photo]))
         found = surprise(network, scenes, graphs, captions)
         total = (found.words + found.slots + found.names).view(len(pools), -1)
         tokens = sum(len(one.tokens) for one in told)
-        weights = torch.from_numpy(gains).to(total)
+        weights = torch.from_numpy(advantages(rewards)).to(total)
         step = Step()
         step.add("policy", (weights * total[:, :-1]).sum() / (_SAMPLES * tokens), 1.0)
         step.add("references", total[:, -1].sum() / tokens, first.config.reference_weight)
