@@ -27,6 +27,9 @@ BOXES = {
     "coffee": [(170, 18, 412, 305), (1, 1, 600, 400), (322, 65, 425, 325)],
 }
 
+# Two workers with two spinning threads each would be slower than one. They inherit this.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None)
 settings.load_profile("quick")
 
