@@ -7,10 +7,6 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import TypeVar
 
-from rich.console import Console
-from rich.markup import escape
-from rich.progress import MofNCompleteColumn, Progress
-
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 _LOG_EVERY = 30
@@ -18,6 +14,10 @@ _LOG_EVERY = 30
 
 def progress(items: Iterable[T], total: int, what: str) -> Iterator[T]:
     if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import MofNCompleteColumn, Progress
+
         # Rich would otherwise send what is printed to standard output through its own stream.
         columns = *Progress.get_default_columns(), MofNCompleteColumn()
         console = Console(stderr=True)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
+from scenecap.vision.objects import Detections
+
 
 @dataclass(frozen=True)
 class Seen:
@@ -14,6 +16,8 @@ class Seen:
     """Width and height of the upright, full-size photo."""
     tokens: Tensor
     """(1 + P, 768) in fp16: 400 kB."""
+    detections: Detections
+    """By the model's own heads, without a user's labels."""
     preview: bytes | None = None
     """A small JPEG to draw on, for a photo that has no path to be read from again."""
 

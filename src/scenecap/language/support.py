@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -36,7 +36,12 @@ _SETTINGS = (
 
 def is_setting(noun: str) -> bool:
     """Whether a noun names where things are (a park, a street, snow) rather than a thing."""
-    return any(is_kind_of(noun, kind) for kind in _SETTINGS)
+    return not _setting_senses().isdisjoint(senses_above(noun))
+
+
+@cache
+def _setting_senses() -> frozenset[int]:
+    return frozenset(sense for kind in _SETTINGS for sense in senses(kind))
 
 
 def is_part(noun: str) -> bool:

@@ -16,7 +16,7 @@ from scenecap.graph.boxes import Box
 from scenecap.graph.scene_graph import FEATURE_SIZE, GraphNames, SceneGraph
 from scenecap.storage import load_weights, read_settings, save_weights, write_settings
 from scenecap.vision.backbone import PATCH
-from scenecap.vision.objects import ObjectHead
+from scenecap.vision.objects import Detections, ObjectHead
 from scenecap.vision.relations import RelationHead
 from scenecap.vision.text import EMBEDDING_SIZE, embed_texts
 
@@ -72,11 +72,15 @@ class GraphHeads(nn.Module):
 
     @torch.no_grad()
     def scene_graph(
-        self, tokens: Tensor, regions: Sequence[Box] = ()
+        self, tokens: Tensor, regions: Sequence[Box] = (), found: Detections | None = None
     ) -> tuple[SceneGraph, list[int]]:
-        """The graph of a photo's tokens (1 + P, 768), and the node of each pointed-at region."""
+        """The graph of a photo's tokens (1 + P, 768), and the node of each pointed-at region.
+
+        `found` saves time if these heads have already detected its objects.
+        """
         patches = tokens[1:].float()
-        found, pointed = self.objects.point_at(patches, self.objects.detect(patches), regions)
+        found = found or self.objects.detect(patches)
+        found, pointed = self.objects.point_at(patches, found, regions)
         objects = self.objects.score(patches, found)
         logits = self.attributes(torch.from_numpy(objects.features).float())
         triples, scores = self.relations.triples(objects, self.label_vectors)

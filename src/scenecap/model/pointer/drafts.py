@@ -1,7 +1,7 @@
 """A sentence in the making, and the rules for what may come next."""
 
 from collections.abc import Container
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -37,6 +37,10 @@ class Draft:
     @property
     def named(self) -> list[int]:
         return [node for nodes in self.nodes for node in nodes]
+
+    def scored(self, log_prob: float, value: float) -> "Draft":
+        """With the next token's log-probability added, and the value that results."""
+        return Draft(self.tokens, self.nodes, self.count, self.log_prob + log_prob, value)
 
 
 class Rules:
@@ -95,9 +99,8 @@ class Rules:
             if not nodes:
                 return None
             count = None
-        return replace(
-            draft, tokens=(*draft.tokens, token), nodes=(*draft.nodes, nodes), count=count
-        )
+        tokens = (*draft.tokens, token)
+        return Draft(tokens, (*draft.nodes, nodes), count, draft.log_prob, draft.value)
 
     def _nodes(self, draft: Draft, name: int, pointer: np.ndarray) -> tuple[int, ...]:
         evidence, count = self._evidence, draft.count

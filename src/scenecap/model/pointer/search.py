@@ -1,7 +1,7 @@
 """Evidence-gated beam search over one photo."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -103,7 +103,8 @@ class Search:
         """Log-probabilities (R, tokens), the pointer over nodes (R, N) and the LSTM's state."""
         found = self._steps.step(np.array(list(map(self._previous, drafts))), marks, memory)
         names = self._names(found.states, found.pointer * found.words[:, NAME, None])
-        log_probs = np.log(np.concatenate([found.words, names], 1) + 1e-30)
+        log_probs = np.concatenate([found.words, names], 1)
+        np.log(np.add(log_probs, 1e-30, out=log_probs), out=log_probs)
         return log_probs, found.pointer[:, 1:], (found.hidden, found.cell)
 
     def _names(self, states: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -114,11 +115,11 @@ class Search:
         names = np.zeros((len(weights), len(self._evidence.names)), np.float32)
         rows, slots = np.nonzero(weights >= np.maximum(weights.max(1, keepdims=True) / 16, 1e-3))
         if len(rows):
-            mixing = np.zeros((len(weights), len(rows)), np.float32)
-            mixing[rows, np.arange(len(rows))] = shares = weights[rows, slots]
-            chances = self._steps.names(states[rows], slots)
-            names[:, : chances.shape[1]] = mixing @ chances
-            copied = chances[:, :UNKNOWN_NAME] * (shares * (slots > 0))[:, None]
+            chances = self._steps.names(states[rows], slots) * weights[rows, slots, None]
+            # Not a matrix product: BLAS's threads would spin on, and slow the next photo.
+            for row, own in zip(rows.tolist(), chances, strict=True):
+                names[row, : len(own)] += own
+            copied = chances[:, :UNKNOWN_NAME] * (slots > 0)[:, None]
             np.add.at(names, (rows[:, None], self._evidence.copies[slots - 1]), copied)
         return names
 
@@ -147,9 +148,7 @@ class Search:
                 row[list(others[draft.tokens[-1]])] -= decoding.variety
             row[END] -= _UNNAMED_SEED * len(set(beam.seeds) - set(draft.named))
             if rules.may_end(draft, self._said):
-                beam.fallbacks.append(
-                    replace(draft, log_prob=draft.log_prob + ending, value=row[END])
-                )
+                beam.fallbacks.append(draft.scored(ending, row[END]))
         length = len(drafts[0].tokens)
         if length == decoding.max_words:
             values[:, END + 1 :] = -np.inf
@@ -158,8 +157,7 @@ class Search:
         for index in self._candidates(values):
             parent, token = divmod(index, values.shape[1])
             draft = drafts[parent]
-            log_prob = draft.log_prob + float(log_probs[parent, token])
-            scored = replace(draft, log_prob=log_prob, value=float(values[parent, token]))
+            scored = draft.scored(float(log_probs[parent, token]), float(values[parent, token]))
             if token == END:
                 beam.finished += [scored] if rules.may_end(draft, self._said) else []
             elif (longer := rules.extend(scored, token, pointer[parent])) and (
