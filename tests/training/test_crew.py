@@ -26,7 +26,8 @@ class Plane(torch.nn.Module):
 # Seven items in threes: the shares are uneven, and the last leaves one process idle.
 config = TrainConfig(epochs=3, batch=3, learning_rate=0.3, schedule="one-cycle", clip_norm=50)
 crew, out, alone, joined = find_crew("cpu"), Path(sys.argv[1]), Plane(), Plane()
-assert crew.size == 2
+assert type(crew) is not Crew
+assert crew.size == int(sys.argv[2])
 expected = loop.fit(alone, range(7), config, out / f"alone{crew.rank}", crew=Crew())
 found = loop.fit(joined, range(7), config, out / "joined", crew=crew)
 assert alone.weights.abs().min() > 0.1
@@ -61,7 +62,13 @@ def two_processes(*arguments, **variables):
 
 
 def test_two_processes_take_the_steps_that_one_does(tmp_path):
-    two_processes("-c", PLANE, tmp_path)
+    two_processes("-c", PLANE, tmp_path, 2)
+    assert (tmp_path / "joined").exists()
+
+
+def test_a_launcher_may_start_one_process(tmp_path):
+    launched = os.environ | {"ACCELERATE_MIXED_PRECISION": "no"}
+    subprocess.run([sys.executable, "-c", PLANE, tmp_path, "1"], env=launched, check=True)
     assert (tmp_path / "joined").exists()
 
 

@@ -60,7 +60,8 @@ class AcceleratedCrew(Crew):
         require("train", "Training under a launcher", "accelerate")
         from accelerate import Accelerator, InitProcessGroupKwargs
 
-        patience = InitProcessGroupKwargs("gloo" if device == "cpu" else "nccl", timeout=_PATIENCE)
+        # Naming a backend would make a lone process wait for a group that nobody starts.
+        patience = InitProcessGroupKwargs(backend=None, timeout=_PATIENCE)
         self._accelerator = Accelerator(cpu=device == "cpu", kwargs_handlers=[patience])
         super().__init__(device if device == "cpu" else str(self._accelerator.device))
         self.rank, self.size = self._accelerator.process_index, self._accelerator.num_processes
