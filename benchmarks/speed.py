@@ -60,9 +60,8 @@ def warm(photos: Sequence[Path], peer_photos: int, scratch: Path) -> dict[str, o
         result = watch("scenecap", captioner.caption, path)
         middle = [share * side for share in (0.25, 0.75) for side in (result.width, result.height)]
         watch("another region", captioner.caption, path, regions=[middle])
-        tokens = watch(
-            "detector", captioner._backbone, watch("reading", captioner._load, path).image
-        )
+        photo = watch("reading", captioner._load, path)
+        tokens = watch("detector", captioner._backbone, photo.image)
         graph, _ = watch("scene graph", model.heads.scene_graph, tokens)
         watch("five captions", model.describe, [graph], 5, model.decoding)
         if number < peer_photos:

@@ -9,8 +9,8 @@ from scenecap.language.nouns import is_plural
 from scenecap.language.support import Labels, Support
 from scenecap.language.wordnet import is_kind_of, is_noun, noun_lemma
 
-PRESENT = 0.1
-"""The least score at which a noun counts as found: being asked about is evidence too."""
+PRESENT = 0.12
+"""The least chance at which a noun counts as found: being asked about is evidence too."""
 _WITHIN_FAMILY = 0.1
 """The least share of a person's labels that have to be "woman" for it to be found as one."""
 _GROUP = 4
@@ -34,6 +34,18 @@ def presence(noun: str, objects: Objects, labels: Labels) -> np.ndarray:
     return np.asarray(scores * np.minimum(share / _WITHIN_FAMILY, 1) ** 2)
 
 
+def main_nodes(scores: np.ndarray, salience: np.ndarray, most: int) -> list[int]:
+    """The nodes to describe, from (N,) chances; none if probably no node is such a thing.
+
+    A score is the chance of the right box, so a thing with an unclear outline splits its chance
+    among several nodes. It is there if any of them is right.
+    """
+    if 1 - np.prod(1 - scores) < PRESENT:
+        return []
+    sure = np.flatnonzero(scores >= min(PRESENT, scores.max()))
+    return sure[np.argsort(-scores[sure] * (salience[sure] + 0.05) ** 0.25)][:most].tolist()
+
+
 def find_noun(noun: str, graph: SceneGraph, labels: Labels) -> tuple[SceneGraph, list[int]]:
     """The main node of a noun, or several for a plural; none if it is not there.
 
@@ -41,8 +53,7 @@ def find_noun(noun: str, graph: SceneGraph, labels: Labels) -> tuple[SceneGraph,
     """
     objects = graph.objects
     scores = presence(noun, objects, labels)
-    best = np.argsort(-scores * (objects.salience + 0.05) ** 0.25 * (scores >= PRESENT))
-    nodes = [int(n) for n in best[: _GROUP if is_plural(noun) else 1] if scores[n] >= PRESENT]
+    nodes = main_nodes(scores, objects.salience, _GROUP if is_plural(noun) else 1)
     label = labels.exactly(noun)
     objects = objects[np.arange(len(objects))]  # A copy.
     for node in nodes:
