@@ -148,3 +148,11 @@ def test_a_missing_model_or_device_is_named(tmp_path):
         Captioner.from_pretrained(tmp_path / "nowhere")
     with pytest.raises(ModelError, match="'abacus' is not available"):
         Captioner.from_pretrained(device="abacus")
+
+
+def test_a_new_region_leaves_the_other_nodes_as_they_were(captioner, astronaut):
+    nodes = captioner.graph(astronaut).graph.nodes
+    *others, new = captioner.caption(astronaut, 1, regions=[(0, 250, 512, 290)]).graph.nodes
+    assert [(n.label, n.box) for n in others] == [(n.label, n.box) for n in nodes]
+    assert [n.score for n in others] == pytest.approx([n.score for n in nodes], abs=1e-3)
+    assert new.box == pytest.approx((0, 250, 512, 290))

@@ -70,8 +70,9 @@ def download_owlvit() -> Path:
 
 def pixels_of(photo: Image.Image, side: int) -> np.ndarray:
     """Squash to a square, as OWL-ViT was trained: (1, 3, side, side)."""
-    square = np.asarray(photo.resize((side, side), Image.Resampling.BICUBIC), np.float32)
-    return np.ascontiguousarray(((square / 255 - _MEAN) / _STD).transpose(2, 0, 1)[None])
+    square = np.asarray(photo.resize((side, side), Image.Resampling.BICUBIC))
+    planes = square.transpose(2, 0, 1).astype(np.float32, order="C")
+    return ((planes / 255 - _MEAN[:, None, None]) / _STD[:, None, None])[None]
 
 
 def _convert(side: int) -> bytes:

@@ -7,6 +7,7 @@ objects, correct the labels that we have boxes for, and turn the evidence into a
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -41,6 +42,14 @@ class Detections:
     """(N, 9) the calibrator's inputs."""
     alternatives: np.ndarray
     chances: np.ndarray
+
+    def __add__(self, later: "Detections") -> "Detections":
+        pairs = zip(vars(self).values(), vars(later).values(), strict=True)
+        joined: list[Any] = [
+            torch.cat(pair) if isinstance(pair[0], Tensor) else np.concatenate(pair)
+            for pair in pairs
+        ]
+        return Detections(*joined)
 
 
 class BoxHead(nn.Module):
@@ -134,7 +143,14 @@ class ObjectHead(nn.Module):
         indices = torch.from_numpy(patches)
         return self.boxes(tokens[indices], indices).clamp(0, 1).numpy()
 
-    def _describe(self, tokens: Tensor, patches: np.ndarray, boxes: np.ndarray) -> Detections:
+    def _describe(
+        self,
+        tokens: Tensor,
+        patches: np.ndarray,
+        boxes: np.ndarray,
+        earlier: Detections | None = None,
+    ) -> Detections:
+        """Label the patches. Overlap with a better-ranked or `earlier` box is evidence too."""
         chosen = tokens[torch.from_numpy(patches)]
         interest = self.interest(self.standardise(chosen))
         zero_shot = self.zero_shot(chosen)
@@ -145,12 +161,16 @@ class ObjectHead(nn.Module):
         members = self.families == family[:, None]
         chance, labels = (chances * members).max(-1)
 
-        earlier_kin = np.tril((family[:, None] == family).numpy(), -1)
+        rivals, kin = boxes, family
+        if earlier is not None:
+            rivals = np.vstack([earlier.boxes, boxes])
+            kin = torch.cat([self.families[earlier.labels], family])
+        earlier_kin = np.tril((family[:, None] == kin).numpy(), len(rivals) - len(boxes) - 1)
         area = np.maximum(box_area(boxes), 1e-5)
         geometry = [
             np.log(area) / 3,
-            2 * (box_iou(boxes, boxes) * earlier_kin).max(1),
-            2 * (box_intersection(boxes, boxes) / area[:, None] * earlier_kin).max(1),
+            2 * (box_iou(boxes, rivals) * earlier_kin).max(1),
+            2 * (box_intersection(boxes, rivals) / area[:, None] * earlier_kin).max(1),
         ]
         evidence = [
             *(interest.T / 2),
@@ -189,10 +209,8 @@ class ObjectHead(nn.Module):
         for region in regions:
             overlap = box_iou(region, found.boxes)[0]
             if overlap.max() < _REGION_MATCH:
-                patches = np.append(found.patches, self._nearest_patch(tokens, region))
-                found = self._describe(
-                    tokens, patches, np.vstack([found.boxes, np.array([region], np.float32)])
-                )
+                patch = np.array([self._nearest_patch(tokens, region)])
+                found += self._describe(tokens, patch, np.array([region], np.float32), found)
                 overlap = box_iou(region, found.boxes)[0]
             # Between two near fits, people mean the object that they would talk about.
             preference = np.where(overlap >= _REGION_MATCH, overlap + found.salience / 4, 0)
