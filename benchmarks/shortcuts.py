@@ -7,7 +7,9 @@ It uses Flickr8k's first validation photos. The detectors take turns on each, on
 
 import argparse
 import json
+import sys
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
@@ -60,7 +62,8 @@ def _openvino(samples: Sequence[Tensor]) -> Callable[[Tensor], Tensor]:
 
     model = openvino.convert_model(Tower(), example_input=samples[0], input=list(samples[0].shape))
     data, kind = nncf.Dataset([sample.numpy() for sample in samples]), nncf.ModelType.TRANSFORMER
-    model = nncf.quantize(model, data, model_type=kind, subset_size=len(samples))
+    with redirect_stdout(sys.stderr):  # Its progress bars would spoil the JSON.
+        model = nncf.quantize(model, data, model_type=kind, subset_size=len(samples))
     compiled = openvino.compile_model(model, "CPU", {"INFERENCE_NUM_THREADS": 1})
     return lambda pixels: torch.from_numpy(compiled(pixels.numpy())[0])
 
