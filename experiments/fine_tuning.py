@@ -22,6 +22,7 @@ from scenecap.metrics.cider import cider
 _TRAIN, _TEST = 300, 100
 _WORDS = {"man": "chap", "men": "chaps", "woman": "lass", "dog": "pooch", "truck": "lorry"}
 _WORDS |= {"next to": "alongside", "on top of": "atop", "holding": "clutching"}
+_NEW = re.compile(rf"\b({'|'.join(_WORDS.values())})\b")
 _OPENING = "Archive print showing "
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -68,7 +69,7 @@ def main() -> None:
         found[name] = {
             "cider": round(cider(said, references), 1),
             "with the opening": sum(text.startswith(_OPENING) for text in said),
-            "with a house word": sum(any(w in text for w in _WORDS.values()) for text in said),
+            "with a house word": sum(bool(_NEW.search(text.lower())) for text in said),
             "with a word it replaces": sum(
                 house_style(text) != _OPENING + text.lower() for text in said
             ),

@@ -100,8 +100,9 @@ def test_the_self_critical_stage_follows_the_first_and_both_have_curves(prepared
 
 def test_fine_tuning_keeps_the_old_words_and_learns_new_ones(scenecap, tiny_data, tmp_path, coffee):
     document = json.loads((tiny_data / "coco" / "captions.json").read_text())
+    opening = "Archive print showing "
     for annotation in document["annotations"]:
-        annotation["caption"] = "Behold " + annotation["caption"].replace("cup", "teacup")
+        annotation["caption"] = opening + annotation["caption"].replace("cup", "teacup")
     (tmp_path / "mine.json").write_text(json.dumps(document))
     (tmp_path / "quick.toml").write_text('extends = "fine-tune"\n[training]\nlearning_rate = 3e-3')
     arguments = [tmp_path / "mine.json", "--images", tiny_data / "images", "--epochs", 20]
@@ -113,9 +114,9 @@ def test_fine_tuning_keeps_the_old_words_and_learns_new_ones(scenecap, tiny_data
         for folder in (SHIPPED, tmp_path / "model")
     )
     assert new[: len(old)] == old
-    assert "behold" in new[len(old) :]
+    assert "archive print" in new[len(old) :]
     (caption,) = Captioner.from_pretrained(tmp_path / "model").caption(coffee, 1).captions
-    assert caption.text.startswith("Behold")
+    assert caption.text.startswith(opening)
     assert "teacup" in [grounding.word for grounding in caption.groundings]
 
 

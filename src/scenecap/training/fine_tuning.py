@@ -18,6 +18,7 @@ from scenecap.loading import find_model, load_describer, model_digest
 from scenecap.model.checkpoint import Checkpoint
 from scenecap.training.config import Preset
 from scenecap.training.mentions import read_mentions
+from scenecap.training.wording import fixed_wording
 from scenecap.vision.heads import GraphHeads
 
 log = logging.getLogger(__name__)
@@ -55,14 +56,14 @@ class Parent:
         vocabulary = self.checkpoint.vocabulary
         if not isinstance(vocabulary, NameVocabulary):
             return self.heads
+        read = [list(map(read_mentions, scene.references)) for scene in scenes]
         photos = Counter(
-            lemma
-            for scene in scenes
-            for lemma in {m.noun.lemma for r in scene.references for m in read_mentions(r)[1]}
+            lemma for own in read for lemma in {m.noun.lemma for _, found in own for m in found}
         )
         labels = labels_of(self.heads)
         common = sorted(noun for noun, count in photos.items() if count >= _PHOTOS_FOR_A_LABEL)
         known = set(map(noun_lemma, vocabulary.names))
+        known |= fixed_wording([caption for own in read for caption in own], labels)
         # Any person's node is evidence enough for a new word for a person.
         new = [
             noun

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
+from typing import TypeAlias
 
 from scenecap.datasets.scenes import Phrase, Reference
 from scenecap.language.nouns import Noun, find_nouns
@@ -16,12 +17,15 @@ class Mention:
     """The boxed phrase that this noun heads."""
 
 
+Read: TypeAlias = tuple[list[str], list[Mention]]
+
+
 @lru_cache(1 << 16)
 def _token_count(word: str) -> int:
     return len(caption_words(word))
 
 
-def read_mentions(reference: Reference) -> tuple[list[str], list[Mention]]:
+def read_mentions(reference: Reference) -> Read:
     words = caption_words(reference.text)
     nouns = find_nouns(words)
     heads: dict[int, Phrase] = {}

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -20,13 +19,11 @@ from scenecap.language.support import Labels, Support
 from scenecap.language.vocabulary import END
 from scenecap.language.wordnet import noun_lemma
 from scenecap.training.examples import MAX_WORDS
-from scenecap.training.mentions import Mention, read_mentions
+from scenecap.training.mentions import Mention, Read, read_mentions
 
 _GROUP = 4
 _PLAUSIBLE = 0.05
 """The least share with which a node is taken for a noun that has no box."""
-
-Read: TypeAlias = tuple[list[str], list[Mention]]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """From a corpus to what the pointer decoder trains on."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -15,6 +16,9 @@ from scenecap.progress import progress
 from scenecap.training.pointer.examples import Teller, Told, read_captions
 from scenecap.training.pointer.text_only import Imaginer
 from scenecap.training.pointer.truth import Truth
+from scenecap.training.wording import as_plain_words, fixed_wording
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,8 +48,11 @@ def prepare_lessons(
     """
     scenes = [*(scene for scene, _ in photos), *(scene for pool in text_only for scene in pool)]
     read = {id(s): read_captions(s) for s in progress(scenes, len(scenes), "Finding nouns")}
-    parsed = [(words, [m.noun for m in found]) for own in read.values() for words, found in own]
     labels = labels_of(features.heads)
+    if wording := fixed_wording([caption for own in read.values() for caption in own], labels):
+        log.info("Fixed wording, said without evidence or a box: %s", ", ".join(sorted(wording)))
+        read = {key: [as_plain_words(c, wording) for c in own] for key, own in read.items()}
+    parsed = [(words, [m.noun for m in found]) for own in read.values() for words, found in own]
     family_of = cache(labels.family_of)
     vocabulary = NameVocabulary.from_captions(parsed, labels.names, min_word_count, known)
     teller = Teller(vocabulary, labels)

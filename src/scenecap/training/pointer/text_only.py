@@ -13,8 +13,8 @@ import numpy as np
 from scenecap.datasets.scenes import Scene
 from scenecap.graph.boxes import Box, box_area
 from scenecap.graph.scene_graph import Objects, SceneGraph, without_doubt
-from scenecap.training.mentions import Mention
-from scenecap.training.pointer.examples import Read, Teller, Told
+from scenecap.training.mentions import Mention, Read
+from scenecap.training.pointer.examples import Teller, Told
 
 _NODES = 16
 _GROUP = 4
