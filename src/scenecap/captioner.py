@@ -11,7 +11,6 @@ from scenecap.describing.describer import Describer
 from scenecap.describing.pointer import PointerDescriber, labels_of
 from scenecap.errors import ModelError
 from scenecap.given_graphs import literal, node_at, to_scene_graph, with_given_ids
-from scenecap.graph.boxes import Box
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.graph_records import parse_graph
 from scenecap.language.user_nouns import clean_nouns
@@ -23,7 +22,6 @@ from scenecap.results import Caption, Result
 from scenecap.saving import save_describer
 from scenecap.seen import RecentlySeen, Seen
 from scenecap.vision.backbone import Backbone, BackboneSettings
-from scenecap.vision.heads import GraphHeads
 from scenecap.vision.photos import MAX_MEGAPIXELS, Photo, PhotoSource, load_photo, open_photo
 from scenecap.vision.regions import region_in_photo
 
@@ -88,7 +86,7 @@ class Captioner:
             region_in_photo(region, *seen.size, seen.path or "the photo")
             for region in (() if regions is None else regions)
         ]
-        graph, pointed = self._graph(describer.heads, seen, boxes)
+        graph, pointed = seen.scene_graph(describer.heads, boxes)
         graph, captions, not_found = _describe(describer, graph, pointed, asked, n, decoding, seed)
         names = describer.heads.names
         result = build_result(seen.path, seen.size, graph, names, captions, not_found)
@@ -97,7 +95,7 @@ class Captioner:
     def graph(self, photo: PhotoSource | Seen, *, labels: Iterable[str] | None = None) -> Result:
         """The photo's scene graph, in a result without captions."""
         heads, seen = self._knowing(clean_nouns(labels).values(), ()).heads, self._see(photo)
-        graph, _ = self._graph(heads, seen, [])
+        graph, _ = seen.scene_graph(heads)
         result = build_result(seen.path, seen.size, graph, heads.names, (), ())
         return keep_preview(result, seen.preview)
 
@@ -163,15 +161,7 @@ class Captioner:
 
     def _detect(self, photo: Photo) -> Seen:
         preview = None if photo.path else preview_of(photo.image)
-        tokens = self._backbone(photo.image)
-        found = self._describer.heads.objects.detect(tokens[1:].float())
-        return Seen(photo.path, photo.size, tokens, found, preview)
-
-    def _graph(
-        self, heads: GraphHeads, seen: Seen, regions: list[Box]
-    ) -> tuple[SceneGraph, list[int]]:
-        found = seen.detections if heads is self._describer.heads else None
-        return heads.scene_graph(seen.tokens, regions, found)
+        return Seen(photo.path, photo.size, self._backbone(photo.image), preview)
 
     def _see(self, photo: PhotoSource | Seen) -> Seen:
         """Run the detector, unless it has lately run on the same content."""

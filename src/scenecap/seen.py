@@ -2,10 +2,15 @@
 
 import threading
 from collections import OrderedDict
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 from torch import Tensor
 
+from scenecap.graph.boxes import Box
+from scenecap.graph.scene_graph import SceneGraph
+from scenecap.vision.heads import GraphHeads
 from scenecap.vision.objects import Detections
 
 
@@ -16,10 +21,17 @@ class Seen:
     """Width and height of the upright, full-size photo."""
     tokens: Tensor
     """(1 + P, 768) in fp16: 400 kB."""
-    detections: Detections
-    """By the model's own heads, without a user's labels."""
     preview: bytes | None = None
     """A small JPEG to draw on, for a photo that has no path to be read from again."""
+    detections: WeakKeyDictionary[GraphHeads, Detections] = field(default_factory=WeakKeyDictionary)
+    """By each set of heads that has looked; a user's labels make another set."""
+
+    def scene_graph(
+        self, heads: GraphHeads, regions: Sequence[Box] = ()
+    ) -> tuple[SceneGraph, list[int]]:
+        if heads not in self.detections:
+            self.detections[heads] = heads.objects.detect(self.tokens[1:].float())
+        return heads.scene_graph(self.tokens, regions, self.detections[heads])
 
 
 class RecentlySeen:
