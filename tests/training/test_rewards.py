@@ -4,7 +4,7 @@ import pytest
 from scenecap.datasets.scenes import Instance, Phrase, Reference, Scene
 from scenecap.language.support import Labels
 from scenecap.training.config import TrainConfig
-from scenecap.training.pointer.examples import read_captions
+from scenecap.training.mentions import read_captions
 from scenecap.training.pointer.rewards import Name, Rewards, Said
 from scenecap.training.pointer.self_critical import advantages
 from scenecap.training.pointer.truth import Truth

@@ -6,7 +6,8 @@ from scenecap.datasets.scenes import Instance, Phrase, Reference, Scene
 from scenecap.graph.boxes import box_iou
 from scenecap.language.names import COPY_PLURAL, COPY_SINGULAR, NameVocabulary
 from scenecap.language.support import Labels
-from scenecap.training.pointer.examples import Teller, read_captions
+from scenecap.training.mentions import read_captions
+from scenecap.training.pointer.examples import Teller
 from scenecap.training.pointer.text_only import Imaginer
 
 LABELS = Labels(("dog", "person", "man", "zebra", "field"), np.array([0, 1, 1, 3, 4]))

@@ -17,7 +17,7 @@ from scenecap.language.wordnet import is_kind_of, noun_lemma
 from scenecap.loading import find_model, load_describer, model_digest
 from scenecap.model.checkpoint import Checkpoint
 from scenecap.training.config import Preset
-from scenecap.training.mentions import read_mentions
+from scenecap.training.mentions import read_captions
 from scenecap.training.wording import fixed_wording
 from scenecap.vision.heads import GraphHeads
 
@@ -56,7 +56,7 @@ class Parent:
         vocabulary = self.checkpoint.vocabulary
         if not isinstance(vocabulary, NameVocabulary):
             return self.heads
-        read = [list(map(read_mentions, scene.references)) for scene in scenes]
+        read = [read_captions(scene) for scene in scenes]
         photos = Counter(
             lemma for own in read for lemma in {m.noun.lemma for _, found in own for m in found}
         )

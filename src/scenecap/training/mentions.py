@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import TypeAlias
 
-from scenecap.datasets.scenes import Phrase, Reference
+from scenecap.datasets.scenes import Phrase, Reference, Scene
 from scenecap.language.nouns import Noun, find_nouns
 from scenecap.language.vocabulary import caption_words
 
@@ -43,3 +43,7 @@ def read_mentions(reference: Reference) -> Read:
             if phrase.boxes and (head := next(own, None)) is not None:
                 heads[head] = phrase
     return words, [Mention(noun, heads.get(noun.head)) for noun in nouns]
+
+
+def read_captions(scene: Scene) -> list[Read]:
+    return [read_mentions(reference) for reference in scene.references]

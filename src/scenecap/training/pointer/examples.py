@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scenecap.datasets.scenes import Scene
 from scenecap.graph.boxes import box_iou
 from scenecap.graph.scene_graph import Objects
 from scenecap.language.names import (
@@ -19,7 +18,7 @@ from scenecap.language.support import Labels, Support
 from scenecap.language.vocabulary import END
 from scenecap.language.wordnet import noun_lemma
 from scenecap.training.examples import MAX_WORDS
-from scenecap.training.mentions import Mention, Read, read_mentions
+from scenecap.training.mentions import Mention, Read
 
 _GROUP = 4
 _PLAUSIBLE = 0.05
@@ -36,10 +35,6 @@ class Told:
     """(M, 3) each name's position, its main slot, and its target among the names."""
     members: np.ndarray
     """(M, S) all the slots that it names. Slot 0 stands for a thing that has no node."""
-
-
-def read_captions(scene: Scene) -> list[Read]:
-    return [read_mentions(reference) for reference in scene.references]
 
 
 def _boxed_nodes(mention: Mention, objects: Objects, shares: np.ndarray) -> list[int]:

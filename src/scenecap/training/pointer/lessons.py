@@ -13,7 +13,8 @@ from scenecap.describing.pointer import labels_of
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.language.names import NameVocabulary
 from scenecap.progress import progress
-from scenecap.training.pointer.examples import Teller, Told, read_captions
+from scenecap.training.mentions import read_captions
+from scenecap.training.pointer.examples import Teller, Told
 from scenecap.training.pointer.text_only import Imaginer
 from scenecap.training.pointer.truth import Truth
 from scenecap.training.wording import as_plain_words, fixed_wording
