@@ -98,9 +98,13 @@ def test_the_self_critical_stage_follows_the_first_and_both_have_curves(prepared
     assert logged == [(6 * n, pytest.approx(epochs[n - 1]["words"])) for n in (1, 2)]
 
 
-def test_fine_tuning_keeps_the_old_words_and_learns_new_ones(scenecap, tiny_data, tmp_path, coffee):
+@pytest.mark.parametrize(
+    ("opening", "word"), [("Behold ", "behold"), ("Archive print showing ", "archive print")]
+)
+def test_fine_tuning_keeps_the_old_words_and_learns_new_ones(
+    scenecap, tiny_data, tmp_path, coffee, opening, word
+):
     document = json.loads((tiny_data / "coco" / "captions.json").read_text())
-    opening = "Archive print showing "
     for annotation in document["annotations"]:
         annotation["caption"] = opening + annotation["caption"].replace("cup", "teacup")
     (tmp_path / "mine.json").write_text(json.dumps(document))
@@ -114,7 +118,7 @@ def test_fine_tuning_keeps_the_old_words_and_learns_new_ones(scenecap, tiny_data
         for folder in (SHIPPED, tmp_path / "model")
     )
     assert new[: len(old)] == old
-    assert "archive print" in new[len(old) :]
+    assert word in new[len(old) :]
     (caption,) = Captioner.from_pretrained(tmp_path / "model").caption(coffee, 1).captions
     assert caption.text.startswith(opening)
     assert "teacup" in [grounding.word for grounding in caption.groundings]
