@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -34,14 +34,10 @@ _SETTINGS = (
 )  # fmt: skip
 
 
+@lru_cache(1 << 16)
 def is_setting(noun: str) -> bool:
     """Whether a noun names where things are (a park, a street, snow) rather than a thing."""
-    return not _setting_senses().isdisjoint(senses_above(noun))
-
-
-@cache
-def _setting_senses() -> frozenset[int]:
-    return frozenset(sense for kind in _SETTINGS for sense in senses(kind))
+    return any(is_kind_of(noun, kind) for kind in _SETTINGS)
 
 
 def is_part(noun: str) -> bool:
