@@ -13,7 +13,7 @@ from statistics import fmean
 from scipy.stats import kendalltau
 
 from scenecap.datasets.load import read_dataset
-from scenecap.datasets.text_files import read_text
+from scenecap.files.text import read_text
 from scenecap.language.factual import lemmatised, read_factual
 from scenecap.language.nouns import find_nouns
 from scenecap.language.parser import Fact, parse_caption

@@ -22,10 +22,10 @@ from transformers import OwlViTForObjectDetection
 from benchmarks.speed import Watch
 from experiments.default_model import read_photos
 from scenecap.language.tokens import tokenize
-from scenecap.loading import SHIPPED, load_describer
 from scenecap.metrics.cider import Cider
+from scenecap.models.loading import find_model, load_describer
+from scenecap.photos.reading import load_photo
 from scenecap.vision.backbone import Backbone, BackboneSettings, download_owlvit, pixels_of
-from scenecap.vision.photos import load_photo
 
 _PRUNED_AFTER, _KEPT = 4, 160
 _CALIBRATION = 16
@@ -86,7 +86,7 @@ def main() -> None:
     parser.add_argument("--detectors", nargs="+", choices=names, default=names[:3])
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    model, watch = load_describer(SHIPPED), Watch()
+    model, watch = load_describer(find_model("fast")), Watch()
     photos, _ = read_photos(model, arguments.data, "val")
     side, scenes = model.heads.side, photos.scenes[: arguments.count]
     spare = [load_photo(scene.path, side).image for scene in photos.scenes[-_CALIBRATION:]]

@@ -21,7 +21,7 @@ from statistics import median
 import numpy as np
 from PIL import Image
 
-from scenecap.vision.photo_files import find_photos
+from scenecap.photos.finding import find_photos
 
 _COLD_RUNS = 3
 _FOLDERS = (300, 3000)
@@ -54,13 +54,13 @@ def warm(photos: Sequence[Path], peer_photos: int, scratch: Path) -> dict[str, o
     from scenecap import Captioner
 
     captioner, peer, watch = Captioner.from_pretrained(device="cpu"), Peer(), Watch()
-    model = captioner._describer
+    model = captioner.model
     captioner.caption(photos[0]), peer.caption(photos[0])
     for number, path in enumerate(photos[1:]):
         result = watch("scenecap", captioner.caption, path)
         middle = [share * side for share in (0.25, 0.75) for side in (result.width, result.height)]
         watch("another region", captioner.caption, path, regions=[middle])
-        photo = watch("reading", captioner._load, path)
+        photo = watch("reading", captioner.read, path)
         tokens = watch("detector", captioner._backbone, photo.image)
         graph, _ = watch("scene graph", model.heads.scene_graph, tokens)
         watch("five captions", model.describe, [graph], 5, model.decoding)

@@ -23,8 +23,8 @@ from scenecap.evaluation.options import Options
 from scenecap.evaluation.predictions import Prediction
 from scenecap.evaluation.report import Report
 from scenecap.evaluation.scoring import score
-from scenecap.files import replacing
-from scenecap.loading import SHIPPED, load_describer
+from scenecap.files.writing import replacing
+from scenecap.models.loading import SHIPPED, load_describer
 from scenecap.training.config import TrainConfig, load_preset
 from scenecap.training.data import gather
 from scenecap.training.prepared import Prepared

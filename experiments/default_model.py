@@ -18,9 +18,6 @@ from matplotlib.figure import Figure
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.load import locate_photos, read_dataset
 from scenecap.datasets.scenes import Scene
-from scenecap.describing.about import find_noun
-from scenecap.describing.describer import Describer
-from scenecap.describing.pointer import labels_of
 from scenecap.evaluation.class_files import read_classes, read_synonyms
 from scenecap.evaluation.generation import ModelRun, as_prediction
 from scenecap.evaluation.options import Options
@@ -28,9 +25,12 @@ from scenecap.evaluation.scoring import score
 from scenecap.graph.boxes import box_area, box_iou
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.language.tokens import tokenize
-from scenecap.loading import find_model, load_describer
 from scenecap.metrics.chair import chair
 from scenecap.metrics.cider import Cider
+from scenecap.models.about import find_noun
+from scenecap.models.family import Describer
+from scenecap.models.loading import find_model, load_describer
+from scenecap.models.pointer.model import labels_of
 from scenecap.results import Caption
 
 ABLATIONS = {

@@ -9,14 +9,14 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from experiments.protocols import GREEDY, TestSet
-from scenecap.describing.subgraphs import SubgraphDescriber
 from scenecap.graph.boxes import scale_box
-from scenecap.loading import load_describer
-from scenecap.model.batch import GraphBatch
-from scenecap.model.describe import decode, propose
-from scenecap.training.language_stage import encode_texts
+from scenecap.models.loading import load_describer
+from scenecap.models.papers.batch import GraphBatch
+from scenecap.models.papers.model import SubgraphDescriber
+from scenecap.models.papers.sentences import decode, propose
+from scenecap.photos.reading import read_photo
+from scenecap.training.papers.language_stage import encode_texts
 from scenecap.vision.backbone import BackboneSettings
-from scenecap.vision.photos import read_photo
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "astronaut.jpg"
 _KINDS = ("objects", "attributes", "relations")

@@ -9,7 +9,6 @@ import torch
 
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.scenes import Scene
-from scenecap.describing.subgraphs import SubgraphDescriber, ground
 from scenecap.evaluation.generation import (
     Pointed,
     as_prediction,
@@ -21,10 +20,11 @@ from scenecap.evaluation.options import Options
 from scenecap.evaluation.predictions import Placed, Prediction
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.language.tokens import tokenize
-from scenecap.model.batch import Subgraphs, pad
-from scenecap.model.config import Decoding
-from scenecap.model.describe import Sentence, control, decode, propose
-from scenecap.reranking import CANDIDATES
+from scenecap.models.config import Decoding
+from scenecap.models.papers.batch import Subgraphs, pad
+from scenecap.models.papers.model import SubgraphDescriber, ground
+from scenecap.models.papers.reranking import CANDIDATES
+from scenecap.models.papers.sentences import Sentence, control, decode, propose
 
 GREEDY = Decoding(beam=1)
 _BATCH = 16

@@ -19,7 +19,7 @@ import torch
 from scenecap.datasets.features import TokenCache, in_parallel
 from scenecap.datasets.load import locate_photos, read_dataset
 from scenecap.datasets.scenes import Scene
-from scenecap.datasets.text_files import read_json, read_text
+from scenecap.files.text import read_json, read_text
 from scenecap.graph.scene_graph import GraphNames
 from scenecap.language.vocabulary import caption_words
 from scenecap.training.heads import report

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 from pathlib import Path
 
-from scenecap.datasets.text_files import read_text
+from scenecap.files.text import read_text
 from scenecap.language import wordnet
 from scenecap.language.attachment import attach
 from scenecap.language.factual import lemmatised, read_factual

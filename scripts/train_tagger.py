@@ -19,7 +19,7 @@ import numpy as np
 
 from scenecap.datasets.load import read_dataset
 from scenecap.datasets.scenes import Reference
-from scenecap.datasets.text_files import read_text
+from scenecap.files.text import read_text
 from scenecap.language import wordnet
 from scenecap.language.factual import read_factual
 from scenecap.language.grammar import COLOURS, closed_class

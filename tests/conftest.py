@@ -53,7 +53,7 @@ def coffee():
 def captioner():
     from scenecap import Captioner
 
-    return Captioner.from_pretrained(device="cpu")
+    return Captioner.from_pretrained("fast", device="cpu")
 
 
 @pytest.fixture(scope="session")

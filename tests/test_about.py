@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from scenecap.describing.about import main_nodes
+from scenecap.models.about import main_nodes
 
 
 @pytest.mark.parametrize(

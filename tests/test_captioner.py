@@ -9,9 +9,9 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from scenecap import Captioner, ModelError
-from scenecap.describing.subgraphs import choose_different
 from scenecap.graph.boxes import box_iou, enclosing_box
-from scenecap.loading import SHIPPED
+from scenecap.models.loading import SHIPPED
+from scenecap.models.papers.model import choose_different
 from scenecap.results import Caption
 
 CUP, SPOON, ASTRONAUT = (170, 18, 412, 305), (322, 65, 425, 325), (20, 15, 365, 512)
@@ -132,7 +132,9 @@ def test_fewer_captions_rather_than_a_repeat():
     "name", ["model.safetensors", "heads.safetensors", "config.json", "heads.json"]
 )
 def test_a_damaged_or_newer_checkpoint_is_refused(tmp_path, name):
-    path = shutil.copytree(SHIPPED, tmp_path / "model") / name
+    path = shutil.copytree(SHIPPED / "fast", tmp_path / "model") / name
+    for heads in SHIPPED.glob("heads.*"):
+        shutil.copy(heads, path.parent)
     if name.endswith(".json"):
         path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
     else:

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scenecap import DataError, RegionError
-from scenecap.graph_records import parse_graph, read_graphs
+from scenecap.graph.records import parse_graph
+from scenecap.outputs.graph_files import read_graphs
 
 RECORD = {
     "width": 640,

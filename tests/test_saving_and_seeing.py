@@ -7,7 +7,6 @@ import pytest
 from PIL import Image
 
 from scenecap import Captioner, ModelError, PhotoError
-from scenecap.seen import RecentlySeen
 
 
 def test_a_saved_model_captions_alike_and_replaces_none_unasked(captioner, coffee, tmp_path):
@@ -30,21 +29,12 @@ def test_the_detector_runs_again_only_for_other_content(captioner, tmp_path):
     path, copy = tmp_path / "a.bmp", tmp_path / "b.bmp"
     Image.new("RGB", (9, 9), "red").save(path)
     copy.write_bytes(path.read_bytes())
-    first, before = captioner._see(path), path.stat()
-    assert captioner._see(copy).tokens is first.tokens
-    assert captioner._see(copy).path == str(copy)
+    first, before = captioner.see(path), path.stat()
+    assert captioner.see(copy).tokens is first.tokens
+    assert captioner.see(copy).path == str(copy)
     Image.new("RGB", (9, 9), "blue").save(path)
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert not captioner._see(path).tokens.equal(first.tokens)
-
-
-def test_the_photo_unused_for_longest_is_forgotten():
-    recent = RecentlySeen(capacity=2)
-    recent.put(b"a", "A")
-    recent.put(b"b", "B")
-    recent.get(b"a")
-    recent.put(b"c", "C")
-    assert [recent.get(key) for key in (b"a", b"b", b"c")] == ["A", None, "C"]
+    assert not captioner.see(path).tokens.equal(first.tokens)
 
 
 def test_a_large_sideways_jpeg_has_boxes_in_upright_full_size_pixels(captioner, coffee, tmp_path):
@@ -53,7 +43,7 @@ def test_a_large_sideways_jpeg_has_boxes_in_upright_full_size_pixels(captioner, 
     large = Image.open(coffee).resize((4800, 3200)).transpose(Image.Transpose.ROTATE_90)
     large.save(tmp_path / "large.jpg", exif=exif, quality=90)
     result = captioner.graph(tmp_path / "large.jpg")
-    small = captioner.graph(captioner._load(tmp_path / "large.jpg").image)
+    small = captioner.graph(captioner.read(tmp_path / "large.jpg").image)
     assert (result.width, result.height) == (4800, 3200)
     assert (small.width, small.height) == (1200, 800)
     for node, reduced in zip(result.graph.nodes, small.graph.nodes, strict=True):

@@ -1,29 +1,30 @@
 """Photo → scene graph → sub-graphs → grounded captions."""
 
 import os
+import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from scenecap.describing.about import find_noun
-from scenecap.describing.describer import Describer
-from scenecap.describing.pointer import PointerDescriber, labels_of
+from cachetools import LRUCache
+
 from scenecap.errors import ModelError
-from scenecap.given_graphs import literal, node_at, to_scene_graph, with_given_ids
+from scenecap.graph.records import build_result, parse_graph
 from scenecap.graph.scene_graph import SceneGraph
-from scenecap.graph_records import parse_graph
-from scenecap.language.user_nouns import clean_nouns
-from scenecap.loading import find_device, find_model, load_describer
-from scenecap.model.config import Decoding
-from scenecap.outputs.pictures import keep_preview, preview_of
-from scenecap.records import build_result
+from scenecap.graph.user_input import clean_nouns, region_in_photo
+from scenecap.models.about import find_noun
+from scenecap.models.config import Decoding
+from scenecap.models.family import Describer
+from scenecap.models.given_graphs import literal, node_at, to_scene_graph, with_given_ids
+from scenecap.models.loading import find_model, load_describer, save_describer
+from scenecap.models.pointer.model import PointerDescriber, labels_of
+from scenecap.photos.previews import preview_of
+from scenecap.photos.reading import MAX_MEGAPIXELS, Photo, PhotoSource, load_photo, open_photo
 from scenecap.results import Caption, Result
-from scenecap.saving import save_describer
-from scenecap.seen import RecentlySeen, Seen
+from scenecap.runtime.devices import find_device
 from scenecap.vision.backbone import Backbone, BackboneSettings
-from scenecap.vision.photos import MAX_MEGAPIXELS, Photo, PhotoSource, load_photo, open_photo
-from scenecap.vision.regions import region_in_photo
+from scenecap.vision.seen import Seen
 
 
 class Captioner:
@@ -32,9 +33,10 @@ class Captioner:
     def __init__(
         self, backbone: Backbone, describer: Describer, max_megapixels: float = MAX_MEGAPIXELS
     ) -> None:
-        self._backbone, self._describer = backbone, describer
+        self._backbone, self.model = backbone, describer
         self._extended: tuple[tuple[str, ...], Describer] | None = None
-        self._max_megapixels, self._recent = max_megapixels, RecentlySeen()
+        self._max_megapixels = max_megapixels
+        self._recent, self._lock = LRUCache[bytes, Seen](32), threading.Lock()
 
     @classmethod
     def from_pretrained(
@@ -56,7 +58,7 @@ class Captioner:
 
     def save_pretrained(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model to a folder. One that is there is replaced only with `overwrite`."""
-        save_describer(self._describer, Path(folder).expanduser(), overwrite)
+        save_describer(self.model, Path(folder).expanduser(), overwrite)
 
     def caption(
         self,
@@ -81,7 +83,7 @@ class Captioner:
         """
         decoding, asked = self._decoding(n, caution, seed, top_k, temperature), clean_nouns(about)
         describer = self._knowing(clean_nouns(labels).values(), asked.values())
-        seen = self._see(photo)
+        seen = self.see(photo)
         boxes = [
             region_in_photo(region, *seen.size, seen.path or "the photo")
             for region in (() if regions is None else regions)
@@ -89,15 +91,13 @@ class Captioner:
         graph, pointed = seen.scene_graph(describer.heads, boxes)
         graph, captions, not_found = _describe(describer, graph, pointed, asked, n, decoding, seed)
         names = describer.heads.names
-        result = build_result(seen.path, seen.size, graph, names, captions, not_found)
-        return keep_preview(result, seen.preview)
+        return build_result(seen.path, seen.size, graph, names, captions, not_found, seen.preview)
 
     def graph(self, photo: PhotoSource | Seen, *, labels: Iterable[str] | None = None) -> Result:
         """The photo's scene graph, in a result without captions."""
-        heads, seen = self._knowing(clean_nouns(labels).values(), ()).heads, self._see(photo)
+        heads, seen = self._knowing(clean_nouns(labels).values(), ()).heads, self.see(photo)
         graph, _ = seen.scene_graph(heads)
-        result = build_result(seen.path, seen.size, graph, heads.names, (), ())
-        return keep_preview(result, seen.preview)
+        return build_result(seen.path, seen.size, graph, heads.names, (), (), seen.preview)
 
     def caption_graph(
         self,
@@ -117,7 +117,7 @@ class Captioner:
         """
         decoding, asked = self._decoding(n, caution, seed, top_k, temperature), clean_nouns(about)
         given = parse_graph(record.to_dict() if isinstance(record, Result) else record)
-        known = set(self._describer.heads.names.objects)
+        known = set(self.model.heads.names.objects)
         describer = literal(self._knowing((), {node.label for node in given.graph.nodes} - known))
         graph = to_scene_graph(given, describer.heads)
         pointed = [node_at(region, given) for region in (() if regions is None else regions)]
@@ -133,45 +133,50 @@ class Captioner:
     ) -> Decoding:
         if n < 1 or seed < 0 or top_k < 0 or not temperature > 0:
             raise ValueError("n and temperature must be positive; seed and top_k at least 0")
-        decoding = self._describer.decoding
+        decoding = self.model.decoding
         if top_k:
             decoding = replace(decoding, top_k=top_k, temperature=temperature, beam=1)
         if caution is not None:
-            if not isinstance(self._describer, PointerDescriber):
+            if not isinstance(self.model, PointerDescriber):
                 raise ModelError("caution needs a model trained with the default preset")
             decoding = replace(decoding, caution=caution)
         return decoding
 
     def _knowing(self, labels: Iterable[str], asked: Iterable[str]) -> Describer:
         """The model with the user's labels, and with any noun asked about that it lacks."""
-        own = labels_of(self._describer.heads)
+        own = labels_of(self.model.heads)
         nouns = [*labels, *(noun for noun in asked if own.exactly(noun) is None)]
         wanted = tuple(sorted({own.spelling(noun) for noun in nouns}))
         if not wanted:
-            return self._describer
+            return self.model
         extended = self._extended
         if extended is None or extended[0] != wanted:
-            heads = self._describer.heads.with_labels({noun: own.closest(noun) for noun in wanted})
-            extended = self._extended = wanted, self._describer.with_heads(heads)
+            heads = self.model.heads.with_labels({noun: own.closest(noun) for noun in wanted})
+            extended = self._extended = wanted, self.model.with_heads(heads)
         return extended[1]
 
-    def _load(self, photo: PhotoSource) -> Photo:
-        """The half of seeing that another thread can do ahead."""
-        return load_photo(photo, self._describer.heads.side, max_megapixels=self._max_megapixels)
+    def read(self, photo: PhotoSource) -> Photo:
+        """Decode a photo for `see`, which another thread can do ahead."""
+        return load_photo(photo, self.model.heads.side, max_megapixels=self._max_megapixels)
 
     def _detect(self, photo: Photo) -> Seen:
         preview = None if photo.path else preview_of(photo.image)
         return Seen(photo.path, photo.size, self._backbone(photo.image), preview)
 
-    def _see(self, photo: PhotoSource | Seen) -> Seen:
-        """Run the detector, unless it has lately run on the same content."""
+    def see(self, photo: PhotoSource | Photo | Seen) -> Seen:
+        """The slow half of captioning, done once. Every method takes it in place of a photo."""
+        if isinstance(photo, Photo):
+            return self._detect(photo)
         if isinstance(photo, Seen):
             return photo
         with open_photo(photo, self._max_megapixels) as opened:
             digest = opened.digest() + bytes([opened.path is None])  # Only one kind has a preview.
-            if (seen := self._recent.get(digest)) is None:
-                seen = self._detect(opened.load(self._describer.heads.side))
-                self._recent.put(digest, seen)
+            with self._lock:
+                seen = self._recent.get(digest)
+            if seen is None:
+                seen = self._detect(opened.load(self.model.heads.side))
+                with self._lock:
+                    self._recent[digest] = seen
         return replace(seen, path=opened.path)
 
 

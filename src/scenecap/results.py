@@ -2,13 +2,13 @@
 
 import io
 import json
-from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
-
-from scenecap.graph.boxes import Box
+from dataclasses import InitVar, asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
     from PIL import Image
+
+Box: TypeAlias = tuple[float, float, float, float]
 
 CONFIDENT = 0.2
 """The least score of a node that is shown when a graph is printed or drawn."""
@@ -73,7 +73,11 @@ class Result:
     graph: Graph
     not_found: tuple[str, ...] = ()
     """Those of the nouns asked about that are not in the photo."""
-    _preview: ClassVar[bytes | None] = None
+    preview: InitVar[bytes | None] = None
+    """A small JPEG to draw on, where there is no path. No part of the record or of comparisons."""
+
+    def __post_init__(self, preview: bytes | None) -> None:
+        object.__setattr__(self, "preview", preview)
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `--format jsonl` prints."""
@@ -98,13 +102,15 @@ class Result:
         self.draw().save(file, "PNG", compress_level=3)
         return file.getvalue()
 
-    def _words(self) -> dict[int, str]:
-        """Each named node's noun, from the best caption that has one."""
-        groundings = [g for caption in self.captions for g in caption.groundings]
-        return {node: g.word for g in reversed(groundings) for node in (g.node, *g.members)}
 
-    def _above(self, score: float) -> Self:
-        """With only the nodes of at least this score, and the edges between them."""
-        nodes = {node.id: node for node in self.graph.nodes if node.score >= score}
-        edges = (e for e in self.graph.edges if e.subject in nodes and e.object in nodes)
-        return replace(self, graph=Graph(tuple(nodes.values()), tuple(edges)))
+def node_words(result: Result) -> dict[int, str]:
+    """Each named node's noun, from the best caption that has one."""
+    groundings = [g for caption in result.captions for g in caption.groundings]
+    return {node: g.word for g in reversed(groundings) for node in (g.node, *g.members)}
+
+
+def nodes_above(result: Result, score: float) -> Result:
+    """With only the nodes of at least this score, and the edges between them."""
+    nodes = {node.id: node for node in result.graph.nodes if node.score >= score}
+    edges = (e for e in result.graph.edges if e.subject in nodes and e.object in nodes)
+    return replace(result, graph=Graph(tuple(nodes.values()), tuple(edges)))

@@ -17,7 +17,7 @@ from scenecap import DataError
 from scenecap.cli.app import app
 from scenecap.cli.folder_run import list_photos, photo_jobs
 from scenecap.outputs.streams import open_output
-from scenecap.vision.photos import load_photo
+from scenecap.photos.reading import load_photo
 
 
 def run(command):

@@ -23,8 +23,8 @@ from scenecap.cli.batch import batch
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.scenes import Scene
 from scenecap.errors import PhotoError, ScenecapError
-from scenecap.files import cache_home
-from scenecap.loading import SHIPPED
+from scenecap.files.writing import cache_home
+from scenecap.models.loading import SHIPPED
 from scenecap.vision.heads import GraphHeads
 
 app = typer.Typer(rich_markup_mode=None)
@@ -238,5 +238,5 @@ def test_an_address_where_nothing_listens_is_reported(tmp_path, coffee):
 
 
 def test_a_missing_extra_names_its_install_command(tmp_path, coffee, monkeypatch):
-    monkeypatch.setattr("scenecap.extras.find_spec", lambda module: None)
+    monkeypatch.setattr("scenecap.errors.find_spec", lambda module: None)
     assert "scenecap[ray]" in str(invoke(coffee, "--out", tmp_path).exception)

@@ -16,7 +16,7 @@ from scenecap.cluster.run import _alone_in
 from scenecap.cluster.shards import shard_photos
 from scenecap.cluster.worker import Job, Origin, Worker, outcome_of, part_row
 from scenecap.errors import DataError, PhotoError
-from scenecap.loading import SHIPPED, model_digest
+from scenecap.models.loading import find_model, model_digest
 
 
 def pack(path, members, mode="w"):
@@ -117,7 +117,7 @@ def work(tmp_path, monkeypatch):
     monkeypatch.setattr("torch.set_num_threads", lambda threads: None)
     job = Job(tmp_path, "jsonl", "default", "cpu", True, 250, {})
     (notes := tmp_path / "notes").mkdir()
-    origin = Origin(model_digest(SHIPPED), tmp_path / "cache", None, notes, (notes,))
+    origin = Origin(model_digest(find_model("fast")), tmp_path / "cache", None, notes, (notes,))
     return lambda row, **changes: outcome_of(Worker(job, replace(origin, **changes))(row))
 
 

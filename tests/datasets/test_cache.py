@@ -14,7 +14,7 @@ from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.scenes import Scene
 from scenecap.datasets.store import TensorStore, photo_key
 from scenecap.errors import DataError
-from scenecap.loading import SHIPPED
+from scenecap.models.loading import SHIPPED
 from scenecap.vision.heads import GraphHeads
 
 TENSORS = {"boxes": torch.rand(3, 4), "none": torch.zeros(0, 2).long(), "x": torch.ones(2).half()}

@@ -25,6 +25,7 @@ from scenecap.outputs.label_studio import LabelStudioTasks, percent_box
 from scenecap.outputs.layouts import EditableGraphs, GraphText
 from scenecap.outputs.streams import Stream
 from scenecap.outputs.table import Table
+from scenecap.results import nodes_above
 
 FAILURE = ("bad.jpg", "bad.jpg: the file is empty")
 
@@ -188,7 +189,7 @@ def test_an_interrupted_list_is_still_json(make_result):
 
 
 def test_a_graph_as_text(make_result, written):
-    assert written(GraphText(), make_result("a.jpg")._above(0.75)).splitlines() == [
+    assert written(GraphText(), nodes_above(make_result("a.jpg"), 0.75)).splitlines() == [
         "a.jpg (200 x 100)",
         "  0.90  dog #0 [10,10,50,90]  brown",
         "  0.80  ball #2 [150,60,190,80]",

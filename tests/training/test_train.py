@@ -13,11 +13,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from scenecap import Captioner, DataError, ModelError
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.scenes import Reference, Scene
-from scenecap.describing.describer import word_vectors
 from scenecap.language.names import NameVocabulary
-from scenecap.loading import SHIPPED
-from scenecap.model.pointer.network import PointerNetwork
-from scenecap.reranking import Reranker
+from scenecap.models.family import word_vectors
+from scenecap.models.loading import SHIPPED, find_model
+from scenecap.models.papers.reranking import Reranker
+from scenecap.models.pointer.network import PointerNetwork
 from scenecap.results import Caption
 from scenecap.training.config import load_preset
 from scenecap.training.data import gather, hold_out
@@ -115,7 +115,7 @@ def test_fine_tuning_keeps_the_old_words_and_learns_new_ones(
     assert done.returncode == 0, done.stderr
     old, new = (
         json.loads((folder / "config.json").read_text())["words"]
-        for folder in (SHIPPED, tmp_path / "model")
+        for folder in (find_model("fast"), tmp_path / "model")
     )
     assert new[: len(old)] == old
     assert word in new[len(old) :]

@@ -2,8 +2,8 @@ import os
 
 import torch
 
+from scenecap.photos.reading import read_photo
 from scenecap.vision.backbone import BackboneSettings, TorchBackbone
-from scenecap.vision.photos import read_photo
 
 
 def test_the_int8_graph_agrees_with_transformers(astronaut):

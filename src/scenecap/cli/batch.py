@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from scenecap.extras import require
-from scenecap.language.user_nouns import clean_nouns
-from scenecap.vision.photos import MAX_MEGAPIXELS
+from scenecap.errors import require
+from scenecap.graph.user_input import clean_nouns
+from scenecap.photos.reading import MAX_MEGAPIXELS
 
 
 class PartFormat(StrEnum):

@@ -20,15 +20,15 @@ from scenecap.cli.formats import (
     metadata_folder,
 )
 from scenecap.errors import DataError, RegionError
-from scenecap.graph_records import read_graphs
+from scenecap.graph.user_input import parse_region
 from scenecap.outputs.drawing import draw_result
+from scenecap.outputs.graph_files import read_graphs
 from scenecap.outputs.picture_folder import CAPTIONS, PictureFolder
 from scenecap.outputs.resuming import Earlier, begin_run
 from scenecap.outputs.sidecars import Sidecars
 from scenecap.outputs.streams import Stream, open_output
+from scenecap.photos.reading import MAX_MEGAPIXELS, Photo
 from scenecap.results import Result
-from scenecap.vision.photos import MAX_MEGAPIXELS, Photo
-from scenecap.vision.regions import parse_region
 
 log = logging.getLogger(__name__)
 
@@ -140,7 +140,7 @@ def caption(
             log.info("Skipping %d with a .txt file; see --overwrite and --append", skipped)
 
     from scenecap.captioner import Captioner
-    from scenecap.loading import find_model, model_digest
+    from scenecap.models.loading import find_model, model_digest
 
     folder = find_model(model)
     captioner = Captioner.from_pretrained(folder, device=device, max_megapixels=max_megapixels)
@@ -148,7 +148,7 @@ def caption(
     asked |= {"seed": seed, "top_k": top_k, "temperature": temperature}
 
     def answer(photo: Photo) -> Result:
-        return captioner.caption(captioner._detect(photo), labels=label, **asked)
+        return captioner.caption(captioner.see(photo), labels=label, **asked)
 
     with ExitStack() as stack:
         earlier = Earlier()
@@ -169,7 +169,7 @@ def caption(
         if from_graph:
             jobs = _graph_jobs(graphs, partial(captioner.caption_graph, **asked))
         else:
-            jobs = photo_jobs(photos, captioner._load, answer)
+            jobs = photo_jobs(photos, captioner.read, answer)
         try:
             failures = run_jobs(jobs, len(photos), sinks, to_stdout=not out and not beside)
         except (KeyboardInterrupt, OSError):

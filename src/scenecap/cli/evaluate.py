@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenecap.errors import DataError
-from scenecap.files import replacing
+from scenecap.files.writing import replacing
 
 if TYPE_CHECKING:
     from scenecap.evaluation.predictions import Prediction

@@ -12,14 +12,14 @@ from typing import Protocol, TypeAlias
 from PIL import Image
 
 from scenecap.errors import DataError, PhotoError, RegionError
-from scenecap.files import absolute
+from scenecap.files.writing import absolute
 from scenecap.outputs.picture_folder import CAPTIONS, GRAPH
 from scenecap.outputs.streams import Stream
 from scenecap.outputs.text import printable
-from scenecap.progress import progress
+from scenecap.photos.finding import find_photos
+from scenecap.photos.reading import Photo
 from scenecap.results import Result
-from scenecap.vision.photo_files import find_photos
-from scenecap.vision.photos import Photo
+from scenecap.runtime.progress import progress
 
 log = logging.getLogger(__name__)
 _AHEAD = 2

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 
-from scenecap.files import absolute
+from scenecap.files.writing import absolute
 from scenecap.outputs.coco import CocoResults
 from scenecap.outputs.gallery import Gallery
 from scenecap.outputs.image_folder import Metadata

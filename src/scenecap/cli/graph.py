@@ -11,8 +11,8 @@ from scenecap.outputs.graph_drawing import draw_graph
 from scenecap.outputs.layouts import EditableGraphs, GraphRecords, GraphText
 from scenecap.outputs.picture_folder import GRAPH, PictureFolder
 from scenecap.outputs.streams import Stream, open_output
-from scenecap.results import CONFIDENT, Result
-from scenecap.vision.photos import MAX_MEGAPIXELS, Photo
+from scenecap.photos.reading import MAX_MEGAPIXELS, Photo
+from scenecap.results import CONFIDENT, Result, nodes_above
 
 
 class GraphFormat(StrEnum):
@@ -60,7 +60,7 @@ def graph(
     if draw:
         sinks.append(
             PictureFolder(
-                draw, photos, lambda p, r: draw_graph(p, r._above(shown)), GRAPH, overwrite
+                draw, photos, lambda p, r: draw_graph(p, nodes_above(r, shown)), GRAPH, overwrite
             )
         )
 
@@ -69,13 +69,13 @@ def graph(
     captioner = Captioner.from_pretrained(model, device=device, max_megapixels=max_megapixels)
 
     def answer(photo: Photo) -> Result:
-        return captioner.graph(captioner._detect(photo), labels=label)._above(written)
+        return nodes_above(captioner.graph(captioner.see(photo), labels=label), written)
 
     with open_output(out) as file:
         if out and out.is_file():
             file.truncate(0)
         with Stream(file, layout()) as stream:
-            jobs = photo_jobs(photos, captioner._load, answer)
+            jobs = photo_jobs(photos, captioner.read, answer)
             failures = run_jobs(jobs, len(photos), [*sinks, stream], to_stdout=not out)
     if failures:
         raise typer.Exit(1)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from scenecap.language.user_nouns import clean_nouns
+from scenecap.graph.user_input import clean_nouns
 
 
 def nouns(given: list[str] | None) -> list[str] | None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from scenecap.extras import require
+from scenecap.errors import require
 
 
 def serve(

@@ -39,7 +39,8 @@ def train(
 ) -> None:
     """Train a captioning model on captioned photos."""
     from scenecap.datasets.features import FeatureCache
-    from scenecap.loading import SHIPPED, find_device
+    from scenecap.models.loading import SHIPPED
+    from scenecap.runtime.devices import find_device
     from scenecap.training import run
     from scenecap.training.config import load_preset
     from scenecap.training.crew import find_crew

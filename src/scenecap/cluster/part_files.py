@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from scenecap.errors import DataError
-from scenecap.files import replacing
+from scenecap.files.writing import replacing
 from scenecap.outputs.text import json_line
 from scenecap.results import Result
 

@@ -10,9 +10,9 @@ from typing import Any
 from scenecap.cluster.shards import SHARD_ENDINGS
 from scenecap.datasets.folders import find_files
 from scenecap.errors import DataError
-from scenecap.files import replacing
+from scenecap.files.writing import replacing
 from scenecap.outputs.picture_folder import CAPTIONS, GRAPH
-from scenecap.vision.photo_files import find_photos
+from scenecap.photos.finding import find_photos
 
 FORMAT_VERSION = 1
 PLAN_FILE = "_plan"

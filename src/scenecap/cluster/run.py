@@ -14,12 +14,13 @@ from scenecap.cluster.connection import connected
 from scenecap.cluster.part_files import count_records, part_path
 from scenecap.cluster.plan import any_relative, find_inputs, plan_parts
 from scenecap.cluster.worker import Job, Origin, Worker, outcome_of, part_row
-from scenecap.describing.pointer import PointerDescriber
 from scenecap.errors import DataError, ModelError, ScenecapError
-from scenecap.files import cache_home
-from scenecap.loading import find_device, find_model, load_describer, model_digest
+from scenecap.files.writing import cache_home
+from scenecap.models.loading import NAMED_MODELS, find_model, load_describer, model_digest
+from scenecap.models.pointer.model import PointerDescriber
 from scenecap.outputs.text import printable
-from scenecap.progress import progress
+from scenecap.runtime.devices import find_device
+from scenecap.runtime.progress import progress
 from scenecap.vision.backbone import BackboneSettings
 
 log = logging.getLogger(__name__)
@@ -113,7 +114,7 @@ def run_batch(job: Job, paths: Sequence[str], address: str | None, workers: int 
     settings = {"model": digest, "format": job.file_format, "features": job.features, **job.options}
     if job.features:  # These decide which cache is filled.
         settings |= {"device": job.device, "cache": str(cache_home().absolute())}
-    if job.model != "default" and Path(job.model).expanduser().is_dir():
+    if job.model not in NAMED_MODELS and Path(job.model).expanduser().is_dir():
         job = replace(job, model=str(folder.absolute()))
     job = replace(job, out=out.absolute())
 

@@ -19,7 +19,8 @@ from scenecap.cluster.shards import shard_photos
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.store import photo_bytes
 from scenecap.errors import DataError, ModelError, PhotoError, ScenecapError
-from scenecap.loading import find_device, find_model, load_describer, model_digest
+from scenecap.models.loading import find_model, heads_folder, load_describer, model_digest
+from scenecap.runtime.devices import find_device
 from scenecap.vision.backbone import BackboneSettings
 from scenecap.vision.heads import GraphHeads
 
@@ -77,7 +78,7 @@ class Worker:
         if model_digest(folder) != self._origin.model_digest:
             raise ModelError(f"{job.model}: is another model here; give every node the same one")
         if job.features:
-            return FeatureCache(GraphHeads.load(folder), device, self._origin.cache)
+            return FeatureCache(GraphHeads.load(heads_folder(folder)), device, self._origin.cache)
         describer = load_describer(folder, device)
         backbone = BackboneSettings(describer.heads.side, device).load(threads=1)
         return Captioner(backbone, describer, job.max_megapixels)

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from scenecap.datasets.scenes import SPLIT_NAMES, Instance, Reference, Scene, Splits
-from scenecap.datasets.text_files import id_text, read_json
 from scenecap.errors import DataError
+from scenecap.files.text import id_text, read_json
 from scenecap.graph.boxes import scale_box
 
 

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
 from scenecap.datasets.scenes import SPLIT_NAMES, UNSPLIT, Phrase, Reference, Scene, Splits
-from scenecap.datasets.text_files import decode_text, numbered_lines, read_names
 from scenecap.errors import DataError
+from scenecap.files.text import decode_text, numbered_lines, read_names
 from scenecap.graph.boxes import Box, scale_box
 
 _PHRASE = re.compile(r"\[/EN#(\d+)/([^\s/\]]+)[^\s\]]*([^\]]*)\]")

@@ -12,12 +12,12 @@ import torch
 from scenecap.datasets.scenes import Scene
 from scenecap.datasets.store import TensorStore, photo_bytes, photo_key
 from scenecap.errors import DataError, PhotoError
-from scenecap.files import cache_home
+from scenecap.files.writing import cache_home
 from scenecap.graph.scene_graph import Objects, SceneGraph
-from scenecap.progress import progress
+from scenecap.photos.reading import load_photo
+from scenecap.runtime.progress import progress
 from scenecap.vision.backbone import Backbone, BackboneSettings
 from scenecap.vision.heads import GraphHeads
-from scenecap.vision.photos import load_photo
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath
 
 from scenecap.datasets.folders import is_photo_name
 from scenecap.datasets.scenes import UNSPLIT, Reference, Scene, Splits
-from scenecap.datasets.text_files import numbered_lines, read_names
 from scenecap.errors import DataError
+from scenecap.files.text import numbered_lines, read_names
 
 TOKEN_FILE = "Flickr8k.token.txt"
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from scenecap.vision.photo_files import SUFFIXES
+from scenecap.photos.finding import SUFFIXES
 
 _PHOTO_ENDINGS = tuple(SUFFIXES)
 

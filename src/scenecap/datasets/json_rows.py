@@ -6,8 +6,8 @@ from typing import Any
 
 from scenecap.datasets.columns import find_columns, photo_field
 from scenecap.datasets.rows import Row
-from scenecap.datasets.text_files import id_text
 from scenecap.errors import DataError
+from scenecap.files.text import id_text
 
 
 def is_record(value: Any) -> bool:

@@ -5,8 +5,8 @@ from typing import Any
 
 from scenecap.datasets.rows import split_named
 from scenecap.datasets.scenes import Reference, Scene, Splits
-from scenecap.datasets.text_files import id_text
 from scenecap.errors import DataError
+from scenecap.files.text import id_text
 
 
 def is_karpathy(document: Any) -> bool:

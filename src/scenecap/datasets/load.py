@@ -15,8 +15,8 @@ from scenecap.datasets.rows import Row, row_splits, split_named
 from scenecap.datasets.scenes import SPLIT_NAMES, UNSPLIT, Splits
 from scenecap.datasets.sidecars import has_sidecars, sidecar_rows
 from scenecap.datasets.tables import table_rows
-from scenecap.datasets.text_files import is_json, json_values, read_text
 from scenecap.errors import DataError
+from scenecap.files.text import is_json, json_values, read_text
 
 __all__ = ["NoSplitError", "locate_photos", "read_dataset"]
 

@@ -11,7 +11,7 @@ from pathlib import Path, PureWindowsPath
 from scenecap.datasets.folders import folded, is_photo_name
 from scenecap.datasets.scenes import Scene, Splits
 from scenecap.errors import DataError
-from scenecap.vision.photo_files import find_photos
+from scenecap.photos.finding import find_photos
 
 
 def _keys(name: str) -> list[tuple[str, str]]:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from scenecap.datasets.folders import find_files, folded
 from scenecap.datasets.rows import Row
-from scenecap.datasets.text_files import decode_quietly, numbered_lines, read_bytes
 from scenecap.errors import DataError
-from scenecap.vision.photo_files import find_photos
+from scenecap.files.text import decode_quietly, numbered_lines, read_bytes
+from scenecap.photos.finding import find_photos
 
 log = logging.getLogger(__name__)
 _DETECTION_LABEL = re.compile(r"\d+(\s+[\d.e-]+){4,}")

@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from scenecap.errors import DataError, PhotoError
-from scenecap.files import replacing
+from scenecap.files.writing import replacing
 
 log = logging.getLogger(__name__)
 FORMAT_VERSION = 1

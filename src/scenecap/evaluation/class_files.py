@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from scenecap.datasets.text_files import numbered_lines, read_text
 from scenecap.errors import DataError
+from scenecap.files.text import numbered_lines, read_text
 from scenecap.metrics.objects import CocoSynonyms, EntityClasses
 
 

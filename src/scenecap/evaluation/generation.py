@@ -14,10 +14,11 @@ from scenecap.evaluation.predictions import Prediction
 from scenecap.evaluation.region_sets import region_sets
 from scenecap.graph.boxes import Box, box_area
 from scenecap.graph.scene_graph import SceneGraph
-from scenecap.loading import find_device, find_model, load_describer
 from scenecap.metrics.control import names_target
-from scenecap.progress import progress
+from scenecap.models.loading import find_model, load_describer
 from scenecap.results import Caption
+from scenecap.runtime.devices import find_device
+from scenecap.runtime.progress import progress
 
 _BATCH = 32
 _POINTED_AREA = (0.03, 0.6)

@@ -14,7 +14,7 @@ from scenecap.datasets.scenes import Phrase, Scene
 from scenecap.errors import DataError
 from scenecap.evaluation.matching import Item
 from scenecap.evaluation.predictions import Placed, Prediction
-from scenecap.files import replacing
+from scenecap.files.writing import replacing
 from scenecap.graph.boxes import Box, enclosing_box, scale_box
 from scenecap.language.tokens import tokenize
 from scenecap.metrics.grounding import GroundedReference, Mention

@@ -10,7 +10,7 @@ from scenecap.datasets.scenes import Scene
 from scenecap.errors import DataError
 from scenecap.evaluation.predictions import Prediction
 from scenecap.evaluation.region_sets import RegionSet, closest_region_set, region_sets
-from scenecap.vision.photo_files import SUFFIXES
+from scenecap.photos.finding import SUFFIXES
 
 # 42, 000000000042, COCO_val2014_000000000042 and Flickr's 42_0123456789 are one photo.
 _NUMBERED = re.compile(r"(?:COCO_[a-z-]+\d{4}_)?0*([0-9]+)(?:_[0-9a-f]{10})?")

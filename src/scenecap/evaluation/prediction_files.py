@@ -9,9 +9,9 @@ from typing import Any, Literal
 from scenecap.datasets.rows import Row
 from scenecap.datasets.sidecars import sidecar_rows
 from scenecap.datasets.tables import table_rows
-from scenecap.datasets.text_files import is_json, json_values, read_text
 from scenecap.errors import DataError
 from scenecap.evaluation.predictions import Prediction
+from scenecap.files.text import is_json, json_values, read_text
 from scenecap.graph.boxes import Box, scale_box
 from scenecap.metrics.grounding import Mention
 

@@ -1,12 +1,11 @@
 """Box geometry. Every box is (x1, y1, x2, y2); inside the pipeline, as shares of the photo."""
 
 from collections.abc import Iterable
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-Box: TypeAlias = tuple[float, float, float, float]
+from scenecap.results import Box
 
 
 def box_area(boxes: ArrayLike) -> np.ndarray:

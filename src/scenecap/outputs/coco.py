@@ -42,7 +42,7 @@ def _id_in_name(path: str) -> int | str:
 
 
 def _listed_ids(annotations: Path) -> dict[tuple[str, ...], int | str]:
-    from scenecap.datasets.text_files import read_json  # Slow to import, and seldom needed.
+    from scenecap.files.text import read_json  # Slow to import, and seldom needed.
 
     ids: dict[tuple[str, ...], int | str] = {}
     try:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from scenecap.errors import ScenecapError
-from scenecap.results import Result
+from scenecap.results import Result, node_words
 
 
 def to_supervision(result: Result, all_nodes: bool) -> Any:
@@ -14,7 +14,7 @@ def to_supervision(result: Result, all_nodes: bool) -> Any:
         raise ScenecapError("to_supervision needs that package: pip install supervision")
     from supervision import Detections
 
-    words = result._words()
+    words = node_words(result)
     nodes = [node for node in result.graph.nodes if all_nodes or node.id in words]
     names, class_ids = np.unique(np.array([n.label for n in nodes], str), return_inverse=True)
     return Detections(

@@ -10,6 +10,7 @@ from PIL import Image
 from scenecap.graph.boxes import Box, box_area, box_iou
 from scenecap.outputs.canvas import Canvas, Piece, Point, wrap
 from scenecap.outputs.text import remarks
+from scenecap.photos.previews import PREVIEW_SIDE
 from scenecap.results import Caption, Edge, Result
 
 # Dark enough to carry white text.
@@ -18,7 +19,7 @@ PALETTE = (
     "#3d3fb0", "#8d4e2a", "#56790f", "#52616e",
 )  # fmt: skip
 INK, GREY, _PALE = "#1c2128", "#69727d", "#e6e9ed"
-WIDTH, MARGIN, _ROW, PHOTO_SIDE, _THUMBNAIL = 1920, 40, 200, 840, 220
+WIDTH, MARGIN, _ROW, PHOTO_SIDE, _THUMBNAIL = 1920, 40, 200, PREVIEW_SIDE, 220
 _CAPTION_SIZE, _TRIPLE_SIZE, _TAG_SIZE = 30, 18, 24
 
 

@@ -11,8 +11,9 @@ from PIL import Image
 from scenecap.graph.boxes import Box, scale_box
 from scenecap.outputs.drawing import noun_colours
 from scenecap.outputs.layouts import Layout
-from scenecap.outputs.pictures import backdrop, preview_of
+from scenecap.outputs.pictures import backdrop
 from scenecap.outputs.text import printable, remarks
+from scenecap.photos.previews import preview_of
 from scenecap.results import Caption, Result
 
 _THUMBNAIL = 640

@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image
 
 from scenecap.errors import DataError
-from scenecap.files import absolute
+from scenecap.files.writing import absolute
 from scenecap.outputs.layouts import Layout
 from scenecap.outputs.text import json_line
 from scenecap.results import Result

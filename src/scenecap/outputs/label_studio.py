@@ -9,11 +9,11 @@ from urllib.parse import quote
 from PIL import Image
 
 from scenecap.errors import DataError
-from scenecap.files import absolute
+from scenecap.files.writing import absolute
 from scenecap.graph.boxes import Box, scale_box
 from scenecap.outputs.layouts import JsonList
 from scenecap.outputs.text import json_line
-from scenecap.results import Result
+from scenecap.results import Result, node_words
 
 _ROOT = "LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT"
 
@@ -35,7 +35,7 @@ class LabelStudioTasks(JsonList):
                 raise DataError(f"{path}: lies outside {_ROOT}, which is {self._root}")
 
     def entry(self, result: Result, photo: Image.Image | None) -> str:
-        named = result._words()
+        named = node_words(result)
         nodes = [node for node in result.graph.nodes if node.id in named]
         regions: list[dict[str, Any]] = [
             {

@@ -5,7 +5,7 @@ from typing import Any
 
 from PIL import Image
 
-from scenecap.graph_records import graph_record
+from scenecap.outputs.graph_files import graph_record
 from scenecap.outputs.text import graph_text, json_line, plain_text
 from scenecap.results import Result
 

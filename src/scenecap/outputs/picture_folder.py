@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from scenecap.files import replacing
+from scenecap.files.writing import replacing
 from scenecap.outputs.pictures import backdrop
 from scenecap.outputs.text import printable
 from scenecap.results import Result

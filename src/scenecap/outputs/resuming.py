@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from scenecap.errors import DataError
-from scenecap.files import absolute, replacing
+from scenecap.files.writing import absolute, replacing
 
 log = logging.getLogger(__name__)
 FORMAT_VERSION = 1

@@ -14,10 +14,10 @@ from typing import Literal
 from PIL import Image
 
 from scenecap.errors import DataError
-from scenecap.files import absolute, replacing
+from scenecap.files.writing import absolute, replacing
 from scenecap.outputs.text import printable
+from scenecap.photos.finding import SUFFIXES
 from scenecap.results import Result
-from scenecap.vision.photo_files import SUFFIXES
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from typing import TextIO
 from PIL import Image
 
 from scenecap.errors import DataError
-from scenecap.files import naming
+from scenecap.files.writing import naming
 from scenecap.outputs.layouts import Layout
 from scenecap.results import Result
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from scenecap.datasets.text_files import read_text
 from scenecap.errors import DataError
-from scenecap.model.config import Decoding, ModelConfig
-from scenecap.settings import from_mapping, require_positive
+from scenecap.files.settings import from_mapping, require_positive
+from scenecap.files.text import read_text
+from scenecap.models.config import Decoding, ModelConfig
 
 PRESETS = Path(__file__).parent.parent / "presets"
 

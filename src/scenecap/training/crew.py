@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from scenecap.extras import require
+from scenecap.errors import require
 
 T = TypeVar("T")
 _PATIENCE = timedelta(hours=12)

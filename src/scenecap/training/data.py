@@ -10,7 +10,7 @@ from scenecap.datasets.load import locate_photos, read_dataset
 from scenecap.datasets.scenes import UNSPLIT, Scene, Splits
 from scenecap.errors import DataError
 from scenecap.language.vocabulary import caption_words
-from scenecap.training.examples import MAX_WORDS
+from scenecap.training.papers.examples import MAX_WORDS
 
 log = logging.getLogger(__name__)
 _HELD_OUT_SHARE = 0.1

@@ -10,12 +10,12 @@ import torch
 from torch import nn
 
 from scenecap.datasets.scenes import Scene
-from scenecap.describing.pointer import labels_of
 from scenecap.language.names import NameVocabulary
 from scenecap.language.vocabulary import Vocabulary
 from scenecap.language.wordnet import is_kind_of, noun_lemma
-from scenecap.loading import find_model, load_describer, model_digest
-from scenecap.model.checkpoint import Checkpoint
+from scenecap.models.checkpoint import Checkpoint
+from scenecap.models.loading import find_model, load_describer, model_digest
+from scenecap.models.pointer.model import labels_of
 from scenecap.training.config import Preset
 from scenecap.training.mentions import read_captions
 from scenecap.training.wording import fixed_wording

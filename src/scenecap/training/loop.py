@@ -15,8 +15,8 @@ import torch
 from torch import Tensor, nn
 
 from scenecap.errors import ModelError
-from scenecap.progress import progress
-from scenecap.storage import read_tensors, write_tensors
+from scenecap.files.versioned import read_tensors, write_tensors
+from scenecap.runtime.progress import progress
 from scenecap.training.board import Board
 from scenecap.training.config import TrainConfig
 from scenecap.training.crew import Crew

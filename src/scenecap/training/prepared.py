@@ -13,10 +13,10 @@ from scenecap.datasets.scenes import Scene
 from scenecap.errors import DataError
 from scenecap.language.names import NameVocabulary
 from scenecap.language.vocabulary import Vocabulary, caption_words
-from scenecap.progress import progress
+from scenecap.runtime.progress import progress
 from scenecap.training.data import Corpus
-from scenecap.training.examples import Example, build_example
 from scenecap.training.fine_tuning import Parent
+from scenecap.training.papers.examples import Example, build_example
 from scenecap.training.pointer.lessons import Lessons, prepare_lessons
 
 log = logging.getLogger(__name__)

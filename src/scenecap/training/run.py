@@ -5,9 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from scenecap.describing.describer import Describer
 from scenecap.errors import ModelError
-from scenecap.storage import read_settings, write_settings
+from scenecap.files.versioned import read_settings, write_settings
+from scenecap.models.family import Describer
 from scenecap.training.config import Preset
 from scenecap.training.crew import Crew
 from scenecap.training.loop import Figures, fit

@@ -9,18 +9,18 @@ from typing import Any
 import torch
 from torch import nn
 
-from scenecap.describing.describer import word_vectors
-from scenecap.describing.pointer import PointerDescriber
-from scenecap.describing.subgraphs import SubgraphDescriber
-from scenecap.model.checkpoint import Checkpoint
-from scenecap.model.network import CaptionNetwork
-from scenecap.model.pointer.network import PointerNetwork
-from scenecap.reranking import Reranker
+from scenecap.models.checkpoint import Checkpoint
+from scenecap.models.family import word_vectors
+from scenecap.models.papers.model import SubgraphDescriber
+from scenecap.models.papers.network import CaptionNetwork
+from scenecap.models.papers.reranking import Reranker
+from scenecap.models.pointer.model import PointerDescriber
+from scenecap.models.pointer.network import PointerNetwork
 from scenecap.training.config import Preset, TrainConfig
 from scenecap.training.crew import Crew
-from scenecap.training.examples import Example
-from scenecap.training.language_stage import LanguageVectors, fit_language_encoder
-from scenecap.training.objective import CaptionObjective
+from scenecap.training.papers.examples import Example
+from scenecap.training.papers.language_stage import LanguageVectors, fit_language_encoder
+from scenecap.training.papers.objective import CaptionObjective
 from scenecap.training.pointer.objective import PointerObjective
 from scenecap.training.pointer.self_critical import SelfCritical
 from scenecap.training.prepared import Prepared

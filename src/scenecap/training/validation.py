@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.scenes import Scene
-from scenecap.describing.describer import Describer
 from scenecap.metrics.cider import cider
+from scenecap.models.family import Describer
 
 _BATCH = 64
 

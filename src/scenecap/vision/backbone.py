@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 
 from scenecap.errors import ModelError
-from scenecap.onnx_sessions import cached_session
+from scenecap.runtime.sessions import cached_session
 
 log = logging.getLogger(__name__)
 

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from scenecap.errors import ModelError
+from scenecap.files.versioned import load_weights, read_settings, save_weights, write_settings
 from scenecap.graph.boxes import Box
 from scenecap.graph.scene_graph import FEATURE_SIZE, GraphNames, SceneGraph
-from scenecap.storage import load_weights, read_settings, save_weights, write_settings
 from scenecap.vision.backbone import PATCH
 from scenecap.vision.objects import Detections, ObjectHead
 from scenecap.vision.relations import RelationHead

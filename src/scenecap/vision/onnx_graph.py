@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from scenecap.graph.scene_graph import FEATURE_SIZE as WIDTH
-from scenecap.onnx_builder import FUSED, Builder
+from scenecap.runtime.onnx_builder import FUSED, Builder
 from scenecap.vision.backbone import PATCH
 
 _HEADS = 12

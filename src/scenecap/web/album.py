@@ -1,8 +1,8 @@
 """The photos seen most recently, kept in memory so that the detector runs once on each."""
 
 import secrets
-from collections import OrderedDict
 
+from cachetools import LRUCache
 from fastapi import HTTPException
 
 from scenecap.web.uploads import Upload
@@ -13,14 +13,12 @@ class Album:
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._uploads: OrderedDict[str, Upload] = OrderedDict()
+        self._uploads = LRUCache[str, Upload](size)
 
     def add(self, upload: Upload) -> str:
         """Returns its id, which nobody else can guess."""
         key = secrets.token_hex(16)
         self._uploads[key] = upload
-        if len(self._uploads) > self._size:
-            self._uploads.popitem(last=False)
         return key
 
     def find(self, key: str) -> Upload:
@@ -28,5 +26,4 @@ class Album:
             raise HTTPException(
                 404, f"no such photo: only the last {self._size} used are kept, so upload it again"
             )
-        self._uploads.move_to_end(key)
         return self._uploads[key]

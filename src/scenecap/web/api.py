@@ -9,8 +9,8 @@ from fastapi import APIRouter, File, HTTPException, Path, Query, Request, Respon
 
 from scenecap.captioner import Captioner
 from scenecap.outputs.drawing import draw_result
+from scenecap.photos.reading import read_photo
 from scenecap.results import Result
-from scenecap.vision.photos import read_photo
 from scenecap.web.admission import admitting_route
 from scenecap.web.album import Album
 from scenecap.web.limits import Limits

@@ -3,10 +3,9 @@
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from scenecap.captioner import Captioner
-from scenecap.language.user_nouns import clean_nouns
+from scenecap.graph.user_input import clean_nouns, parse_region
 from scenecap.results import Result
-from scenecap.seen import Seen
-from scenecap.vision.regions import parse_region
+from scenecap.vision.seen import Seen
 
 MOST_POINTED = 8
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from PIL import Image
 
 from scenecap.captioner import Captioner
-from scenecap.seen import Seen
-from scenecap.vision.photos import load_photo, open_photo
+from scenecap.photos.reading import load_photo, open_photo
+from scenecap.vision.seen import Seen
 
 _PREVIEW_SIDE = 1600
 
@@ -27,9 +27,8 @@ def check_header(name: str, data: bytes, max_megapixels: float) -> None:
 
 def see_upload(captioner: Captioner, name: str, data: bytes, max_megapixels: float) -> Upload:
     # Reduced just as `Captioner.caption` reduces it, so that both give the same record.
-    side = captioner._describer.heads.side
-    photo = load_photo(data, side, max_megapixels=max_megapixels, name=name)
-    seen = captioner._detect(photo)
+    photo = load_photo(data, captioner.model.heads.side, max_megapixels=max_megapixels, name=name)
+    seen = captioner.see(photo)
     photo.image.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE), Image.Resampling.LANCZOS)
     preview = io.BytesIO()
     photo.image.save(preview, "JPEG", quality=90)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from scenecap.datasets.scenes import Scene
-from scenecap.datasets.text_files import read_json
+from scenecap.files.text import read_json
 from scenecap.graph.boxes import box_iou
 from scenecap.graph.scene_graph import FEATURE_SIZE, Objects, without_doubt
 from scenecap.language.parser import parse_tokens

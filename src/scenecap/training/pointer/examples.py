@@ -17,8 +17,8 @@ from scenecap.language.names import (
 from scenecap.language.support import Labels, Support
 from scenecap.language.vocabulary import END
 from scenecap.language.wordnet import noun_lemma
-from scenecap.training.examples import MAX_WORDS
 from scenecap.training.mentions import Mention, Read
+from scenecap.training.papers.examples import MAX_WORDS
 
 _GROUP = 4
 _PLAUSIBLE = 0.05

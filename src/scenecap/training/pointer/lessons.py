@@ -9,10 +9,10 @@ import numpy as np
 
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.scenes import Scene
-from scenecap.describing.pointer import labels_of
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.language.names import NameVocabulary
-from scenecap.progress import progress
+from scenecap.models.pointer.model import labels_of
+from scenecap.runtime.progress import progress
 from scenecap.training.mentions import read_captions
 from scenecap.training.pointer.examples import Teller, Told
 from scenecap.training.pointer.text_only import Imaginer

@@ -12,8 +12,8 @@ from scenecap.graph.scene_graph import SceneGraph
 from scenecap.graph.subgraphs import expand
 from scenecap.language.names import NAME
 from scenecap.language.vocabulary import END
-from scenecap.model.pointer.attention import Layout
-from scenecap.model.pointer.network import (
+from scenecap.models.pointer.attention import Layout
+from scenecap.models.pointer.network import (
     JUST_NAMED,
     MARKS,
     NAMED,

@@ -6,13 +6,13 @@ import numpy as np
 from torch import nn
 
 from scenecap.graph.scene_graph import SceneGraph
-from scenecap.model.pointer.network import PointerNetwork
+from scenecap.models.pointer.network import PointerNetwork
 from scenecap.training.config import TrainConfig
 from scenecap.training.loop import Step
+from scenecap.training.papers.sampling import draw_pointed
 from scenecap.training.pointer.examples import Told
 from scenecap.training.pointer.lessons import Lesson, Lessons
 from scenecap.training.pointer.likelihood import Forced, surprise
-from scenecap.training.sampling import draw_pointed
 
 
 class PointerObjective(nn.Module):

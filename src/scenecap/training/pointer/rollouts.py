@@ -13,10 +13,10 @@ from scenecap.graph.scene_graph import SceneGraph
 from scenecap.graph.subgraphs import expand
 from scenecap.language.names import COPY_SINGULAR, NAME, UNKNOWN_NAME, NameVocabulary
 from scenecap.language.vocabulary import END
-from scenecap.model.pointer.attention import Layout
-from scenecap.model.pointer.drafts import Draft, Rules
-from scenecap.model.pointer.evidence import Evidence
-from scenecap.model.pointer.network import (
+from scenecap.models.pointer.attention import Layout
+from scenecap.models.pointer.drafts import Draft, Rules
+from scenecap.models.pointer.evidence import Evidence
+from scenecap.models.pointer.network import (
     JUST_NAMED,
     MARKS,
     NAMED,
@@ -25,7 +25,7 @@ from scenecap.model.pointer.network import (
     PointerNetwork,
     Scenes,
 )
-from scenecap.training.examples import MAX_WORDS
+from scenecap.training.papers.examples import MAX_WORDS
 from scenecap.training.pointer.examples import Told
 from scenecap.training.pointer.likelihood import Limits
 from scenecap.training.pointer.rewards import Name, Said

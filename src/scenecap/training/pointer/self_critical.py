@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from scenecap.graph.scene_graph import SceneGraph
-from scenecap.model.pointer.evidence import Evidence, Lexicon
+from scenecap.models.pointer.evidence import Evidence, Lexicon
 from scenecap.training.loop import Step
 from scenecap.training.pointer.lessons import Lesson
 from scenecap.training.pointer.likelihood import Forced, surprise

@@ -1,1 +1,0 @@
-"""The captioning network, its search and its checkpoints."""

@@ -1,0 +1,68 @@
+"""The switches that make a model Sub-GC, Full-GC, CGRL or the default. Defaults are Sub-GC's."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from scenecap.files.settings import require_positive
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    node_size: int = 1024
+    word_size: int = 1000
+    lstm_size: int = 1000
+    attention_size: int = 512
+    dropout: float = 0.5
+    gcn_layers: int = 2
+    subgraphs: bool = True
+    """False decodes from the full graph."""
+    augmented_regions: bool = False
+    """CGRL eq. 8."""
+    consensus: Literal["none", "aligned", "visual", "language"] = "none"
+    """CGRL's three vectors: translated, untranslated, or from a reference caption (an oracle)."""
+    localiser: bool = False
+    """CGRL eq. 11."""
+    pointer: bool = False
+    """Use the pointer decoder. It reads only `node_size`, `dropout` and `gcn_layers` of these."""
+
+    def __post_init__(self) -> None:
+        require_positive(self, "node_size", "word_size", "lstm_size", "attention_size")
+        if self.pointer and self.node_size % 4:
+            raise ValueError("node_size must be a multiple of 4, the number of attention heads")
+
+    @property
+    def has_language_encoder(self) -> bool:
+        return self.consensus in ("aligned", "language")
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """How sub-graphs are chosen and turned into words."""
+
+    nms: float = 0.75
+    subgraphs: int = 10
+    """How many are decoded after NMS."""
+    beam: int = 2
+    top_k: int = 0
+    """Above 0, each word is sampled from the K likeliest instead of searched."""
+    temperature: float = 1.0
+    max_words: int = 20
+
+    # The pointer decoder reads these instead of `nms` and `subgraphs`.
+    caution: float = 0.0
+    """The least score with which a node is evidence for a name. At 0 there is no gate."""
+    copy_labels: bool = True
+    """Whether labels that no training caption used may be said."""
+    cover: bool = True
+    """Whether each later caption is about a node that the earlier ones left out."""
+    word_bonus: float = 0.0
+    """Added to a sentence's log-probability for each word."""
+    name_bonus: float = 0.0
+    """Added for a name, times its score and its rarity."""
+    variety: float = 0.0
+    """Taken off for each pair of words that an earlier caption has."""
+
+    def __post_init__(self) -> None:
+        require_positive(self, "subgraphs", "beam", "temperature", "max_words")
+        if not 0 <= self.caution <= 1:
+            raise ValueError("caution must be between 0 and 1")

@@ -1,0 +1,90 @@
+"""The table of named models, and finding, loading and saving a model folder."""
+
+import hashlib
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from scenecap.errors import ModelError
+from scenecap.models.checkpoint import load_checkpoint
+from scenecap.models.family import Describer, word_vectors
+from scenecap.models.papers.model import SubgraphDescriber
+from scenecap.models.papers.reranking import Reranker
+from scenecap.models.pointer.model import PointerDescriber
+from scenecap.vision.heads import GraphHeads
+
+SHIPPED = Path(__file__).parent.parent / "weights"
+"""Holds the heads, which all shipped models share, and a folder for each model."""
+NAMED_MODELS = {"default": SHIPPED / "fast", "fast": SHIPPED / "fast"}
+
+
+def find_model(name: str | os.PathLike[str]) -> Path:
+    """The folder for one of `NAMED_MODELS`, a path, or a hub id such as "owner/name"."""
+    if isinstance(name, str) and name in NAMED_MODELS:
+        return NAMED_MODELS[name]
+    path = Path(name).expanduser()
+    if path.is_dir():
+        return path
+    # A mistyped folder under one that exists is not sent to the hub.
+    if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", str(name)) or path.parent.exists():
+        raise ModelError(f"{name}: no such model folder")
+    from huggingface_hub import snapshot_download
+
+    try:
+        return Path(snapshot_download(str(name), allow_patterns=["*.json", "*.safetensors"]))
+    except Exception as error:  # The hub client raises its HTTP library's errors as they are.
+        raise ModelError(
+            f"{name}: no such folder, and the hub did not supply it ({type(error).__name__})"
+        ) from error
+
+
+def heads_folder(folder: Path) -> Path:
+    """Where the heads of the model in `folder` are."""
+    return SHIPPED if folder.resolve().parent == SHIPPED.resolve() else folder
+
+
+def model_digest(folder: Path) -> str:
+    """The same for two folders only if they caption alike."""
+    digest = hashlib.sha256()
+    for part in ("config", "model", "heads", "reranking"):
+        for path in sorted((heads_folder(folder) if part == "heads" else folder).glob(f"{part}.*")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def load_describer(folder: Path, device: str = "cpu") -> Describer:
+    heads = GraphHeads.load(heads_folder(folder))
+    checkpoint = load_checkpoint(folder, word_vectors(heads))
+    checkpoint.network.to(device)
+    if checkpoint.network.config.pointer:
+        return PointerDescriber(heads, checkpoint, int8=device == "cpu")
+    return SubgraphDescriber(heads, checkpoint, Reranker.load(folder))
+
+
+_FILES = (
+    "config.json", "model.safetensors", "heads.json", "heads.safetensors",
+    "reranking.json", "reranking.safetensors",
+)  # fmt: skip
+
+
+def save_describer(describer: Describer, folder: Path, overwrite: bool) -> None:
+    assert isinstance(describer, PointerDescriber | SubgraphDescriber)
+    if not overwrite and (taken := [name for name in _FILES if (folder / name).exists()]):
+        raise ModelError(f"{folder}: already has a {taken[0]}; pass overwrite=True to replace it")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # All is written before anything is replaced, so a full disk cannot mix two models.
+        with tempfile.TemporaryDirectory(prefix=".", dir=folder) as name:
+            scratch = Path(name)
+            describer.heads.save(scratch)
+            describer.checkpoint.save(scratch)
+            if isinstance(describer, SubgraphDescriber) and describer.reranker:
+                describer.reranker.save(scratch)
+            for stale in _FILES:
+                if not (scratch / stale).exists():
+                    (folder / stale).unlink(missing_ok=True)
+            for file in list(scratch.iterdir()):
+                file.replace(folder / file.name)
+    except OSError as error:
+        raise ModelError(f"{folder}: cannot save the model: {error.strerror}") from error

@@ -1,0 +1,1 @@
+"""The papers' own models: Sub-GC, Full-GC and CGRL."""

@@ -1,0 +1,1 @@
+"""What models run on: downloads, ONNX sessions, devices and progress."""

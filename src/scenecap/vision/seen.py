@@ -1,0 +1,32 @@
+"""What is kept of a photo once the detector has run on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+from torch import Tensor
+
+from scenecap.graph.boxes import Box
+from scenecap.graph.scene_graph import SceneGraph
+from scenecap.vision.heads import GraphHeads
+from scenecap.vision.objects import Detections
+
+
+@dataclass(frozen=True)
+class Seen:
+    path: str | None
+    size: tuple[int, int]
+    """Width and height of the upright, full-size photo."""
+    tokens: Tensor
+    """(1 + P, 768) in fp16: 400 kB."""
+    preview: bytes | None = None
+    """A small JPEG to draw on, for a photo that has no path to be read from again."""
+    detections: WeakKeyDictionary[GraphHeads, Detections] = field(default_factory=WeakKeyDictionary)
+    """By each set of heads that has looked; a user's labels make another set."""
+
+    def scene_graph(
+        self, heads: GraphHeads, regions: Sequence[Box] = ()
+    ) -> tuple[SceneGraph, list[int]]:
+        if heads not in self.detections:
+            self.detections[heads] = heads.objects.detect(self.tokens[1:].float())
+        return heads.scene_graph(self.tokens, regions, self.detections[heads])

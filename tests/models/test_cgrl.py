@@ -1,0 +1,111 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from scenecap.graph import spatial
+from scenecap.language.vocabulary import Vocabulary
+from scenecap.models.papers.augmented_regions import AugmentedRegions
+from scenecap.models.papers.batch import Padded, pad
+from scenecap.models.papers.consensus import consensus_representation
+from scenecap.models.papers.graph_encoder import EmbeddedGraph, GraphEncoder
+from scenecap.models.papers.language_encoder import term_graph
+from scenecap.training.papers.gasn import GASN, Discriminator, edge_structure
+from scenecap.training.papers.objective import region_loss
+
+CPU = torch.device("cpu")
+VECTORS = torch.tensor([[[1.0, 0.0], [2.0, 0.0], [0.0, 3.0]]])
+
+
+def test_graph_encoder_is_equations_1_to_3():
+    torch.manual_seed(0)
+    encoder = GraphEncoder(6, 0.0)
+    for pool in (encoder.pool_objects, encoder.pool_attributes, encoder.pool_relationships):
+        pool.score.weight.data.zero_()  # Uniform attention.
+    man, hat, tree, wears, red, old = torch.randn(6, 6)
+    graph = EmbeddedGraph(
+        objects=Padded(torch.stack([man, hat, tree])[None], torch.ones(1, 3) > 0),
+        attributes=torch.stack([red, old])[None],
+        owners=pad([np.array([1, 1])], CPU),
+        predicates=wears[None, None],
+        triples=pad([np.array([(0, 0, 1)])], CPU),
+    )
+    triple = torch.cat([man, wears, hat])
+    objects = (
+        (encoder.as_subject(triple) + encoder.alone(man)) / 2
+        + (encoder.as_object(triple) + encoder.alone(hat)) / 2
+        + encoder.alone(tree)
+    ) / 3
+    attributes = sum(encoder.attribute(torch.cat([hat, word])) for word in (red, old)) / 2
+    expected = torch.stack([objects, attributes, encoder.relationship(triple)])
+    assert torch.allclose(
+        encoder(graph)[0], torch.nn.functional.layer_norm(expected, (6,)), atol=1e-4
+    )
+
+
+def test_a_caption_becomes_terms():
+    vocabulary = Vocabulary(["dog", "ball", "red", "chase"])
+    graph = term_graph("A dog chases a red ball.", vocabulary)
+    assert graph.objects.tolist() == [[2, 0, 0], [3, 0, 0]]
+    assert graph.attributes.tolist() == [[1, 4, 0, 0]]
+    assert graph.relations.tolist() == [[0, 5, 0, 0, 1]]
+
+
+def test_consensus_representation_by_hand():
+    alike = math.exp(-1)
+    expected = [[1, 0, 2 * alike, 3], [2, 0, alike, 3], [0, 3, 3, 0]]
+    assert torch.allclose(consensus_representation(VECTORS)[0], torch.tensor(expected))
+
+
+def test_edge_structure_is_equation_7():
+    edges = torch.tensor([math.exp(-1), 1, 1])
+    assert torch.allclose(edge_structure(VECTORS)[0], torch.sigmoid(edges - (2 + math.exp(-1)) / 3))
+
+
+def test_a_discriminator_at_chance_has_the_value_of_equation_6():
+    discriminator = Discriminator(2, 4)
+    for layer in discriminator.judge[::2]:
+        layer.bias.data.zero_()
+    duel = discriminator(*torch.zeros(3, 5, 2))
+    assert duel.discriminator.item() == pytest.approx((1 + 1 + 2) * math.log(2))
+    assert duel.translator.item() == pytest.approx(math.log(2))
+
+
+def test_each_side_of_the_duel_trains_only_itself():
+    gasn, translated = GASN(4), torch.randn(5, 3, 4, requires_grad=True)
+    duels = gasn(torch.randn(5, 3, 4), torch.randn(5, 3, 4), translated)
+    sum(duel.translator for duel in duels).backward()
+    assert translated.grad.abs().sum() > 0
+    assert all(parameter.grad is None for parameter in gasn.parameters())
+    translated.grad = None
+    sum(duel.discriminator for duel in duels).backward()
+    assert translated.grad is None
+    assert all(parameter.grad is not None for parameter in gasn.parameters())
+
+
+def test_augmented_regions_by_hand():
+    regions = AugmentedRegions(1)
+    regions.own.weight.data.fill_(1)
+    regions.neighbour.weight.data.fill_(10)
+    regions.relation.weight.data.zero_()
+    regions.relation.weight.data[0, spatial.INSIDE] = -100
+    boxes = np.array([[(0, 0, 0.2, 0.2), (0, 0, 0.1, 0.1), (0.9, 0.9, 1, 1)]])
+    found = regions(torch.tensor([[[1.0], [2.0], [3.0]]]), boxes)
+    assert found.flatten().tolist() == [(11 + 21) / 2, (0 + 22) / 2, 33]
+
+
+def test_region_loss_averages_over_word_and_region_pairs():
+    log_weights = torch.tensor([[0.5, 0.25, 0.25], [0.125, 0.125, 0.75]]).log()
+    targets = torch.tensor([[1, 1, 0], [1, 0, 0]]) > 0
+    assert region_loss(log_weights, targets).item() == pytest.approx(2 * math.log(2))
+    assert region_loss(log_weights[:0], targets[:0]).item() == 0
+
+
+def test_localiser_adds_the_class_score_to_the_attention_logit(make_network):
+    network = make_network(localiser=True)
+    network.decoder.embed.weight.data.fill_(1)
+    network.localiser.weight.data.fill_(1 / 32)  # A region of constant r then scores r.
+    regions = torch.tensor([0.0, math.log(6)])[None, :, None].expand(1, 2, 16)
+    found = network.localise(torch.tensor([2]), regions, torch.tensor([[0.75, 0.25]]).log())
+    assert found.exp()[0].tolist() == pytest.approx([1 / 3, 2 / 3])
