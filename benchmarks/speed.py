@@ -53,15 +53,15 @@ def warm(photos: Sequence[Path], peer_photos: int, scratch: Path) -> dict[str, o
     from benchmarks.peer import Peer
     from scenecap import Captioner
 
-    captioner, peer, watch = Captioner.from_pretrained(device="cpu"), Peer(), Watch()
-    model = captioner.model
+    captioner, peer, watch = Captioner.from_pretrained("fast", device="cpu"), Peer(), Watch()
+    model = captioner.family.describer
     captioner.caption(photos[0]), peer.caption(photos[0])
     for number, path in enumerate(photos[1:]):
         result = watch("scenecap", captioner.caption, path)
         middle = [share * side for share in (0.25, 0.75) for side in (result.width, result.height)]
         watch("another region", captioner.caption, path, regions=[middle])
         photo = watch("reading", captioner.read, path)
-        tokens = watch("detector", captioner._backbone, photo.image)
+        tokens = watch("detector", captioner.family.backbone, photo.image)
         graph, _ = watch("scene graph", model.heads.scene_graph, tokens)
         watch("five captions", model.describe, [graph], 5, model.decoding)
         if number < peer_photos:

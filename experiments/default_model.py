@@ -28,10 +28,9 @@ from scenecap.language.tokens import tokenize
 from scenecap.metrics.chair import chair
 from scenecap.metrics.cider import Cider
 from scenecap.models.about import find_noun
-from scenecap.models.family import Describer
+from scenecap.models.description import SceneCaption
+from scenecap.models.graph_family import Describer
 from scenecap.models.loading import find_model, load_describer
-from scenecap.models.pointer.model import labels_of
-from scenecap.results import Caption
 
 ABLATIONS = {
     "no gate": {"caution": 0.0},
@@ -44,7 +43,7 @@ ABLATIONS = {
 _LATER_CAPTIONS_ONLY = ("no coverage", "no variety")
 _SHOWN = ("cider", "bleu4", "f1_all", "f1_loc", "boxes_right", "chair_i", "object_recall", "div2")
 _BINS = np.array([0.2, 0.4, 0.6, 0.8])
-Said = Sequence[Sequence[Caption]]
+Said = Sequence[Sequence[SceneCaption]]
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ def read_photos(model: Describer, data: Path, split: str) -> tuple[Photos, Photo
 
 def about_figures(coco: Photos) -> dict[str, float]:
     """Ask every photo about every class. Present: a box of ≥ 2% of it. Absent: as for CHAIR."""
-    labels, synonyms = labels_of(coco.model.heads), coco.options.synonyms
+    labels, synonyms = coco.model.heads.labels, coco.options.synonyms
     classes = sorted({instance.label for scene in coco.scenes for instance in scene.instances})
     found, refused = [], []
     for scene, graph in zip(coco.scenes, coco.graphs, strict=True):

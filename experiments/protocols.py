@@ -1,5 +1,6 @@
 """How each trained model is decoded and scored: one Report for each row of the papers' tables."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,17 +8,14 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from scenecap.datasets.features import FeatureCache
+from scenecap.datasets.features import FeatureCache, in_parallel, photo_of
 from scenecap.datasets.scenes import Scene
-from scenecap.evaluation.generation import (
-    Pointed,
-    as_prediction,
-    point_at_region_sets,
-    same_size_batches,
-)
+from scenecap.evaluation.generation import as_prediction
 from scenecap.evaluation.gvd import place_words
 from scenecap.evaluation.options import Options
 from scenecap.evaluation.predictions import Placed, Prediction
+from scenecap.evaluation.region_sets import RegionSet, region_sets
+from scenecap.graph.boxes import Box
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.language.tokens import tokenize
 from scenecap.models.config import Decoding
@@ -37,6 +35,34 @@ class Row:
     predictions: list[Prediction]
     families: tuple[str, ...]
     samples: int = 20
+
+
+@dataclass(frozen=True)
+class Pointed:
+    """A photo's graph, with a node for each of the regions that were asked about."""
+
+    scene: Scene
+    regions: tuple[Box, ...]
+    graph: SceneGraph
+    nodes: list[int]
+
+
+def point_at_region_sets(cache: FeatureCache, scenes: Sequence[Scene]) -> list[Pointed]:
+    def point(one: RegionSet) -> Pointed:
+        tokens = cache.tokens.tokens(photo_of(one.scene))
+        return Pointed(one.scene, one.regions, *cache.heads.scene_graph(tokens, one.regions))
+
+    return list(in_parallel(point, region_sets(scenes), "Regions"))
+
+
+def same_size_batches(pointed: Sequence[Pointed]) -> list[list[Pointed]]:
+    """A region may add a node, and a batch needs graphs of one size."""
+    groups = defaultdict(list)
+    for item in pointed:
+        groups[len(item.graph.objects)].append(item)
+    return [
+        group[i : i + _BATCH] for group in groups.values() for i in range(0, len(group), _BATCH)
+    ]
 
 
 @dataclass(frozen=True)

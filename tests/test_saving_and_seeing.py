@@ -1,5 +1,6 @@
 """What a captioner writes to disk, and what it remembers."""
 
+import json
 import os
 import pickle
 
@@ -56,3 +57,20 @@ def test_a_photo_from_memory_shows_in_a_notebook(captioner):
         (0, 0, 255), abs=3
     )
     assert list(result.to_dict()) == ["path", "width", "height", "captions", "graph", "not_found"]
+
+
+def test_a_saved_model_names_its_parts_and_is_refused_with_others(captioner, tmp_path):
+    captioner.save_pretrained(tmp_path)
+    path = tmp_path / "config.json"
+    config = json.loads(path.read_text())
+    assert config["architecture"] == "pointer"
+    assert config["backbones"] == {"detector": "google/owlvit-base-patch32"}
+    assert config["widths"] == {"features": 768, "words": 512}
+    for part, other in {
+        "architecture": "oracle",
+        "backbones": {"detector": "a/b"},
+        "widths": {"features": 1024, "words": 512},
+    }.items():
+        path.write_text(json.dumps(config | {part: other}))
+        with pytest.raises(ModelError, match=part):
+            Captioner.from_pretrained(tmp_path)

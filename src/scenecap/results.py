@@ -73,11 +73,15 @@ class Result:
     graph: Graph
     not_found: tuple[str, ...] = ()
     """Those of the nouns asked about that are not in the photo."""
-    preview: InitVar[bytes | None] = None
-    """A small JPEG to draw on, where there is no path. No part of the record or of comparisons."""
+    # A small JPEG to draw on, where there is no path. As an InitVar it is no part of the record or
+    # of comparisons; type checkers would take that to mean that it is not kept.
+    if TYPE_CHECKING:
+        preview: bytes | None = None
+    else:
+        preview: InitVar[bytes | None] = None
 
-    def __post_init__(self, preview: bytes | None) -> None:
-        object.__setattr__(self, "preview", preview)
+        def __post_init__(self, preview):
+            object.__setattr__(self, "preview", preview)
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `--format jsonl` prints."""

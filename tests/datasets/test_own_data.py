@@ -203,10 +203,9 @@ def test_ids_keep_one_spelling(tmp_path):
         ('{"file_name": "a.jpg", "text": 3}', "line 1: .* not text"),
         ('{"file_name": "a.jpg", "text": "B", "captions": ["A"]}', "only the right field"),
         ("[" * 100_000, "not valid JSON"),
-        (b"PK\x03\x04", "save it as CSV"),
+        (b"PK\x03\x04\x14\0", "save it as CSV"),
         ("file,caption".encode("utf-16-le"), "save it as UTF-8"),
         ("file,caption".encode("utf-16")[:-1], "cut off"),
-        (b"\xef\xbb\xbffile,caption\na.jpg,caf\xe9", "partly in another encoding"),
     ],
     ids=lambda value: str(value)[:30],
 )

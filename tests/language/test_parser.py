@@ -3,7 +3,7 @@ import random
 import pytest
 
 from scenecap.language.factual import lemmatised, read_factual
-from scenecap.language.parser import LanguageGraph, Mention, parse_caption
+from scenecap.language.parser import LanguageGraph, ParsedObject, parse_caption
 from scenecap.language.tokens import tokenize
 
 # Every attribute and relation of each caption.
@@ -37,7 +37,7 @@ def test_attributes_and_relations(caption, expected):
 
 def test_two_objects_of_one_name_stay_apart():
     assert parse_caption("A small dog, chasing a big dog.") == LanguageGraph(
-        objects=(Mention("dog", 2), Mention("dog", 6)),
+        objects=(ParsedObject("dog", 2), ParsedObject("dog", 6)),
         attributes=((0, "small"), (1, "big")),
         relations=((0, "chase", 1),),
     )

@@ -13,7 +13,6 @@ from scenecap.language.support import Labels
 from scenecap.language.vocabulary import END
 from scenecap.language.wordnet import noun_lemma
 from scenecap.models.config import Decoding, ModelConfig
-from scenecap.models.papers.network import WordVectors
 from scenecap.models.pointer.covering import describe, next_seed
 from scenecap.models.pointer.drafts import Draft, Rules
 from scenecap.models.pointer.evidence import Evidence, Lexicon
@@ -27,6 +26,7 @@ from scenecap.training.pointer.lessons import Lesson, Lessons
 from scenecap.training.pointer.likelihood import Forced, caption_marks, surprise
 from scenecap.training.pointer.objective import PointerObjective
 from scenecap.training.pointer.rollouts import roll_out
+from scenecap.vision.heads import GraphInputs
 
 LABELS = Labels(("dog", "hat", "oar", "cat", "tongs"), np.arange(5))
 WORDS = ["a", "and", "two", "three", "with", "[dog]", "[dogs]", "[hat]", "[hats]", "[cat]", "cat"]
@@ -38,7 +38,7 @@ DECODING = Decoding(beam=4, caution=0.3, max_words=6, word_bonus=2.0)
 def network_of(seed=0):
     torch.manual_seed(seed)
     config = ModelConfig(node_size=16, dropout=0.0, gcn_layers=1, pointer=True)
-    network = PointerNetwork(config, VOCABULARY, WordVectors(*torch.randn(3, 5, 7)))
+    network = PointerNetwork(config, VOCABULARY, GraphInputs(*torch.randn(3, 5, 7)))
     network.token_bias.data[NAME] = 5
     return network.eval()
 

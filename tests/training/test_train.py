@@ -14,7 +14,6 @@ from scenecap import Captioner, DataError, ModelError
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.scenes import Reference, Scene
 from scenecap.language.names import NameVocabulary
-from scenecap.models.family import word_vectors
 from scenecap.models.loading import SHIPPED, find_model
 from scenecap.models.papers.reranking import Reranker
 from scenecap.models.pointer.network import PointerNetwork
@@ -128,7 +127,7 @@ def test_new_words_leave_the_old_ones_their_weights():
     parent = Parent.load("default")
     old, network = parent.checkpoint.vocabulary, parent.checkpoint.network
     new = NameVocabulary([*old.words, "[zorb]", "zorbing"])
-    grown = PointerNetwork(network.config, new, word_vectors(parent.heads))
+    grown = PointerNetwork(network.config, new, parent.heads.inputs)
     parent.pass_on(grown, new)
     words = ["running", "[dog]", old.words[-1]]
     assert torch.equal(grown.tokens[new.encode(words)], network.tokens[old.encode(words)])

@@ -14,10 +14,10 @@ from scenecap.cluster.connection import connected
 from scenecap.cluster.part_files import count_records, part_path
 from scenecap.cluster.plan import any_relative, find_inputs, plan_parts
 from scenecap.cluster.worker import Job, Origin, Worker, outcome_of, part_row
-from scenecap.errors import DataError, ModelError, ScenecapError
+from scenecap.errors import DataError, ScenecapError
 from scenecap.files.writing import cache_home
-from scenecap.models.loading import NAMED_MODELS, find_model, load_describer, model_digest
-from scenecap.models.pointer.model import PointerDescriber
+from scenecap.models.family import Request
+from scenecap.models.loading import NAMED_MODELS, find_model, load_family, model_digest
 from scenecap.outputs.text import printable
 from scenecap.runtime.devices import find_device
 from scenecap.runtime.progress import progress
@@ -99,11 +99,12 @@ def _write_parts(job: Job, origin: Origin, parts: dict[int, list[str]], workers:
 
 def _check_model(job: Job, folder: Path, local: bool) -> None:
     """Fail before the cluster starts. Local workers then need not each fetch the detector."""
-    describer = load_describer(folder)
-    if job.options.get("caution") is not None and not isinstance(describer, PointerDescriber):
-        raise ModelError("caution needs a model trained with the default preset")
-    if local:
-        BackboneSettings(describer.heads.side, find_device(job.device)).load(threads=1)
+    family = load_family(folder, find_device(job.device) if local else "cpu", threads=1)
+    family.abilities.check(Request(caution=job.options.get("caution")))
+    if local and job.features:
+        BackboneSettings(family.heads.side, find_device(job.device)).load(threads=1)
+    elif local:
+        family.start()
 
 
 def run_batch(job: Job, paths: Sequence[str], address: str | None, workers: int | None) -> int:

@@ -19,9 +19,8 @@ from scenecap.cluster.shards import shard_photos
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.store import photo_bytes
 from scenecap.errors import DataError, ModelError, PhotoError, ScenecapError
-from scenecap.models.loading import find_model, heads_folder, load_describer, model_digest
+from scenecap.models.loading import find_model, heads_folder, load_family, model_digest
 from scenecap.runtime.devices import find_device
-from scenecap.vision.backbone import BackboneSettings
 from scenecap.vision.heads import GraphHeads
 
 
@@ -79,9 +78,9 @@ class Worker:
             raise ModelError(f"{job.model}: is another model here; give every node the same one")
         if job.features:
             return FeatureCache(GraphHeads.load(heads_folder(folder)), device, self._origin.cache)
-        describer = load_describer(folder, device)
-        backbone = BackboneSettings(describer.heads.side, device).load(threads=1)
-        return Captioner(backbone, describer, job.max_megapixels)
+        family = load_family(folder, device, threads=1)
+        family.start()
+        return Captioner(family, job.max_megapixels)
 
     def _enter(self, witness: str | None) -> None:
         """A node that lacks the photos has to stop, not record every one as unreadable."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from scenecap.datasets.folders import find_files, folded
 from scenecap.datasets.rows import Row
 from scenecap.errors import DataError
-from scenecap.files.text import decode_quietly, numbered_lines, read_bytes
+from scenecap.files.text import decode, encoding_notice, numbered_lines, read_bytes
 from scenecap.photos.finding import find_photos
 
 log = logging.getLogger(__name__)
@@ -58,12 +58,12 @@ def sidecar_rows(folder: Path) -> list[Row]:
             "%s: %d of its .txt files belong to no photo and are left out, such as %s",
             *(folder, len(unused), unused[0].relative_to(folder)),
         )
-    rows, notices = [], []
+    rows, notices = [], list[str]()
     for photo in photos:
         captions: tuple[str, ...] = ()
         if sidecar := sidecars.get(photo):
-            text, notice = decode_quietly(read_bytes(sidecar), sidecar)
-            notices += [notice] if notice else []
+            text, encoding = decode(read_bytes(sidecar), sidecar)
+            notices += filter(None, [encoding_notice(text, encoding, sidecar)])
             captions = tuple(line for _, line in numbered_lines(text))
             if captions and all(map(_DETECTION_LABEL.fullmatch, captions)):
                 raise DataError(f"{sidecar}: holds a detector's boxes, not captions")

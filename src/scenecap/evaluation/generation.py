@@ -1,67 +1,39 @@
-"""Run a model over a dataset's photos, through the feature cache, to get predictions."""
+"""Run a model over a dataset's photos to get predictions."""
 
+import logging
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
-from scenecap.datasets.features import FeatureCache, in_parallel, photo_of
+from scenecap.captioner import Captioner
+from scenecap.datasets.features import FeatureCache, photo_of
 from scenecap.datasets.load import locate_photos
 from scenecap.datasets.scenes import UNSPLIT, Scene
-from scenecap.errors import DataError
+from scenecap.errors import DataError, PhotoError
 from scenecap.evaluation.predictions import Prediction
 from scenecap.evaluation.region_sets import region_sets
 from scenecap.graph.boxes import Box, box_area
-from scenecap.graph.scene_graph import SceneGraph
 from scenecap.metrics.control import names_target
-from scenecap.models.loading import find_model, load_describer
-from scenecap.results import Caption
+from scenecap.models.description import SceneCaption
+from scenecap.models.family import Request
+from scenecap.models.loading import find_model, load_family
 from scenecap.runtime.devices import find_device
 from scenecap.runtime.progress import progress
+from scenecap.vision.seen import Seen
 
+log = logging.getLogger(__name__)
+T = TypeVar("T")
 _BATCH = 32
 _POINTED_AREA = (0.03, 0.6)
 
 
 def as_prediction(
-    scene: Scene, captions: Sequence[Caption], regions: tuple[Box, ...] = ()
+    scene: Scene, captions: Sequence[SceneCaption], regions: tuple[Box, ...] = ()
 ) -> Prediction:
     groundings = tuple((g.span, g.box) for caption in captions[:1] for g in caption.groundings)
     return Prediction(scene.id, tuple(caption.text for caption in captions), groundings, regions)
-
-
-@dataclass(frozen=True)
-class Pointed:
-    """A photo's graph, with a node for each of the regions that were asked about."""
-
-    scene: Scene
-    regions: tuple[Box, ...]
-    graph: SceneGraph
-    nodes: list[int]
-
-
-def _point(cache: FeatureCache, asked: Sequence[tuple[Scene, tuple[Box, ...]]]) -> list[Pointed]:
-    def one(item: tuple[Scene, tuple[Box, ...]]) -> Pointed:
-        scene, regions = item
-        tokens = cache.tokens.tokens(photo_of(scene))
-        return Pointed(scene, regions, *cache.heads.scene_graph(tokens, regions))
-
-    return list(in_parallel(one, asked, "Regions"))
-
-
-def same_size_batches(pointed: Sequence[Pointed]) -> list[list[Pointed]]:
-    """A region may add a node, and a batch needs graphs of one size."""
-    groups = defaultdict(list)
-    for item in pointed:
-        groups[len(item.graph.objects)].append(item)
-    return [
-        group[i : i + _BATCH] for group in groups.values() for i in range(0, len(group), _BATCH)
-    ]
-
-
-def point_at_region_sets(cache: FeatureCache, scenes: Sequence[Scene]) -> list[Pointed]:
-    return _point(cache, [(one.scene, one.regions) for one in region_sets(scenes)])
 
 
 def _phrases_by_box(scene: Scene) -> dict[Box, list[str]]:
@@ -85,55 +57,79 @@ class ModelRun:
     def __init__(
         self, model: str, device: str, source: Path, scenes: list[Scene], images: Path | None
     ) -> None:
-        device = find_device(device)
-        self._describer, self._source = load_describer(find_model(model), device), source
-        self._cache = FeatureCache(self._describer.heads, device)
+        self._device, self._source = find_device(device), source
+        self._family = load_family(find_model(model), self._device)
+        self._captioner = Captioner(self._family)
         located = locate_photos({UNSPLIT: scenes}, source, images)[UNSPLIT]
         # Those that are absent are counted and named with the other missing predictions.
-        self._photos = self._cache.fill([scene for scene in located if scene.path])
-        if not self._photos:
+        self._scenes = self._some([scene for scene in located if scene.path])
+
+    def _some(self, found: list[T]) -> list[T]:
+        if not found:
             raise DataError(
-                f"{source}: none of its photos was found; pass their folder as --images"
+                f"{self._source}: none of its photos was found; pass their folder as --images"
             )
+        return found
+
+    def _see(self, scenes: Sequence[Scene], what: str) -> Iterator[tuple[Scene, Seen]]:
+        for scene in progress(scenes, len(scenes), what):
+            try:
+                yield scene, self._captioner.see(photo_of(scene))
+            except PhotoError as error:
+                log.warning("%s; left out", error)
+
+    def _from_cache(self, request: Request) -> Iterator[Prediction]:
+        cache = FeatureCache(self._family.heads, self._device)
+        photos = cache.fill(self._scenes)
+        starts = range(0, len(photos), _BATCH)
+        for start in progress(starts, len(starts), "Captions"):
+            scenes, keys = zip(*photos[start : start + _BATCH], strict=True)
+            described = self._family.describe_cached(list(map(cache.graph, keys)), request)
+            yield from map(as_prediction, scenes, described)
 
     def captions(self, n: int, seed: int) -> list[Prediction]:
         """What `scenecap caption` says about each photo."""
-        starts, predictions = range(0, len(self._photos), _BATCH), list[Prediction]()
-        for start in progress(starts, len(starts), "Captions"):
-            scenes, keys = zip(*self._photos[start : start + _BATCH], strict=True)
-            graphs = [self._cache.graph(key) for key in keys]
-            described = self._describer.describe(graphs, n, self._describer.decoding, seed)
-            predictions += map(as_prediction, scenes, described)
-        return predictions
+        request = Request(n, seed=seed)
+        if self._family.abilities.cached_graphs:
+            return self._some(list(self._from_cache(request)))
+        return self._some(
+            [
+                as_prediction(scene, self._family.describe(seen, request).captions)
+                for scene, seen in self._see(self._scenes, "Captions")
+            ]
+        )
 
-    def _about(self, pointed: Sequence[Pointed]) -> Iterator[tuple[Pointed, list[Caption]]]:
-        """The first caption that `scenecap caption --region` gives for each."""
-        if not pointed:
+    def _about(
+        self, asked: Mapping[str, Sequence[tuple[Box, ...]]]
+    ) -> list[tuple[Scene, tuple[Box, ...], Sequence[SceneCaption]]]:
+        """The first caption that `scenecap caption --region` gives for each photo's region sets."""
+        if not asked:
             raise DataError(f"{self._source}: has no phrase boxes to point at; that needs Entities")
-        batches, decoding = same_size_batches(pointed), self._describer.decoding
-        for batch in progress(batches, len(batches), "Captions of regions"):
-            graphs, nodes = [item.graph for item in batch], [item.nodes for item in batch]
-            yield from zip(
-                batch, self._describer.describe(graphs, 1, decoding, pointed=nodes), strict=True
-            )
+        scenes = [scene for scene in self._scenes if scene.id in asked]
+        return self._some(
+            [
+                (scene, regions, self._family.describe(seen, Request(1, regions)).captions)
+                for scene, seen in self._see(scenes, "Captions of regions")
+                for regions in asked[scene.id]
+            ]
+        )
 
     def region_sets(self) -> list[Prediction]:
-        pointed = point_at_region_sets(self._cache, [scene for scene, _ in self._photos])
-        return [
-            as_prediction(item.scene, said, item.regions) for item, said in self._about(pointed)
-        ]
+        asked = defaultdict(list)
+        for one in region_sets(self._scenes):
+            asked[one.scene.id].append(one.regions)
+        return [as_prediction(scene, said, regions) for scene, regions, said in self._about(asked)]
 
     def pointing(self, seed: int) -> dict[str, float]:
         """Point at a random annotated box in each photo: 100 if it is named and boxed."""
-        phrases = {scene.id: _phrases_by_box(scene) for scene, _ in self._photos}
-        asked = [
-            (scene, (random.Random(f"{seed}/{scene.id}").choice(list(phrases[scene.id])),))
-            for scene, _ in self._photos
-            if phrases[scene.id]
-        ]
+        phrases = {scene.id: _phrases_by_box(scene) for scene in self._scenes}
+        asked = {
+            photo: [(random.Random(f"{seed}/{photo}").choice(list(boxes)),)]
+            for photo, boxes in phrases.items()
+            if boxes
+        }
         named = {}
-        for item, captions in self._about(_point(self._cache, asked)):
+        for scene, (box,), captions in self._about(asked):
             said = [(g.word, g.box) for caption in captions for g in caption.groundings]
-            (box,) = item.regions
-            named[item.scene.id] = 100.0 * names_target(said, box, phrases[item.scene.id][box])
+            named[scene.id] = 100.0 * names_target(said, box, phrases[scene.id][box])
         return named

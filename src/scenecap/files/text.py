@@ -14,35 +14,38 @@ from scenecap.errors import DataError
 
 log = logging.getLogger(__name__)
 _OLD_ENCODINGS = {"sloppy-windows-1252": "Windows-1252", "macroman": "Mac Roman"}
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ACCENTED = re.compile(r"[A-Za-z]{0,15}[^\x00-\x7f]\w{0,15}")
 _NOT_SPACE = re.compile(r"\S")
 
 
-def decode_quietly(data: bytes, name: object) -> tuple[str, str | None]:
-    """The text and, if its encoding had to be assumed, a notice for the user to check."""
-    if data.startswith(_WORKBOOKS):
-        raise DataError(f"{name}: a workbook or a zip archive; save it as CSV, or unpack it")
+def decode(data: bytes, name: object) -> tuple[str, str]:
+    """The text of a user's file, and its encoding."""
     try:
         text, encoding = guess_bytes(data)
     except UnicodeDecodeError as error:
         raise DataError(f"{name}: its UTF-16 text is cut off or damaged") from error
     if "\0" in text:
-        raise DataError(f"{name}: not text, or UTF-16 with no byte-order mark; save it as UTF-8")
+        raise DataError(
+            f"{name}: not text. If it is a workbook, save it as CSV; if an archive, unpack it; "
+            "if UTF-16 with no byte-order mark, save it as UTF-8"
+        )
+    return text.lstrip("\ufeff"), encoding
+
+
+def encoding_notice(text: str, encoding: str, name: object) -> str | None:
+    """Something for the user to check, if the encoding had to be assumed."""
     if encoding not in _OLD_ENCODINGS:
-        return text.lstrip("\ufeff"), None
-    if data.startswith("\ufeff".encode()):
-        raise DataError(f"{name}: marked as UTF-8, but partly in another encoding or damaged")
+        return None
     sample = _ACCENTED.search(text)
-    return text, (
+    return (
         f"{name}: not UTF-8, so read as {_OLD_ENCODINGS[encoding]}. "
         f"If {sample and sample[0]!r} is wrong, save it as UTF-8"
     )
 
 
 def decode_text(data: bytes, name: object) -> str:
-    text, notice = decode_quietly(data, name)
-    if notice:
+    text, encoding = decode(data, name)
+    if notice := encoding_notice(text, encoding, name):
         log.warning("%s", notice)
     return text
 

@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
@@ -13,6 +13,8 @@ from torch import Tensor, nn
 from scenecap.errors import ModelError
 from scenecap.files.writing import replacing
 
+Upgrade: TypeAlias = Callable[[dict[str, Any]], dict[str, Any]]
+
 
 def write_settings(path: Path, settings: Mapping[str, Any], version: int) -> None:
     with replacing(path) as scratch:
@@ -20,17 +22,22 @@ def write_settings(path: Path, settings: Mapping[str, Any], version: int) -> Non
         scratch.write_text(text + "\n", "utf-8")
 
 
-def read_settings(path: Path, version: int) -> dict[str, Any]:
+def read_settings(
+    path: Path, version: int, upgrades: Mapping[int, Upgrade] | None = None
+) -> dict[str, Any]:
+    """The settings in format `version`. `upgrades[n]` turns format n into format n + 1."""
     try:
         settings = dict(json.loads(path.read_text("utf-8")))
         found = settings.pop("format_version")
+        while found < version:
+            settings, found = (upgrades or {})[found](settings), found + 1
     except OSError as error:
         raise ModelError(f"{path}: {error.strerror}; is this a scenecap model folder?") from error
-    except (ValueError, TypeError, KeyError) as error:
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise ModelError(f"{path}: damaged, or not written by scenecap ({error!r})") from error
     if found != version:
         raise ModelError(
-            f"{path}: format {found}, but this scenecap reads format {version}. Upgrade scenecap."
+            f"{path}: format {found}, but this scenecap reads up to {version}. Upgrade scenecap."
         )
     return settings
 

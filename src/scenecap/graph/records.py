@@ -1,16 +1,14 @@
-"""Scene graphs as the records that users get and may edit, and checking what comes back."""
+"""Scene graphs as JSON that a user may edit, and checking what comes back."""
 
 import logging
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from typing import Any
 
 from scenecap.errors import DataError, RegionError
-from scenecap.graph.boxes import Box, scale_box
-from scenecap.graph.scene_graph import GraphNames, SceneGraph
 from scenecap.graph.user_input import clean_nouns, parse_region, region_in_photo
-from scenecap.results import Caption, Edge, Graph, Node, Result
+from scenecap.results import Edge, Graph, Node, Result
 
 log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
@@ -109,54 +107,3 @@ def _words(value: Any) -> str:
     if not isinstance(value, str) or not value.strip():
         raise ValueError(f"{value!r} is not a word")
     return " ".join(value.lower().split())
-
-
-def _rounded(value: float) -> float:
-    return round(float(value), 4)
-
-
-def build_result(
-    path: str | None,
-    size: tuple[int, int],
-    graph: SceneGraph,
-    names: GraphNames,
-    captions: Sequence[Caption],
-    not_found: Sequence[str],
-    preview: bytes | None = None,
-) -> Result:
-    """Indices become words, and shares of the photo become pixels."""
-
-    def pixels(box: Iterable[float]) -> Box:
-        x1, y1, x2, y2 = (round(value, 2) for value in scale_box(box, *size))
-        return x1, y1, x2, y2
-
-    objects = graph.objects
-    nodes = tuple(
-        Node(
-            id=index,
-            label=names.objects[objects.labels[index]],
-            box=pixels(objects.boxes[index]),
-            score=_rounded(objects.scores[index]),
-            attributes=tuple(
-                names.attributes[a] for node, a in graph.attributes.tolist() if node == index
-            ),
-        )
-        for index in range(len(objects))
-    )
-    edges = tuple(
-        Edge(subject, names.predicates[predicate], target, _rounded(score))
-        for (subject, predicate, target), score in zip(
-            graph.triples.tolist(), graph.triple_scores, strict=True
-        )
-    )
-    in_pixels = tuple(
-        replace(
-            caption,
-            score=_rounded(caption.score),
-            groundings=tuple(
-                replace(g, box=pixels(g.box), score=_rounded(g.score)) for g in caption.groundings
-            ),
-        )
-        for caption in captions
-    )
-    return Result(path, *size, in_pixels, Graph(nodes, edges), tuple(not_found), preview)

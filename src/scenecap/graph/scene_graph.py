@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-FEATURE_SIZE = 768
 ALTERNATIVES = 8
 
 
@@ -24,7 +23,7 @@ class Objects:
     boxes: np.ndarray
     """(N, 4) as shares of the photo."""
     features: np.ndarray
-    """(N, 768) standardised, fp16."""
+    """(N, F) standardised, fp16."""
     labels: np.ndarray
     """(N,) indices into GraphNames.objects."""
     scores: np.ndarray
@@ -60,7 +59,7 @@ class SceneGraph:
     triple_scores: np.ndarray
     """(E,) chance of each predicate."""
     photo_feature: np.ndarray
-    """(768,) the whole photo, for consensus re-ranking."""
+    """(F,) the whole photo, for consensus re-ranking."""
 
     def neighbours(self) -> np.ndarray:
         """(N, N) true for a node itself and for nodes joined to it, in either direction."""

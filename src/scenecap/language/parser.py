@@ -25,7 +25,7 @@ Fact = tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Mention:
+class ParsedObject:
     lemma: str
     head: int
     """The index of its head word in `tokenize(text)`."""
@@ -35,7 +35,7 @@ class Mention:
 class LanguageGraph:
     """Attributes and relations refer to `objects` by index."""
 
-    objects: tuple[Mention, ...]
+    objects: tuple[ParsedObject, ...]
     attributes: tuple[tuple[int, str], ...]
     relations: tuple[tuple[int, str, int], ...]
 
@@ -117,7 +117,7 @@ def parse_tokens(tokens: Sequence[str]) -> LanguageGraph:
     for index, phrase in enumerate(phrases):
         name, modifiers = _name(phrase)
         modifiers += [word for described, word in found.descriptions if described == index]
-        objects.append(Mention(name, phrase.head))
+        objects.append(ParsedObject(name, phrase.head))
         attributes += [(index, word) for word in _attributes(modifiers)]
     for a, link, b in found.links:
         keys = predicate_keys(phrases[a].word, link, phrases[b].word)
@@ -126,3 +126,7 @@ def parse_tokens(tokens: Sequence[str]) -> LanguageGraph:
     return LanguageGraph(
         tuple(objects), tuple(dict.fromkeys(attributes)), tuple(dict.fromkeys(relations))
     )
+
+
+Mention = ParsedObject
+"""Its name in 0.1.0."""

@@ -1,47 +1,87 @@
-"""What the papers' decoder and the pointer decoder have in common."""
+"""The one interface of a model family: a photo or a graph and a request in, a description out."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
 
+from scenecap.errors import ModelError
+from scenecap.graph.boxes import Box
 from scenecap.graph.scene_graph import SceneGraph
-from scenecap.models.checkpoint import Checkpoint
-from scenecap.models.config import Decoding
-from scenecap.models.papers.network import WordVectors
-from scenecap.results import Caption
+from scenecap.models.description import Description, SceneCaption
+from scenecap.photos.reading import Photo
+from scenecap.results import Result
 from scenecap.vision.heads import GraphHeads
+from scenecap.vision.seen import Seen
 
 
-def word_vectors(heads: GraphHeads) -> WordVectors:
-    return WordVectors(heads.label_vectors, heads.attribute_vectors, heads.predicate_vectors)
+@dataclass(frozen=True)
+class Request:
+    """What a user asks of one photo or graph. `Captioner.caption` explains the fields."""
+
+    n: int = 5
+    regions: tuple[Box, ...] = ()
+    """As shares of the photo."""
+    about: Mapping[str, str] = field(default_factory=dict)
+    """Each noun as it was given → cleaned."""
+    labels: tuple[str, ...] = ()
+    caution: float | None = None
+    """None leaves it to the model."""
+    seed: int = 0
+    top_k: int = 0
+    temperature: float = 1.0
+
+    def __post_init__(self) -> None:
+        if self.n < 1 or self.seed < 0 or self.top_k < 0 or not self.temperature > 0:
+            raise ValueError("n and temperature must be positive; seed and top_k at least 0")
+        if self.caution is not None and not 0 <= self.caution <= 1:
+            raise ValueError("caution must be between 0 and 1")
 
 
-class Describer(Protocol):
-    """The contents of a model folder."""
+@dataclass(frozen=True)
+class Abilities:
+    """What a model can do, and what it needs."""
+
+    side: int
+    """The side of the square to which its image towers reduce a photo."""
+    caution: float | None
+    """Its usual caution; None if it has no gate to set."""
+    given_graphs: bool
+    """Whether it describes a user's graph, without a photo."""
+    cached_graphs: bool
+    """Whether the detector's graph is all that it reads of a photo."""
+
+    def check(self, request: Request) -> None:
+        """Refuse what it cannot do, before any photo is read."""
+        if request.caution is not None and self.caution is None:
+            raise ModelError("caution needs a model trained with the default preset")
+
+
+class Family(Protocol):
+    """A loaded model folder. Threads may share one."""
 
     @property
     def heads(self) -> GraphHeads: ...
 
     @property
-    def checkpoint(self) -> Checkpoint[Any, Any]: ...
+    def abilities(self) -> Abilities: ...
 
-    @property
-    def decoding(self) -> Decoding: ...
+    def start(self) -> None:
+        """Fetch and start its pretrained parts now, which the first photo would otherwise do."""
 
-    def with_heads(self, heads: GraphHeads) -> "Describer":
-        """The same model, for heads with more labels."""
-        ...
+    def see(self, photo: Photo) -> Seen:
+        """Run its image towers."""
 
-    def describe(
-        self,
-        graphs: Sequence[SceneGraph],
-        n: int,
-        decoding: Decoding,
-        seed: int = 0,
-        pointed: Sequence[Sequence[int]] | None = None,
-        oracle: Sequence[str] = (),
-    ) -> list[list[Caption]]:
-        """Up to n captions for each graph; about its `pointed` nodes, where those are given.
+    def graph(self, seen: Seen, labels: tuple[str, ...] = ()) -> Description:
+        """The scene graph, without captions."""
 
-        `oracle`, a reference caption for each graph, is only for CGRL's language-graph variant.
-        """
-        ...
+    def describe(self, subject: Seen | Result, request: Request) -> Description:
+        """A Result stands for a user's graph, whose nodes are numbered by their place in it."""
+
+    def describe_cached(
+        self, graphs: list[SceneGraph], request: Request
+    ) -> list[list[SceneCaption]]:
+        """The captions of whole photos from the feature cache. Only with `cached_graphs`."""
+
+    def save(self, folder: Path) -> None:
+        """Write its files, heads included, into an empty folder."""

@@ -1,40 +1,20 @@
 """A user's graph as the model reads one: without a photo, and with no doubt about its labels."""
 
-import copy
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
-import torch
 
-from scenecap.errors import ModelError, RegionError
-from scenecap.graph.boxes import box_area, box_iou
+from scenecap.errors import RegionError
+from scenecap.graph.boxes import Box, box_area, box_iou, scale_box
 from scenecap.graph.scene_graph import Objects, SceneGraph, without_doubt
-from scenecap.graph.user_input import parse_region, region_in_photo
-from scenecap.models.family import Describer
-from scenecap.models.pointer.model import PointerDescriber, labels_of
+from scenecap.graph.user_input import region_in_photo
 from scenecap.results import Caption, Result
 from scenecap.vision.heads import GraphHeads
 
 log = logging.getLogger(__name__)
 _REGION_MATCH = 0.5
-_LITERAL: WeakKeyDictionary[GraphHeads, Describer] = WeakKeyDictionary()
-
-
-def literal(describer: Describer) -> Describer:
-    """The model with its labels taken at their word.
-
-    It may otherwise call a "woman" a man or a bride, since the detector confuses those.
-    """
-    if not isinstance(describer, PointerDescriber):
-        raise ModelError("captioning a graph needs a model trained with the default preset")
-    if describer.heads not in _LITERAL:
-        heads = copy.deepcopy(describer.heads)
-        heads.objects.families = torch.arange(len(heads.names.objects))
-        _LITERAL[describer.heads] = replace(describer, heads=heads)
-    return _LITERAL[describer.heads]
 
 
 def _indices(words: Iterable[str], known: Sequence[str], kind: str, name: str) -> dict[str, int]:
@@ -47,7 +27,7 @@ def _indices(words: Iterable[str], known: Sequence[str], kind: str, name: str) -
 def to_scene_graph(given: Result, heads: GraphHeads) -> SceneGraph:
     """`heads` has to know every label. Nodes are numbered by their place in the list."""
     nodes, edges, name = given.graph.nodes, given.graph.edges, given.path or "the graph"
-    names, known = heads.names, labels_of(heads)
+    names, known = heads.names, heads.labels
     # The exact spelling first: "glasses" are not several of "glass".
     own = {label: index for index, label in enumerate(names.objects)}
     labels = np.array([own.get(node.label, known.exactly(node.label)) for node in nodes], int)
@@ -75,9 +55,10 @@ def to_scene_graph(given: Result, heads: GraphHeads) -> SceneGraph:
     )
 
 
-def node_at(region: Iterable[float], given: Result) -> int:
-    """The place of the node that a region means. With no photo, a new node cannot be labelled."""
-    box, nodes = parse_region(region), given.graph.nodes
+def node_at(region: Box, given: Result) -> int:
+    """The place of the node at a region, given in shares. Without a photo none can be added."""
+    box = tuple(round(value, 6) for value in scale_box(region, given.width, given.height))
+    nodes = given.graph.nodes
     overlap = box_iou(box, [node.box for node in nodes])[0]
     if not (overlap >= _REGION_MATCH).any():
         raise RegionError(f"{given.path or 'the graph'}: region {box} matches no node's box")

@@ -4,19 +4,29 @@ import hashlib
 import os
 import re
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from scenecap.errors import ModelError
-from scenecap.models.checkpoint import load_checkpoint
-from scenecap.models.family import Describer, word_vectors
+from scenecap.models.checkpoint import read_config
+from scenecap.models.family import Family
+from scenecap.models.graph_family import Describer, GraphFamily
 from scenecap.models.papers.model import SubgraphDescriber
-from scenecap.models.papers.reranking import Reranker
 from scenecap.models.pointer.model import PointerDescriber
 from scenecap.vision.heads import GraphHeads
 
 SHIPPED = Path(__file__).parent.parent / "weights"
 """Holds the heads, which all shipped models share, and a folder for each model."""
 NAMED_MODELS = {"default": SHIPPED / "fast", "fast": SHIPPED / "fast"}
+_DESCRIBERS: dict[str, Callable[[Path, GraphHeads, str], Describer]] = {
+    "pointer": PointerDescriber.load,
+    "papers": SubgraphDescriber.load,
+}
+_FILES = (
+    "config.json", "model.safetensors", "heads.json", "heads.safetensors",
+    "reranking.json", "reranking.safetensors",
+)  # fmt: skip
+"""All that any family writes."""
 
 
 def find_model(name: str | os.PathLike[str]) -> Path:
@@ -54,22 +64,21 @@ def model_digest(folder: Path) -> str:
 
 
 def load_describer(folder: Path, device: str = "cpu") -> Describer:
-    heads = GraphHeads.load(heads_folder(folder))
-    checkpoint = load_checkpoint(folder, word_vectors(heads))
-    checkpoint.network.to(device)
-    if checkpoint.network.config.pointer:
-        return PointerDescriber(heads, checkpoint, int8=device == "cpu")
-    return SubgraphDescriber(heads, checkpoint, Reranker.load(folder))
+    """The model of a folder whose architecture reads only scene graphs."""
+    architecture = read_config(folder).get("architecture")
+    if not isinstance(architecture, str) or architecture not in _DESCRIBERS:
+        raise ModelError(
+            f"{folder}: its architecture is {architecture!r}, not {' or '.join(_DESCRIBERS)}"
+        )
+    return _DESCRIBERS[architecture](folder, GraphHeads.load(heads_folder(folder)), device)
 
 
-_FILES = (
-    "config.json", "model.safetensors", "heads.json", "heads.safetensors",
-    "reranking.json", "reranking.safetensors",
-)  # fmt: skip
+def load_family(folder: Path, device: str = "cpu", threads: int = 0) -> Family:
+    """Any model folder. Nothing is downloaded until it is started. `threads=0` uses every core."""
+    return GraphFamily(load_describer(folder, device), device, threads)
 
 
-def save_describer(describer: Describer, folder: Path, overwrite: bool) -> None:
-    assert isinstance(describer, PointerDescriber | SubgraphDescriber)
+def save_family(family: Family, folder: Path, overwrite: bool) -> None:
     if not overwrite and (taken := [name for name in _FILES if (folder / name).exists()]):
         raise ModelError(f"{folder}: already has a {taken[0]}; pass overwrite=True to replace it")
     try:
@@ -77,10 +86,7 @@ def save_describer(describer: Describer, folder: Path, overwrite: bool) -> None:
         # All is written before anything is replaced, so a full disk cannot mix two models.
         with tempfile.TemporaryDirectory(prefix=".", dir=folder) as name:
             scratch = Path(name)
-            describer.heads.save(scratch)
-            describer.checkpoint.save(scratch)
-            if isinstance(describer, SubgraphDescriber) and describer.reranker:
-                describer.reranker.save(scratch)
+            family.save(scratch)
             for stale in _FILES:
                 if not (scratch / stale).exists():
                     (folder / stale).unlink(missing_ok=True)

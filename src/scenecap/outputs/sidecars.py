@@ -14,6 +14,7 @@ from typing import Literal
 from PIL import Image
 
 from scenecap.errors import DataError
+from scenecap.files.text import decode
 from scenecap.files.writing import absolute, replacing
 from scenecap.outputs.text import printable
 from scenecap.photos.finding import SUFFIXES
@@ -45,15 +46,11 @@ def _sidecars(folder: Path, given: Sequence[str]) -> Iterator[tuple[str, Path]]:
 
 def _appended(old: bytes, lines: Sequence[str]) -> bytes:
     """The lines that are not there yet, added in the file's own encoding and line ends."""
+    text, encoding = decode(old, "it")
+    # Plain "utf-16" would write a second byte-order mark.
     marks = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-    encoding = marks.get(old[:2], "utf-8")
-    try:
-        text = old.decode(encoding)
-    except UnicodeDecodeError:
-        encoding, text = "cp1252", old.decode("cp1252")
-    if "\0" in text:
-        raise UnicodeError("not text")
-    text, end = text.removeprefix("\ufeff"), "\r\n" if "\r\n" in text else "\n"
+    encoding = marks.get(old[:2], encoding)
+    end = next((end for end in ("\r\n", "\n", "\r") if end in text), "\n")
     present = {line.strip() for line in text.splitlines()}
     added = "".join(line + end for line in lines if line not in present)
     gap = end if added and text and not text.endswith(("\n", "\r")) else ""
@@ -86,7 +83,7 @@ class Sidecars:
         elif not self.skips(path):  # Someone may have written it since the run began.
             try:
                 self._write(Path(self._files[path]).resolve(), lines)
-            except UnicodeError as error:
+            except (UnicodeError, DataError) as error:
                 raise DataError(f"{self._files[path]}: cannot append in its encoding") from error
             except OSError as error:
                 if error.errno in (errno.ENOSPC, errno.EDQUOT):  # No other photo would fare better.

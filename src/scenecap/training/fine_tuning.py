@@ -15,7 +15,6 @@ from scenecap.language.vocabulary import Vocabulary
 from scenecap.language.wordnet import is_kind_of, noun_lemma
 from scenecap.models.checkpoint import Checkpoint
 from scenecap.models.loading import find_model, load_describer, model_digest
-from scenecap.models.pointer.model import labels_of
 from scenecap.training.config import Preset
 from scenecap.training.mentions import read_captions
 from scenecap.training.wording import fixed_wording
@@ -60,7 +59,7 @@ class Parent:
         photos = Counter(
             lemma for own in read for lemma in {m.noun.lemma for _, found in own for m in found}
         )
-        labels = labels_of(self.heads)
+        labels = self.heads.labels
         common = sorted(noun for noun, count in photos.items() if count >= _PHOTOS_FOR_A_LABEL)
         known = set(map(noun_lemma, vocabulary.names))
         known |= fixed_wording([caption for own in read for caption in own], labels)

@@ -11,13 +11,13 @@ from scenecap.language.vocabulary import caption_words
 
 
 @dataclass(frozen=True, slots=True)
-class Mention:
+class ReferenceNoun:
     noun: Noun
     phrase: Phrase | None
     """The boxed phrase that this noun heads."""
 
 
-Read: TypeAlias = tuple[list[str], list[Mention]]
+Read: TypeAlias = tuple[list[str], list[ReferenceNoun]]
 
 
 @lru_cache(1 << 16)
@@ -42,7 +42,7 @@ def read_mentions(reference: Reference) -> Read:
             )
             if phrase.boxes and (head := next(own, None)) is not None:
                 heads[head] = phrase
-    return words, [Mention(noun, heads.get(noun.head)) for noun in nouns]
+    return words, [ReferenceNoun(noun, heads.get(noun.head)) for noun in nouns]
 
 
 def read_captions(scene: Scene) -> list[Read]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from scenecap.errors import ModelError
 from scenecap.files.versioned import read_settings, write_settings
-from scenecap.models.family import Describer
+from scenecap.models.graph_family import Describer
 from scenecap.training.config import Preset
 from scenecap.training.crew import Crew
 from scenecap.training.loop import Figures, fit

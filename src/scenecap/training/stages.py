@@ -10,7 +10,6 @@ import torch
 from torch import nn
 
 from scenecap.models.checkpoint import Checkpoint
-from scenecap.models.family import word_vectors
 from scenecap.models.papers.model import SubgraphDescriber
 from scenecap.models.papers.network import CaptionNetwork
 from scenecap.models.papers.reranking import Reranker
@@ -55,7 +54,7 @@ def subgraph_stages(
         Reranker(data.photo_features, data.captions()).save(out)
     config = _without_missing_boxes(preset.training, examples)
     torch.manual_seed(config.seed)
-    network = CaptionNetwork(preset.model, len(vocabulary), word_vectors(heads))
+    network = CaptionNetwork(preset.model, vocabulary, heads.inputs)
     if data.parent:
         data.parent.pass_on(network, vocabulary)
     objective = CaptionObjective(network, config, data.cache.graph).to(crew.device)
@@ -64,7 +63,7 @@ def subgraph_stages(
         others = [r.text for pool in data.text_only for scene in pool for r in scene.references]
         fit_language_encoder(network, vocabulary, own + others, config, language_state, crew)
         objective.language = LanguageVectors(network, vocabulary, own)
-    model = SubgraphDescriber(heads, Checkpoint(network, vocabulary, preset.decoding))
+    model = SubgraphDescriber(heads, Checkpoint(network, vocabulary, preset.decoding, heads.inputs))
     return model, [Stage("captions", objective, examples, config, "resume.state")]
 
 
@@ -75,13 +74,13 @@ def pointer_stages(
     if not any(p.boxes for scene, _ in data.train for r in scene.references for p in r.phrases):
         log.warning("The data has no phrase boxes: nouns find their nodes by label alone")
     torch.manual_seed(config.seed)
-    network = PointerNetwork(preset.model, vocabulary, word_vectors(heads))
+    network = PointerNetwork(preset.model, vocabulary, heads.inputs)
     if data.parent:
         data.parent.pass_on(network, vocabulary)
     else:
         network.encoder.standardise_photos(torch.from_numpy(data.photo_features).float())
     first = PointerObjective(network, config, lessons, data.cache.graph).to(crew.device)
-    model = PointerDescriber(heads, Checkpoint(network, vocabulary, preset.decoding))
+    model = PointerDescriber(heads, Checkpoint(network, vocabulary, preset.decoding, heads.inputs))
     items = range(len(lessons.photos))
     stages = [Stage("captions", first, items, config, "resume.state")]
     if config.self_critical_epochs:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.scenes import Scene
 from scenecap.metrics.cider import cider
-from scenecap.models.family import Describer
+from scenecap.models.graph_family import Describer
 
 _BATCH = 64
 

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 REPOSITORY = "google/owlvit-base-patch32"
 PATCH = 32
+FEATURE_SIZE = 768
 _GRAPH_VERSION = 1
 _MEAN = np.array([0.48145466, 0.4578275, 0.40821073], np.float32)
 _STD = np.array([0.26862954, 0.26130258, 0.27577711], np.float32)

@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -14,13 +14,27 @@ from torch import Tensor, nn
 from scenecap.errors import ModelError
 from scenecap.files.versioned import load_weights, read_settings, save_weights, write_settings
 from scenecap.graph.boxes import Box
-from scenecap.graph.scene_graph import FEATURE_SIZE, GraphNames, SceneGraph
-from scenecap.vision.backbone import PATCH
+from scenecap.graph.scene_graph import GraphNames, SceneGraph
+from scenecap.language.support import Labels
+from scenecap.vision.backbone import FEATURE_SIZE, PATCH, REPOSITORY
 from scenecap.vision.objects import Detections, ObjectHead
 from scenecap.vision.relations import RelationHead
 from scenecap.vision.text import EMBEDDING_SIZE, embed_texts
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_UPGRADES = {1: lambda settings: settings | {"backbone": "google/owlvit-base-patch32"}}
+
+
+class GraphInputs(NamedTuple):
+    """What a network has to know of the heads whose graphs it reads."""
+
+    labels: Tensor
+    """(names, t) frozen embeddings, as are the next two."""
+    attributes: Tensor
+    predicates: Tensor
+    feature_size: int = FEATURE_SIZE
+    """The width of a node's feature, and of the whole photo's."""
+    backbone: str = REPOSITORY
 
 
 def _whitened(vectors: Tensor) -> Tensor:
@@ -55,6 +69,14 @@ class GraphHeads(nn.Module):
         self.label_vectors = _whitened(self.objects.queries)
         self.attribute_vectors = _whitened(self.attribute_texts)
         self.predicate_vectors = _whitened(self.predicate_texts)
+
+    @property
+    def inputs(self) -> GraphInputs:
+        return GraphInputs(self.label_vectors, self.attribute_vectors, self.predicate_vectors)
+
+    @property
+    def labels(self) -> Labels:
+        return Labels(self.names.objects, self.objects.families.numpy())
 
     def with_labels(self, nouns: Mapping[str, int | None]) -> Self:
         """A copy that looks for these nouns too. Each maps to a label of its family, if any."""
@@ -96,13 +118,15 @@ class GraphHeads(nn.Module):
 
     def save(self, folder: Path) -> None:
         save_weights(self, folder / "heads.safetensors")
-        settings = {"side": self.side, "names": asdict(self.names)}
+        settings = {"backbone": REPOSITORY, "side": self.side, "names": asdict(self.names)}
         write_settings(folder / "heads.json", settings, FORMAT_VERSION)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         path = folder / "heads.json"
-        settings = read_settings(path, FORMAT_VERSION)
+        settings = read_settings(path, FORMAT_VERSION, _UPGRADES)
+        if (backbone := settings.get("backbone")) != REPOSITORY:
+            raise ModelError(f"{path}: is for the detector {backbone!r}, which this scenecap lacks")
         try:
             names = GraphNames(**{kind: tuple(words) for kind, words in settings["names"].items()})
             heads = cls(names, settings["side"])

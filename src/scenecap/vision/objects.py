@@ -15,7 +15,8 @@ from torch import Tensor, nn
 from torch.nn.functional import elu, normalize
 
 from scenecap.graph.boxes import Box, box_area, box_intersection, box_iou, greedy_nms
-from scenecap.graph.scene_graph import ALTERNATIVES, FEATURE_SIZE, Objects
+from scenecap.graph.scene_graph import ALTERNATIVES, Objects
+from scenecap.vision.backbone import FEATURE_SIZE
 from scenecap.vision.text import EMBEDDING_SIZE
 
 NODES = 36

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 
-from scenecap.graph.scene_graph import FEATURE_SIZE as WIDTH
 from scenecap.runtime.onnx_builder import FUSED, Builder
+from scenecap.vision.backbone import FEATURE_SIZE as WIDTH
 from scenecap.vision.backbone import PATCH
 
 _HEADS = 12

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_sequence, pad_packed_sequence
 
-from scenecap.graph.scene_graph import FEATURE_SIZE, Objects
+from scenecap.graph.scene_graph import Objects
 from scenecap.graph.spatial import PAIR_GEOMETRY_SIZE, pair_geometry
+from scenecap.vision.backbone import FEATURE_SIZE
 from scenecap.vision.text import EMBEDDING_SIZE
 
 MAX_TRIPLES = 64

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Self
 from weakref import WeakKeyDictionary
 
 from torch import Tensor
 
 from scenecap.graph.boxes import Box
 from scenecap.graph.scene_graph import SceneGraph
+from scenecap.photos.previews import preview_of
+from scenecap.photos.reading import Photo
 from scenecap.vision.heads import GraphHeads
 from scenecap.vision.objects import Detections
 
@@ -23,6 +26,12 @@ class Seen:
     """A small JPEG to draw on, for a photo that has no path to be read from again."""
     detections: WeakKeyDictionary[GraphHeads, Detections] = field(default_factory=WeakKeyDictionary)
     """By each set of heads that has looked; a user's labels make another set."""
+    image_tokens: Tensor | None = None
+    """From a family's own image tower, if it has one."""
+
+    @classmethod
+    def of(cls, photo: Photo, tokens: Tensor) -> Self:
+        return cls(photo.path, photo.size, tokens, None if photo.path else preview_of(photo.image))
 
     def scene_graph(
         self, heads: GraphHeads, regions: Sequence[Box] = ()

@@ -12,12 +12,11 @@ from scenecap.outputs.drawing import draw_result
 from scenecap.photos.reading import read_photo
 from scenecap.results import Result
 from scenecap.web.admission import admitting_route
-from scenecap.web.album import Album
 from scenecap.web.limits import Limits
 from scenecap.web.question import Question
 from scenecap.web.queue import Queue
 from scenecap.web.refusals import Refusal
-from scenecap.web.uploads import Upload, check_header, see_upload
+from scenecap.web.uploads import Album, Upload, check_header, see_upload
 
 Asked = Annotated[Question, Query()]
 PhotoId = Annotated[str, Path(description="From the `Location` header of the upload's answer.")]

@@ -9,7 +9,6 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from scenecap.captioner import Captioner
-from scenecap.models.pointer.model import PointerDescriber
 from scenecap.web.question import MOST_POINTED
 
 _STATIC = Path(__file__).parent / "static"
@@ -18,8 +17,7 @@ _STATIC = Path(__file__).parent / "static"
 def add_page(app: FastAPI, captioner: Captioner) -> None:
     # Windows may have scripts registered as plain text, which browsers refuse as modules.
     mimetypes.add_type("text/javascript", ".js")
-    describer = captioner.model
-    caution = describer.decoding.caution if isinstance(describer, PointerDescriber) else None
+    caution = captioner.family.abilities.caution
 
     @app.get("/", include_in_schema=False)
     async def page() -> FileResponse:

@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 
 from scenecap.graph.boxes import box_area
-from scenecap.graph.scene_graph import FEATURE_SIZE, SceneGraph
+from scenecap.graph.scene_graph import SceneGraph
 
-VISUAL_SIZE = FEATURE_SIZE + 7
+PLACE_SIZE = 7
+"""How many numbers follow the detector's feature in `GraphBatch.visual`."""
 
 
 class Padded(NamedTuple):
@@ -35,7 +36,7 @@ class GraphBatch:
     """B graphs with N nodes each."""
 
     visual: Tensor
-    """(B, N, 775): the detector's feature, the box, its size, the score and the salience."""
+    """(B, N, F + 7): the detector's feature, the box, its size, the score and the salience."""
     labels: Tensor
     """(B, N)."""
     boxes: np.ndarray
@@ -53,7 +54,7 @@ class GraphBatch:
             np.column_stack([n.boxes, np.sqrt(box_area(n.boxes)), n.scores, n.salience])
             for n in nodes
         ]
-        # Stretched so that these seven are not drowned by 768 standardised features.
+        # Stretched so that these seven are not drowned by the many standardised features.
         stretched = torch.from_numpy(8 * np.stack(shares) - 4).float()
         return cls(
             visual=torch.cat([features, stretched], -1).to(device),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
 import torch
@@ -13,13 +14,12 @@ from scenecap.language.vocabulary import Vocabulary, write_sentence
 from scenecap.language.wordnet import is_kind_of
 from scenecap.models.checkpoint import Checkpoint
 from scenecap.models.config import Decoding
-from scenecap.models.family import word_vectors
+from scenecap.models.description import SceneCaption, SceneGrounding
 from scenecap.models.papers.batch import GraphBatch
 from scenecap.models.papers.language_encoder import term_graph
 from scenecap.models.papers.network import CaptionNetwork, Encoded
 from scenecap.models.papers.reranking import CANDIDATES, Reranker
 from scenecap.models.papers.sentences import Sentence, control, decode, propose
-from scenecap.results import Caption, Grounding
 from scenecap.vision.heads import GraphHeads
 
 _POINTED_BEAM = 5
@@ -27,7 +27,7 @@ _UNNAMED = 0.5
 """A caption's score is multiplied by this if it names none of the pointed-at nodes."""
 
 
-def ground(sentence: Sentence, graph: SceneGraph, score: float) -> Caption:
+def ground(sentence: Sentence, graph: SceneGraph, score: float) -> SceneCaption:
     """Give each visible noun the node that was most attended while it was emitted."""
     text, spans = write_sentence(sentence.words)
     groundings = []
@@ -40,20 +40,20 @@ def ground(sentence: Sentence, graph: SceneGraph, score: float) -> Caption:
         x1, y1, x2, y2 = graph.objects.boxes[node].tolist()
         confidence = float(graph.objects.scores[node] * weights.max())
         groundings.append(
-            Grounding(text[start:end], (start, end), node, (x1, y1, x2, y2), confidence, (node,))
+            SceneGrounding(text[start:end], (start, end), (node,), (x1, y1, x2, y2), confidence)
         )
-    return Caption(text, score, tuple(sentence.nodes.tolist()), tuple(groundings))
+    return SceneCaption(text, score, tuple(sentence.nodes.tolist()), tuple(groundings))
 
 
-def _favour_pointed(caption: Caption, pointed: Sequence[int]) -> Caption:
+def _favour_pointed(caption: SceneCaption, pointed: Sequence[int]) -> SceneCaption:
     named = {grounding.node for grounding in caption.groundings}
     missed = len(set(pointed) - named) / max(len(set(pointed)), 1)
     return replace(caption, score=caption.score * _UNNAMED**missed)
 
 
-def choose_different(candidates: Sequence[Caption], n: int) -> list[Caption]:
+def choose_different(candidates: Sequence[SceneCaption], n: int) -> list[SceneCaption]:
     """Up to n captions with different texts, best first."""
-    best: dict[str, Caption] = {}
+    best: dict[str, SceneCaption] = {}
     for caption in sorted(candidates, key=lambda caption: -caption.score):
         best.setdefault(caption.text, caption)
     return list(best.values())[:n]
@@ -64,13 +64,26 @@ class SubgraphDescriber:
     heads: GraphHeads
     checkpoint: Checkpoint[CaptionNetwork, Vocabulary]
     reranker: Reranker | None = None
+    gated = False
+
+    @classmethod
+    def load(cls, folder: Path, heads: GraphHeads, device: str) -> Self:
+        checkpoint = Checkpoint.load(folder, heads.inputs, CaptionNetwork, Vocabulary)
+        checkpoint.network.to(device)
+        return cls(heads, checkpoint, Reranker.load(folder))
+
+    def save(self, folder: Path) -> None:
+        self.heads.save(folder)
+        self.checkpoint.save(folder)
+        if self.reranker:
+            self.reranker.save(folder)
 
     @property
     def decoding(self) -> Decoding:
         return self.checkpoint.decoding
 
     def with_heads(self, heads: GraphHeads) -> Self:
-        return replace(self, heads=heads, checkpoint=self.checkpoint.reading(word_vectors(heads)))
+        return replace(self, heads=heads, checkpoint=self.checkpoint.reading(heads.inputs))
 
     @torch.no_grad()
     def encode(self, graphs: Sequence[SceneGraph], oracle: Sequence[str] = ()) -> Encoded:
@@ -94,7 +107,7 @@ class SubgraphDescriber:
         seed: int = 0,
         pointed: Sequence[Sequence[int]] | None = None,
         oracle: Sequence[str] = (),
-    ) -> list[list[Caption]]:
+    ) -> list[list[SceneCaption]]:
         network, vocabulary = self.checkpoint.network, self.checkpoint.vocabulary
         encoded = self.encode(graphs, oracle)
         if pointed is None:

@@ -1,7 +1,7 @@
 """One network for every preset: encode a scene graph, then condition the decoder on part of it."""
 
+from collections.abc import Sized
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,20 +9,13 @@ from torch import Tensor, nn
 
 from scenecap.models.config import ModelConfig
 from scenecap.models.papers.augmented_regions import AugmentedRegions
-from scenecap.models.papers.batch import VISUAL_SIZE, GraphBatch, Subgraphs
+from scenecap.models.papers.batch import PLACE_SIZE, GraphBatch, Subgraphs
 from scenecap.models.papers.consensus import Translator, VisualGraphEncoder, consensus_values
 from scenecap.models.papers.decoder import Context, Decoder, Memory
 from scenecap.models.papers.gcn import GCN, Fusion
 from scenecap.models.papers.language_encoder import LanguageEncoder
 from scenecap.models.papers.sgpn import SGPN, readout
-
-
-class WordVectors(NamedTuple):
-    """Frozen embeddings (names, t) of what a scene graph can say."""
-
-    labels: Tensor
-    attributes: Tensor
-    predicates: Tensor
+from scenecap.vision.heads import GraphInputs
 
 
 @dataclass(frozen=True)
@@ -43,16 +36,16 @@ class CaptionNetwork(nn.Module):
     attributes: Tensor
     predicates: Tensor
 
-    def __init__(self, config: ModelConfig, words: int, vectors: WordVectors) -> None:
+    def __init__(self, config: ModelConfig, vocabulary: Sized, vectors: GraphInputs) -> None:
         super().__init__()
-        self.config = config
-        for name, table in vectors._asdict().items():
-            self.register_buffer(name, table, persistent=False)
+        self.config, words = config, len(vocabulary)
+        for name in ("labels", "attributes", "predicates"):
+            self.register_buffer(name, getattr(vectors, name), persistent=False)
         size, text, dropout = config.node_size, vectors.labels.shape[1], config.dropout
         summary = config.attention_size
 
         self.dropout = nn.Dropout(dropout)
-        self.fusion = Fusion(VISUAL_SIZE, text, size)
+        self.fusion = Fusion(vectors.feature_size + PLACE_SIZE, text, size)
         self.gcn = GCN(size, config.gcn_layers)
         self.summarise = nn.Sequential(
             nn.Linear(2 * size, size), nn.ReLU(), nn.Linear(size, summary)

@@ -16,7 +16,7 @@ from scenecap.errors import ModelError
 from scenecap.files.versioned import read_settings, read_tensors, write_settings, write_tensors
 from scenecap.language.vocabulary import caption_words
 from scenecap.metrics.cider import Cider
-from scenecap.results import Caption
+from scenecap.models.description import SceneCaption
 
 FORMAT_VERSION = 1
 CANDIDATES = 4
@@ -47,7 +47,7 @@ class Reranker:
         each = (self._cider.score_each(candidate, pool) for candidate in candidates)
         return np.array([np.sort(values)[-_AGREEING:].sum() for values in each])
 
-    def rerank(self, feature: np.ndarray, captions: Sequence[Caption]) -> list[Caption]:
+    def rerank(self, feature: np.ndarray, captions: Sequence[SceneCaption]) -> list[SceneCaption]:
         """Reorder the first four. Scores stay with their ranks, so that they still fall."""
         best = captions[:CANDIDATES]
         agreement = self.scores(feature, [caption_words(caption.text) for caption in best])

@@ -14,13 +14,13 @@ from scenecap.language.support import is_part, is_setting
 from scenecap.language.vocabulary import write_sentence
 from scenecap.language.wordnet import is_kind_of
 from scenecap.models.config import Decoding
+from scenecap.models.description import SceneCaption, SceneGrounding
 from scenecap.models.pointer.drafts import Draft
 from scenecap.models.pointer.evidence import Evidence, Lexicon
 from scenecap.models.pointer.int8_steps import Int8Network, Int8Steps
 from scenecap.models.pointer.network import PointerNetwork
 from scenecap.models.pointer.search import Search
 from scenecap.models.pointer.steps import TorchSteps
-from scenecap.results import Caption, Grounding
 
 _ROUNDS = 4
 """The first caption, the others, and two more tries for any that failed or repeated."""
@@ -31,7 +31,7 @@ _FAMILY_SAID = 0.15
 
 def _caption(
     draft: Draft, seeds: Sequence[int], plain: Sequence[str], evidence: Evidence
-) -> Caption:
+) -> SceneCaption:
     words = [plain[t] if t < len(plain) else evidence.names[t - len(plain)] for t in draft.tokens]
     written = punctuate(words, [bool(nodes) for nodes in draft.nodes])
     text, spans = write_sentence([word for word, _ in written])
@@ -43,10 +43,10 @@ def _caption(
             start = end - len(head) if is_kind_of(name, head) else start
             box = enclosing_box(evidence.objects.boxes[list(nodes)].tolist())
             score = float(evidence.scores[draft.tokens[position] - len(plain), list(nodes)].mean())
-            groundings.append(Grounding(text[start:end], (start, end), nodes[0], box, score, nodes))
+            groundings.append(SceneGrounding(text[start:end], (start, end), nodes, box, score))
     fluency = math.exp(draft.log_prob / (len(draft.tokens) + 1))
     score = math.sqrt(fluency) * fmean(grounding.score for grounding in groundings)
-    return Caption(text, score, tuple(sorted({*seeds, *draft.named})), tuple(groundings))
+    return SceneCaption(text, score, tuple(sorted({*seeds, *draft.named})), tuple(groundings))
 
 
 @lru_cache(1 << 12)
@@ -75,7 +75,7 @@ def describe(
     decoding: Decoding,
     seed: int,
     pointed: Sequence[int] = (),
-) -> list[Caption]:
+) -> list[SceneCaption]:
     """Up to n captions in the order of their making; none if no node is evidence for a name."""
     evidence = Evidence(lexicon, graph.objects, decoding.caution, pointed)
     if not pointed and graph.objects.scores.max() < decoding.caution:
@@ -86,7 +86,7 @@ def describe(
         else TorchSteps(network, graph)
     )
     search = Search(steps, lexicon.vocabulary, graph, evidence, decoding, seed)
-    captions: dict[str, Caption] = {}
+    captions: dict[str, SceneCaption] = {}
     covered: list[int] = []
     for attempt in range(_ROUNDS):
         wanted = []

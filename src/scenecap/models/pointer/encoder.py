@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
 
 from scenecap.graph.boxes import box_area
-from scenecap.graph.scene_graph import FEATURE_SIZE, SceneGraph
+from scenecap.graph.scene_graph import SceneGraph
 from scenecap.models.config import ModelConfig
-from scenecap.models.papers.network import WordVectors
 from scenecap.models.pointer.attention import Block, Layout
+from scenecap.vision.heads import GraphInputs
 
 _PLACE_SIZE = 11
 _PAIR_MARKS = 4
@@ -53,24 +53,24 @@ class SlotEncoder(nn.Module):
     photo_mean: Tensor
     photo_spread: Tensor
 
-    def __init__(self, config: ModelConfig, vectors: WordVectors) -> None:
+    def __init__(self, config: ModelConfig, vectors: GraphInputs) -> None:
         super().__init__()
-        size = config.node_size
+        size, width = config.node_size, vectors.feature_size
         self.register_buffer("labels", vectors.labels, persistent=False)
         self._attributes, self._predicates = len(vectors.attributes), len(vectors.predicates)
         self.label = nn.Linear(vectors.labels.shape[1], size)
-        self.look = nn.Linear(FEATURE_SIZE, size, bias=False)
-        self.photo = nn.Linear(FEATURE_SIZE, size)
+        self.look = nn.Linear(width, size, bias=False)
+        self.photo = nn.Linear(width, size)
         self.place = nn.Sequential(nn.Linear(_PLACE_SIZE, 64), nn.ReLU(), nn.Linear(64, size))
         self.facts = nn.Parameter(torch.randn(self._attributes + 2 * self._predicates, size) / 8)
         self.feature_dropout = nn.Dropout(_FEATURE_DROPOUT)
         self.blocks = nn.ModuleList(Block(size, _PAIR_MARKS) for _ in range(config.gcn_layers))
         self.norm = nn.LayerNorm(size)
-        self.register_buffer("photo_mean", torch.zeros(FEATURE_SIZE))
-        self.register_buffer("photo_spread", torch.ones(FEATURE_SIZE))
+        self.register_buffer("photo_mean", torch.zeros(width))
+        self.register_buffer("photo_spread", torch.ones(width))
 
     def standardise_photos(self, features: Tensor) -> None:
-        """Fit to the whole-photo features (photos, 768) of the training set."""
+        """Fit to the whole-photo features (photos, F) of the training set."""
         self.photo_mean.copy_(features.mean(0))
         self.photo_spread.copy_(features.std(0, correction=0).clamp(min=features.std() / 10))
 
@@ -120,7 +120,7 @@ class SlotEncoder(nn.Module):
         seen = np.array([graph.photo_feature.size > 0 for graph in graphs])
         if self.training:
             seen &= torch.rand(len(graphs)).numpy() > _BLIND_PHOTOS
-        wholes = torch.zeros(len(graphs), FEATURE_SIZE, device=device)
+        wholes = torch.zeros(len(graphs), len(self.photo_mean), device=device)
         for index in np.flatnonzero(seen).tolist():
             feature = torch.from_numpy(graphs[index].photo_feature).to(device)
             wholes[index] = (feature - self.photo_mean) / self.photo_spread

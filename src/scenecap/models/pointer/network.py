@@ -15,9 +15,9 @@ from torch import Tensor, nn
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.language.names import NameVocabulary
 from scenecap.models.config import ModelConfig
-from scenecap.models.papers.network import WordVectors
 from scenecap.models.pointer.attention import Block, Layout
 from scenecap.models.pointer.encoder import SlotEncoder
+from scenecap.vision.heads import GraphInputs
 
 WANTED, NEAR, NAMED, JUST_NAMED = range(4)
 """Marks on a slot: a seed that is still unnamed; in the seeds' sub-graph; named so far; named by
@@ -45,7 +45,7 @@ class Scenes:
 
 class PointerNetwork(nn.Module):
     def __init__(
-        self, config: ModelConfig, vocabulary: NameVocabulary, vectors: WordVectors
+        self, config: ModelConfig, vocabulary: NameVocabulary, vectors: GraphInputs
     ) -> None:
         super().__init__()
         self.config, self.plain, size = config, len(vocabulary.plain), config.node_size

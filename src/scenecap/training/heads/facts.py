@@ -10,12 +10,13 @@ import numpy as np
 from scenecap.datasets.scenes import Scene
 from scenecap.files.text import read_json
 from scenecap.graph.boxes import box_iou
-from scenecap.graph.scene_graph import FEATURE_SIZE, Objects, without_doubt
+from scenecap.graph.scene_graph import Objects, without_doubt
 from scenecap.language.parser import parse_tokens
 from scenecap.language.vocabulary import caption_words
 from scenecap.language.wordnet import verb_lemma
 from scenecap.training.heads.labels import LabelSet
 from scenecap.training.heads.targets import Target
+from scenecap.vision.backbone import FEATURE_SIZE
 
 _FILLERS = frozenset({"a", "an", "the", "is", "are"})
 _MIN_TRIPLES = 150

@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from scenecap.datasets.scenes import Scene
 from scenecap.graph.boxes import Box, box_area, box_iou
 from scenecap.training.heads.labels import LabelSet
-from scenecap.training.mentions import Mention, read_mentions
+from scenecap.training.mentions import ReferenceNoun, read_mentions
 
 _MIN_IOU = 0.25
 _LOGIT_WEIGHT = 0.08
@@ -52,7 +52,7 @@ class _Collector:
         x1, y1, x2, y2 = self.boxes[patch].tolist()
         return self.at((x1, y1, x2, y2), drawn=False, same=_SAME_OBJECT)
 
-    def meant_by(self, mention: Mention, label: int | None) -> list[Target]:
+    def meant_by(self, mention: ReferenceNoun, label: int | None) -> list[Target]:
         if mention.phrase:
             return [self.at(box, drawn=True, same=0.95) for box in mention.phrase.boxes]
         if label is None:

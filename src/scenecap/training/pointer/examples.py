@@ -17,7 +17,7 @@ from scenecap.language.names import (
 from scenecap.language.support import Labels, Support
 from scenecap.language.vocabulary import END
 from scenecap.language.wordnet import noun_lemma
-from scenecap.training.mentions import Mention, Read
+from scenecap.training.mentions import Read, ReferenceNoun
 from scenecap.training.papers.examples import MAX_WORDS
 
 _GROUP = 4
@@ -37,7 +37,7 @@ class Told:
     """(M, S) all the slots that it names. Slot 0 stands for a thing that has no node."""
 
 
-def _boxed_nodes(mention: Mention, objects: Objects, shares: np.ndarray) -> list[int]:
+def _boxed_nodes(mention: ReferenceNoun, objects: Objects, shares: np.ndarray) -> list[int]:
     assert mention.phrase
     overlap = box_iou(mention.phrase.boxes, objects.boxes)
     # A loose box with the right label is still the thing that was meant.
@@ -47,7 +47,7 @@ def _boxed_nodes(mention: Mention, objects: Objects, shares: np.ndarray) -> list
     return list(dict.fromkeys(worth.argmax(1)[order][fits[order].any(1)].tolist()))
 
 
-def _likely_nodes(mention: Mention, objects: Objects, shares: np.ndarray) -> list[int]:
+def _likely_nodes(mention: ReferenceNoun, objects: Objects, shares: np.ndarray) -> list[int]:
     worth = shares * (shares > _PLAUSIBLE) * (objects.salience + objects.scores / 20)
     best = np.argsort(-worth, kind="stable")[: _GROUP if mention.noun.plural else 1]
     return [int(node) for node in best if worth[node] > worth.max() / 5]
@@ -62,7 +62,7 @@ class Teller:
         self._compounds = {*labels.names, *map(noun_lemma, vocabulary.names)}
 
     def tell(
-        self, caption: Read, objects: Objects, nodes_of: Callable[[Mention, int], list[int]]
+        self, caption: Read, objects: Objects, nodes_of: Callable[[ReferenceNoun, int], list[int]]
     ) -> Told:
         """`nodes_of` gives the nodes, best first, of a mention and of its id among the names."""
         words, mentions = caption
@@ -89,7 +89,7 @@ class Teller:
         used = np.zeros(len(objects), bool)
         supported = self._support.shares(objects)
 
-        def nodes_of(mention: Mention, name: int) -> list[int]:
+        def nodes_of(mention: ReferenceNoun, name: int) -> list[int]:
             own = objects.labels == self.labels.exactly(mention.noun.lemma)
             shares = np.maximum(supported[name], own)
             if mention.phrase:

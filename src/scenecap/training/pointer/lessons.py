@@ -11,7 +11,6 @@ from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.scenes import Scene
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.language.names import NameVocabulary
-from scenecap.models.pointer.model import labels_of
 from scenecap.runtime.progress import progress
 from scenecap.training.mentions import read_captions
 from scenecap.training.pointer.examples import Teller, Told
@@ -49,7 +48,7 @@ def prepare_lessons(
     """
     scenes = [*(scene for scene, _ in photos), *(scene for pool in text_only for scene in pool)]
     read = {id(s): read_captions(s) for s in progress(scenes, len(scenes), "Finding nouns")}
-    labels = labels_of(features.heads)
+    labels = features.heads.labels
     if wording := fixed_wording([caption for own in read.values() for caption in own], labels):
         log.info("Fixed wording, said without evidence or a box: %s", ", ".join(sorted(wording)))
         read = {key: [as_plain_words(c, wording) for c in own] for key, own in read.items()}

@@ -13,7 +13,7 @@ import numpy as np
 from scenecap.datasets.scenes import Scene
 from scenecap.graph.boxes import Box, box_area
 from scenecap.graph.scene_graph import Objects, SceneGraph, without_doubt
-from scenecap.training.mentions import Mention, Read
+from scenecap.training.mentions import Read, ReferenceNoun
 from scenecap.training.pointer.examples import Teller, Told
 
 _NODES = 16
@@ -134,7 +134,7 @@ class Imaginer:
         objects = Objects(*map(np.concatenate, columns))
         described = np.array(attributes, int).reshape(-1, 2)
 
-        def nodes_of(mention: Mention, name: int) -> list[int]:
+        def nodes_of(mention: ReferenceNoun, name: int) -> list[int]:
             return [thing.node for thing in meant.get(id(mention), ()) if thing.node is not None]
 
         told = tuple(self._teller.tell(caption, objects, nodes_of) for caption in captions)
