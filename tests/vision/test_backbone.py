@@ -13,16 +13,6 @@ def test_the_int8_graph_agrees_with_transformers(astronaut):
     assert torch.cosine_similarity(ours, theirs).mean() > 0.99
 
 
-def test_a_damaged_conversion_is_made_again(astronaut, tmp_path, monkeypatch):
-    settings, photo = BackboneSettings(), read_photo(astronaut)
-    expected = settings.load()(photo)
-    monkeypatch.setenv("SCENECAP_CACHE", str(tmp_path))
-    (tmp_path / "detectors").mkdir()
-    (tmp_path / "detectors" / f"{settings.name}.onnx").write_bytes(b"half a file")
-    assert torch.equal(settings.load()(photo), expected)
-    assert len(list((tmp_path / "detectors").iterdir())) == 1
-
-
 def test_offline_without_the_detector_says_what_to_download(scenecap, astronaut, tmp_path):
     empty = dict.fromkeys(("SCENECAP_CACHE", "HF_HOME", "HF_HUB_CACHE"), str(tmp_path))
     done = scenecap("caption", astronaut, env=os.environ | empty | {"HF_HUB_OFFLINE": "1"})

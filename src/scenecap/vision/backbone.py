@@ -9,12 +9,26 @@ import numpy as np
 import torch
 from PIL import Image
 
-from scenecap.errors import ModelError
+from scenecap.runtime.downloads import Pretrained, download
 from scenecap.runtime.sessions import cached_session
 
 log = logging.getLogger(__name__)
 
-REPOSITORY = "google/owlvit-base-patch32"
+OWLVIT = Pretrained(
+    "the detector",
+    "google/owlvit-base-patch32",
+    {
+        "config.json": "b5934e0d2933194b8a85f93674e577feaa1a1ba2dc1d143b2d5e5305ff7a9d7c",
+        "merges.txt": "9fd691f7c8039210e0fced15865466c65820d09b63988b0174bfe25de299051a",
+        "model.safetensors": "4dbe0399f0b7d7c8dddf1535a98769cc30743bebc877aea681998c8d984ce52b",
+        "special_tokens_map.json": (
+            "f118ab3a983206e4f32583448de6bd6aae4ee21869135cef1f5848a753cdaab6"
+        ),
+        "tokenizer_config.json": "da35aceebeda2adf44094a5867940b09379323b9390fa9197b57044e106bfb6e",
+        "vocab.json": "e089ad92ba36837a0d31433e555c8f45fe601ab5c221d4f607ded32d9f7a4349",
+    },
+    megabytes=613,
+)
 PATCH = 32
 FEATURE_SIZE = 768
 _GRAPH_VERSION = 1
@@ -48,25 +62,7 @@ class BackboneSettings:
 
 
 def download_owlvit() -> Path:
-    """The folder of OWL-ViT's published files, fetched from the hub unless already cached."""
-    from huggingface_hub import snapshot_download
-
-    needed = ["config.json", "merges.txt", "model.safetensors", "special_tokens_map.json"]
-    needed += ["tokenizer_config.json", "vocab.json"]
-    for offline in (True, False):
-        try:
-            folder = snapshot_download(REPOSITORY, allow_patterns=needed, local_files_only=offline)
-        except Exception as error:  # The hub client raises its HTTP library's errors as they are.
-            cause = type(error).__name__
-            continue
-        if all((Path(folder) / name).exists() for name in needed):
-            return Path(folder)
-        cause = "incomplete download"
-    raise ModelError(
-        f"the detector {REPOSITORY} (613 MB) is not cached and could not be downloaded ({cause}). "
-        f"With a network, run `hf download {REPOSITORY} {' '.join(needed)}`; or run that on "
-        "another machine and copy its ~/.cache/huggingface folder here."
-    )
+    return download(OWLVIT)
 
 
 def pixels_of(photo: Image.Image, side: int) -> np.ndarray:

@@ -16,7 +16,7 @@ from scenecap.files.versioned import load_weights, read_settings, save_weights, 
 from scenecap.graph.boxes import Box
 from scenecap.graph.scene_graph import GraphNames, SceneGraph
 from scenecap.language.support import Labels
-from scenecap.vision.backbone import FEATURE_SIZE, PATCH, REPOSITORY
+from scenecap.vision.backbone import FEATURE_SIZE, OWLVIT, PATCH
 from scenecap.vision.objects import Detections, ObjectHead
 from scenecap.vision.relations import RelationHead
 from scenecap.vision.text import EMBEDDING_SIZE, embed_texts
@@ -34,7 +34,7 @@ class GraphInputs(NamedTuple):
     predicates: Tensor
     feature_size: int = FEATURE_SIZE
     """The width of a node's feature, and of the whole photo's."""
-    backbone: str = REPOSITORY
+    backbone: str = OWLVIT.repository
 
 
 def _whitened(vectors: Tensor) -> Tensor:
@@ -118,14 +118,14 @@ class GraphHeads(nn.Module):
 
     def save(self, folder: Path) -> None:
         save_weights(self, folder / "heads.safetensors")
-        settings = {"backbone": REPOSITORY, "side": self.side, "names": asdict(self.names)}
+        settings = {"backbone": OWLVIT.repository, "side": self.side, "names": asdict(self.names)}
         write_settings(folder / "heads.json", settings, FORMAT_VERSION)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         path = folder / "heads.json"
         settings = read_settings(path, FORMAT_VERSION, _UPGRADES)
-        if (backbone := settings.get("backbone")) != REPOSITORY:
+        if (backbone := settings.get("backbone")) != OWLVIT.repository:
             raise ModelError(f"{path}: is for the detector {backbone!r}, which this scenecap lacks")
         try:
             names = GraphNames(**{kind: tuple(words) for kind, words in settings["names"].items()})
