@@ -74,3 +74,15 @@ def test_a_saved_model_names_its_parts_and_is_refused_with_others(captioner, tmp
         path.write_text(json.dumps(config | {part: other}))
         with pytest.raises(ModelError, match=part):
             Captioner.from_pretrained(tmp_path)
+
+
+@pytest.mark.parametrize("revision", [None, "v1.2", "refs/pr/3"])
+def test_a_hub_id_may_name_its_revision(monkeypatch, tmp_path, revision):
+    from scenecap.models.loading import find_model
+
+    def download(repo_id, revision, **_):
+        return tmp_path / repo_id / str(revision)
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    name = f"owner/name@{revision}" if revision else "owner/name"
+    assert find_model(name) == tmp_path / "owner/name" / str(revision)

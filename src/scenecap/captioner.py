@@ -11,7 +11,13 @@ from cachetools import LRUCache
 
 from scenecap.graph.boxes import scale_box
 from scenecap.graph.records import parse_graph
-from scenecap.graph.user_input import clean_nouns, parse_region, region_in_photo
+from scenecap.graph.user_input import (
+    check_count,
+    clean_labels,
+    clean_nouns,
+    parse_regions,
+    region_in_photo,
+)
 from scenecap.models.description import build_result
 from scenecap.models.family import Family, Request
 from scenecap.models.given_graphs import with_given_ids
@@ -95,20 +101,18 @@ class Captioner:
         at which a thing may be named. With `top_k` above 0, words are sampled from the K likeliest
         at `temperature` instead of found by beam search.
         """
-        asked, sought = clean_nouns(about), tuple(clean_nouns(labels).values())
+        check_count(n)
+        asked, sought, boxes = clean_nouns(about), clean_labels(labels), parse_regions(regions)
         request = Request(n, (), asked, sought, caution, seed, top_k, temperature)
         self.family.abilities.check(request)
         seen = self.see(photo)
-        shares = tuple(
-            region_in_photo(region, *seen.size, seen.path or "the photo")
-            for region in (() if regions is None else regions)
-        )
+        shares = tuple(region_in_photo(box, *seen.size, seen.path or "the photo") for box in boxes)
         said = self.family.describe(seen, replace(request, regions=shares))
         return build_result(said, seen.path, seen.size, seen.preview)
 
     def graph(self, photo: PhotoSource | Seen, *, labels: Iterable[str] | None = None) -> Result:
         """The photo's scene graph, in a result without captions."""
-        sought, seen = tuple(clean_nouns(labels).values()), self.see(photo)
+        sought, seen = clean_labels(labels), self.see(photo)
         return build_result(self.family.graph(seen, sought), seen.path, seen.size, seen.preview)
 
     def caption_graph(
@@ -127,12 +131,12 @@ class Captioner:
 
         Raises DataError for a malformed graph.
         """
+        check_count(n)
         request = Request(n, (), clean_nouns(about), (), caution, seed, top_k, temperature)
         self.family.abilities.check(request)
         given = parse_graph(record.to_dict() if isinstance(record, Result) else record)
         shares = tuple(
-            scale_box(parse_region(region), 1 / given.width, 1 / given.height)
-            for region in (() if regions is None else regions)
+            scale_box(box, 1 / given.width, 1 / given.height) for box in parse_regions(regions)
         )
         said = self.family.describe(given, replace(request, regions=shares))
         return with_given_ids(build_result(said, given.path, (given.width, given.height)), given)

@@ -16,7 +16,7 @@ from scenecap.cli.evaluate import evaluate
 from scenecap.cli.graph import graph
 from scenecap.cli.serve import serve
 from scenecap.cli.train import train
-from scenecap.errors import ScenecapError
+from scenecap.errors import ScenecapError, one_line
 
 _YOUNG_OBJECTS = 50_000
 
@@ -45,9 +45,17 @@ def _options(
     """Several captions for a photo, each about one part of the scene, each noun with its box."""
 
 
+class _OneLine(logging.Formatter):
+    """Notices hold users' names and words, which must not steer the terminal or forge a line."""
+
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return one_line(record.message)
+
+
 def main() -> None:
-    notices = logging.getLogger("scenecap")
-    notices.addHandler(logging.StreamHandler())
+    notices, handler = logging.getLogger("scenecap"), logging.StreamHandler()
+    handler.setFormatter(_OneLine())
+    notices.addHandler(handler)
     notices.setLevel(logging.INFO)
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # Importing PyTorch makes a million objects that last, and searching them for garbage is slow.
@@ -58,4 +66,4 @@ def main() -> None:
     except ScenecapError as error:
         sys.exit(f"error: {error}")
     except OSError as error:
-        sys.exit(f"error: {error.filename or 'cannot write'}: {error.strerror or error}")
+        sys.exit(one_line(f"error: {error.filename or 'cannot write'}: {error.strerror or error}"))

@@ -20,7 +20,7 @@ from scenecap.cli.formats import (
     metadata_folder,
 )
 from scenecap.errors import DataError, RegionError
-from scenecap.graph.user_input import parse_region
+from scenecap.graph.user_input import parse_regions
 from scenecap.outputs.drawing import draw_result
 from scenecap.outputs.graph_files import read_graphs
 from scenecap.outputs.picture_folder import CAPTIONS, PictureFolder
@@ -35,31 +35,16 @@ log = logging.getLogger(__name__)
 
 def caption(
     paths: options.Paths,
-    n: Annotated[int, typer.Option("-n", min=1, max=100, help="Captions for each photo.")] = 5,
+    n: options.Count = 5,
     region: Annotated[
         list[str] | None,
         typer.Option(
             metavar="X1,Y1,X2,Y2", help="Describe this box, in pixels. Several make one set."
         ),
     ] = None,
-    about: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NOUN",
-            callback=options.nouns,
-            help="Describe this object, or say that it was not found.",
-        ),
-    ] = None,
+    about: options.About = None,
     label: options.Labels = None,
-    caution: Annotated[
-        float | None,
-        typer.Option(
-            min=0,
-            max=1,
-            callback=options.number,
-            help="The least score at which a thing may be named.",
-        ),
-    ] = None,
+    caution: options.Caution = None,
     from_graph: Annotated[
         bool, typer.Option("--from-graph", help="Each PATH is JSON from `scenecap graph`.")
     ] = False,
@@ -89,12 +74,12 @@ def caption(
     temperature: Annotated[
         float, typer.Option(min=0.01, max=100, callback=options.number, help="For --top-k.")
     ] = 1.0,
-    seed: Annotated[int, typer.Option(min=0, max=2**32, help="For whatever is sampled.")] = 0,
+    seed: options.Seed = 0,
     device: options.Device = "auto",
 ) -> None:
     """Describe photos, with a box for each noun."""
     try:
-        regions = [parse_region(text.split(",")) for text in region or ()]
+        regions = parse_regions(text.split(",") for text in region or ())
     except RegionError as error:
         raise typer.BadParameter(str(error), param_hint="--region") from error
     chosen = output_format or implied_format(out, resume)

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scenecap.errors import DataError
+from scenecap.errors import DataError, one_line
 from scenecap.files.writing import replacing
+from scenecap.graph.user_input import MOST_CAPTIONS
 
 if TYPE_CHECKING:
     from scenecap.evaluation.predictions import Prediction
@@ -60,7 +61,10 @@ def evaluate(
     ] = None,
     images: Annotated[Path | None, _file(_MODEL, "Where the photos are.", "DIR")] = None,
     n: Annotated[
-        int, typer.Option("-n", min=1, help="Captions for each photo.", rich_help_panel=_MODEL)
+        int,
+        typer.Option(
+            "-n", min=1, max=MOST_CAPTIONS, help="Captions for each photo.", rich_help_panel=_MODEL
+        ),
     ] = 5,
     control: Annotated[
         bool, _flag(_MODEL, "--control", "Caption the region sets instead.")
@@ -148,7 +152,7 @@ def evaluate(
         if not (sets := region_sets(scenes)):
             raise DataError(f"{references}: no caption has boxes; region sets need Entities")
         _write_lines(write_region_sets, (one.to_json() for one in sets))
-        typer.echo(f"Wrote {len(sets)} region sets to {write_region_sets}", err=True)
+        typer.echo(one_line(f"Wrote {len(sets)} region sets to {write_region_sets}"), err=True)
         if not (said or forced or model):
             return
     extra = {}
@@ -165,13 +169,13 @@ def evaluate(
     for name, values in extra.items():
         ours = ours.with_mean(name, values)
     for note in ours.notes:
-        typer.echo(f"Note: {note}", err=True)
+        typer.echo(one_line(f"Note: {note}"), err=True)
     differences = {}
     if other:
         theirs = score(other, scenes, options)
         for note in theirs.notes:
             if note not in ours.notes:
-                typer.echo(f"Note on {compare}: {note}", err=True)
+                typer.echo(one_line(f"Note on {compare}: {note}"), err=True)
         differences = report.compare(ours, theirs, seed=seed)
     columns = ours, ours.intervals(seed=seed) if intervals else {}, differences
     if as_json:

@@ -15,7 +15,6 @@ from scenecap.errors import DataError, PhotoError, RegionError
 from scenecap.files.writing import absolute
 from scenecap.outputs.picture_folder import CAPTIONS, GRAPH
 from scenecap.outputs.streams import Stream
-from scenecap.outputs.text import printable
 from scenecap.photos.finding import find_photos
 from scenecap.photos.reading import Photo
 from scenecap.results import Result
@@ -80,7 +79,7 @@ def run_jobs(jobs: Iterable[Job], total: int, sinks: Sequence[Sink], to_stdout: 
                 sink.add(result, photo)
         except (PhotoError, RegionError, DataError) as error:
             failures += 1
-            log.error("error: %s", printable(str(error)))
+            log.error("error: %s", error)
             for sink in sinks:
                 if isinstance(sink, Stream):
                     sink.add_failure(name, str(error))

@@ -1,20 +1,26 @@
-"""The arguments that `scenecap caption` and `scenecap graph` share."""
+"""The arguments that several commands share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from scenecap.graph.user_input import clean_nouns
+from scenecap.graph.user_input import MOST_CAPTIONS, clean_labels, clean_nouns
 
 
-def nouns(given: list[str] | None) -> list[str] | None:
-    try:
-        clean_nouns(given)
-    except ValueError as error:
-        raise typer.BadParameter(str(error)) from error
-    return given
+def checked(check: Callable[[Any], object]) -> Callable[[Any], Any]:
+    """A callback that reports one of the library's own refusals as wrong usage."""
+
+    def callback(given: Any) -> Any:
+        try:
+            if given is not None:
+                check(given)
+        except ValueError as error:
+            raise typer.BadParameter(str(error)) from error
+        return given
+
+    return callback
 
 
 def number(given: float | None) -> float | None:
@@ -39,10 +45,40 @@ Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Photos, or 
 Labels = Annotated[
     list[str] | None,
     typer.Option(
-        "--label", metavar="NOUN", callback=nouns, help="Look for this kind of object too."
+        "--label",
+        metavar="NOUN",
+        callback=checked(clean_labels),
+        help="Look for this kind of object too.",
     ),
 ]
-Model = Annotated[str, typer.Option(metavar="NAME_OR_DIR", help="A model folder or hub id.")]
+Count = Annotated[
+    int, typer.Option("-n", min=1, max=MOST_CAPTIONS, help="Captions for each photo.")
+]
+About = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NOUN",
+        callback=checked(clean_nouns),
+        help="Describe this object, or say that it was not found.",
+    ),
+]
+Caution = Annotated[
+    float | None,
+    typer.Option(
+        min=0,
+        max=1,
+        callback=number,
+        help="The least score at which a thing may be named. Each model has its own default.",
+    ),
+]
+Seed = Annotated[int, typer.Option(min=0, max=2**32, help="For whatever is sampled.")]
+Model = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME_OR_DIR",
+        help="A name such as fast, a model folder, or a hub id: OWNER/NAME[@REVISION].",
+    ),
+]
 Out = Annotated[Path | None, typer.Option(dir_okay=False, help="Write results to this file.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing output files.")]
 Draw = Annotated[

@@ -18,7 +18,6 @@ from scenecap.errors import DataError, ScenecapError
 from scenecap.files.writing import cache_home
 from scenecap.models.family import Request
 from scenecap.models.loading import NAMED_MODELS, find_model, load_family, model_digest
-from scenecap.outputs.text import printable
 from scenecap.runtime.devices import find_device
 from scenecap.runtime.progress import progress
 from scenecap.vision.backbone import BackboneSettings
@@ -91,7 +90,7 @@ def _write_parts(job: Job, origin: Origin, parts: dict[int, list[str]], workers:
             if fatal:
                 raise ScenecapError(fatal)
             for message in errors:
-                log.error("error: %s", printable(message))
+                log.error("error: %s", message)
     except ray.exceptions.RayError as error:
         cause = str(error).strip().splitlines()[-1]
         raise ScenecapError(f"Ray gave up ({cause}); --resume goes on from here") from error

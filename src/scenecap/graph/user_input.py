@@ -1,22 +1,69 @@
-"""Check the boxes and the nouns that a user gives."""
+"""Check the counts, boxes, nouns and text that a user gives, against limits above real use."""
 
 import math
 from collections.abc import Iterable
+from itertools import islice
 
-from scenecap.errors import RegionError
+from scenecap.errors import RegionError, quoted
 from scenecap.graph.boxes import Box, scale_box
 
+MOST_CAPTIONS = 200
+"""For one photo. The papers' diversity runs use 100."""
+MOST_REGIONS = 100
+MOST_NOUNS = 100
+"""That are asked about."""
+MOST_LABELS = 2000
+"""That are added to the detector's, which leaves room for all of LVIS."""
+LONGEST_CAPTION = 2000
+LONGEST_PREFIX = 500
 _LONGEST_NOUN = 60
 _SLACK = 1.0
 """Pixels by which a region may overshoot the photo, as rounding in other tools makes it do."""
 
 
+def check_count(n: int) -> None:
+    if not 1 <= n <= MOST_CAPTIONS:
+        raise ValueError(f"n must be positive, and at most {MOST_CAPTIONS}")
+
+
+def check_captions(texts: str | Iterable[str]) -> tuple[str, ...]:
+    """The captions that a user gives for one photo, unchanged."""
+    given = (texts,) if isinstance(texts, str) else tuple(islice(texts, MOST_CAPTIONS + 1))
+    if len(given) > MOST_CAPTIONS:
+        raise ValueError(f"too many captions for one photo; the most is {MOST_CAPTIONS}")
+    for text in given:
+        _check_text(text, "caption", LONGEST_CAPTION)
+        if not text.strip():
+            raise ValueError("a caption is empty")
+    return given
+
+
+def check_prefix(prefix: str) -> None:
+    _check_text(prefix, "prefix", LONGEST_PREFIX)
+
+
+def _check_text(text: object, kind: str, longest: int) -> None:
+    if not isinstance(text, str):
+        raise ValueError(f"the {kind} {quoted(text)} is not text")
+    if len(text) > longest:
+        raise ValueError(
+            f"the {kind} {quoted(text)} has {len(text)} characters; the most is {longest}"
+        )
+
+
+def parse_regions(regions: Iterable[Iterable[float | str]] | None) -> list[Box]:
+    given = [] if regions is None else list(islice(regions, MOST_REGIONS + 1))
+    if len(given) > MOST_REGIONS:
+        raise RegionError(f"too many regions; the most is {MOST_REGIONS}")
+    return list(map(parse_region, given))
+
+
 def parse_region(region: Iterable[float | str]) -> Box:
     """Four finite numbers with x1 < x2 and y1 < y2."""
     try:
-        x1, y1, x2, y2 = box = tuple(float(value) for value in region)
-    except (TypeError, ValueError) as error:
-        raise RegionError(f"region {region!r} is not four numbers x1, y1, x2, y2") from error
+        x1, y1, x2, y2 = box = tuple(float(value) for value in islice(region, 5))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise RegionError(f"region {quoted(region)} is not four numbers x1, y1, x2, y2") from error
     if not all(map(math.isfinite, box)):
         raise RegionError(f"region {_show(box)} is not four finite numbers")
     if x1 >= x2 or y1 >= y2:
@@ -41,13 +88,20 @@ def _show(box: Iterable[float]) -> str:
     return ",".join(f"{value:g}" for value in box)
 
 
-def clean_nouns(nouns: str | Iterable[str] | None) -> dict[str, str]:
+def clean_nouns(nouns: str | Iterable[str] | None, most: int = MOST_NOUNS) -> dict[str, str]:
     """Each noun as it was given → in lower case, without an article or stray spaces."""
+    given = [nouns] if isinstance(nouns, str) else list(islice(nouns or (), most + 1))
+    if len(given) > most:
+        raise ValueError(f"too many nouns; the most is {most}")
     cleaned = {}
-    for noun in [nouns] if isinstance(nouns, str) else nouns or ():
+    for noun in given:
         words = noun.lower().split() if isinstance(noun, str) else []
         name = " ".join(words[len(words) > 1 and words[0] in ("a", "an", "the") :])
         if not any(map(str.isalpha, name)) or not name.isprintable() or len(name) > _LONGEST_NOUN:
-            raise ValueError(f"{noun!r} is not a noun of up to {_LONGEST_NOUN} characters")
+            raise ValueError(f"{quoted(noun)} is not a noun of up to {_LONGEST_NOUN} characters")
         cleaned[noun] = name
     return cleaned
+
+
+def clean_labels(labels: str | Iterable[str] | None) -> tuple[str, ...]:
+    return tuple(clean_nouns(labels, MOST_LABELS).values())

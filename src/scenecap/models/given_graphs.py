@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from scenecap.errors import RegionError
+from scenecap.errors import RegionError, printable, quoted
 from scenecap.graph.boxes import Box, box_area, box_iou, scale_box
 from scenecap.graph.scene_graph import Objects, SceneGraph, without_doubt
 from scenecap.graph.user_input import region_in_photo
@@ -20,7 +20,8 @@ _REGION_MATCH = 0.5
 def _indices(words: Iterable[str], known: Sequence[str], kind: str, name: str) -> dict[str, int]:
     indices = {word: index for index, word in enumerate(known)}
     if unknown := sorted(set(words) - indices.keys()):
-        log.warning("%s: ignoring the %s %s. Known: %s", name, kind, unknown, ", ".join(known))
+        notice = "%s: ignoring the %s %s. Known: %s"
+        log.warning(notice, printable(name), kind, quoted(unknown), ", ".join(known))
     return indices
 
 

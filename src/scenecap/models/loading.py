@@ -30,19 +30,21 @@ _FILES = (
 
 
 def find_model(name: str | os.PathLike[str]) -> Path:
-    """The folder for one of `NAMED_MODELS`, a path, or a hub id such as "owner/name"."""
+    """The folder for one of `NAMED_MODELS`, a path, or a hub id "owner/name[@revision]"."""
     if isinstance(name, str) and name in NAMED_MODELS:
         return NAMED_MODELS[name]
     path = Path(name).expanduser()
     if path.is_dir():
         return path
+    hub_id = re.fullmatch(r"(\w[\w.-]*/[\w.-]+)(?:@(\w[\w./-]*))?", str(name))
     # A mistyped folder under one that exists is not sent to the hub.
-    if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", str(name)) or path.parent.exists():
+    if not hub_id or Path(hub_id[1]).parent.exists():
         raise ModelError(f"{name}: no such model folder")
     from huggingface_hub import snapshot_download
 
     try:
-        return Path(snapshot_download(str(name), allow_patterns=["*.json", "*.safetensors"]))
+        wanted = ["*.json", "*.safetensors"]
+        return Path(snapshot_download(hub_id[1], revision=hub_id[2], allow_patterns=wanted))
     except Exception as error:  # The hub client raises its HTTP library's errors as they are.
         raise ModelError(
             f"{name}: no such folder, and the hub did not supply it ({type(error).__name__})"

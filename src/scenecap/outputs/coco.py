@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from scenecap.errors import DataError
+from scenecap.errors import DataError, quoted
 from scenecap.outputs.layouts import JsonList
 from scenecap.outputs.text import json_line
 from scenecap.results import Result
@@ -49,7 +49,7 @@ def _listed_ids(annotations: Path) -> dict[tuple[str, ...], int | str]:
         for image in read_json(annotations)["images"]:
             name, own = image["file_name"], image["id"]
             if not isinstance(own, int | str):
-                raise DataError(f"{annotations}: the id of {name} is {own!r}")
+                raise DataError(f"{annotations}: the id of {name} is {quoted(own)}")
             if ids.setdefault(Path(name.replace("\\", "/")).parts, own) != own:
                 raise DataError(f"{annotations}: gives {name} two ids")
     except (KeyError, TypeError, AttributeError) as error:

@@ -8,11 +8,12 @@ import html
 
 from PIL import Image
 
+from scenecap.errors import printable
 from scenecap.graph.boxes import Box, scale_box
 from scenecap.outputs.drawing import noun_colours
 from scenecap.outputs.layouts import Layout
 from scenecap.outputs.pictures import backdrop
-from scenecap.outputs.text import printable, remarks
+from scenecap.outputs.text import remarks
 from scenecap.photos.previews import preview_of
 from scenecap.results import Caption, Result
 
@@ -99,5 +100,5 @@ class Gallery(Layout):
         return "\n".join(lines) + "</article>\n"
 
     def failure(self, path: str, message: str) -> str:
-        cause = message.removeprefix(f"{path}: ")
+        cause = message.removeprefix(f"{printable(path)}: ")
         return f"<article><h2>{_text(path)}</h2><p>Failed: {_text(cause)}</p></article>\n"

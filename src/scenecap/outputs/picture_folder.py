@@ -11,7 +11,6 @@ from PIL import Image
 
 from scenecap.files.writing import replacing
 from scenecap.outputs.pictures import backdrop
-from scenecap.outputs.text import printable
 from scenecap.results import Result
 
 log = logging.getLogger(__name__)
@@ -59,6 +58,6 @@ class PictureFolder:
                 return
             file = self._folder / f"{stem}.{copy}{self._suffix}"
         if file != first:
-            log.warning("%s exists; saving %s", printable(str(first)), printable(file.name))
+            log.warning("%s exists; saving %s", first, file.name)
         with replacing(file) as scratch:
             scratch.write_bytes(picture.getvalue())

@@ -16,7 +16,6 @@ from PIL import Image
 from scenecap.errors import DataError
 from scenecap.files.text import decode
 from scenecap.files.writing import absolute, replacing
-from scenecap.outputs.text import printable
 from scenecap.photos.finding import SUFFIXES
 from scenecap.results import Result
 
@@ -79,7 +78,7 @@ class Sidecars:
     def add(self, result: Result, photo: Image.Image | None) -> None:
         path, lines = str(result.path), [caption.text for caption in result.captions]
         if not lines:
-            log.warning("%s: no caption, so its .txt file is not written", printable(path))
+            log.warning("%s: no caption, so its .txt file is not written", path)
         elif not self.skips(path):  # Someone may have written it since the run began.
             try:
                 self._write(Path(self._files[path]).resolve(), lines)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from PIL import Image
 
+from scenecap.errors import printable
 from scenecap.outputs.layouts import Layout
 from scenecap.results import Result
 
@@ -49,4 +50,4 @@ class Table(Layout):
         return _lines({**shared, **row, "not_found": missing} for row in rows or [{}])
 
     def failure(self, path: str, message: str) -> str:
-        return _lines([{"path": path, "error": message.removeprefix(f"{path}: ")}])
+        return _lines([{"path": path, "error": message.removeprefix(f"{printable(path)}: ")}])

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from scenecap.errors import printable
 from scenecap.graph.boxes import Box
 from scenecap.results import Result
 
@@ -11,11 +12,6 @@ from scenecap.results import Result
 def json_line(record: Mapping[str, Any]) -> str:
     # ASCII only, so that no file name can break a line or the stream's encoding.
     return json.dumps(record)
-
-
-def printable(text: str) -> str:
-    """Escape what a terminal would act on rather than show."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def _heading(result: Result) -> str:
