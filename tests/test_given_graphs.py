@@ -2,6 +2,7 @@
 
 import copy
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -80,9 +81,14 @@ def test_what_the_model_cannot_use_gets_a_notice(captioner, caplog, record, noti
         (edited("nodes", id=3), r"nodes\[1\]: another node has the id 3"),
         (edited("nodes", box=[200, 40, 100, 330]), r"nodes\[0\]: .*inverted"),
         (edited("nodes", box=[200, 40, 900, 330]), "outside the 640 × 480"),
-        (edited("nodes", box="1234"), "'box' is not a list"),
-        (edited("nodes", score=90), "from 0 to 1"),
-        (edited("nodes", attributes="red"), "not a list of words"),
+        (edited("nodes", box="1234"), "'box' is '1234', but .* list"),
+        (edited("nodes", score=90), "'score' is 90, but .* equal to 1"),
+        (edited("nodes", attributes="red"), "'attributes' is 'red', but .* list"),
+        (edited("nodes", id=True), r"nodes\[0\]: 'id' is True"),
+        (edited("nodes", label=" "), r"nodes\[0\]: ' ' is not a word"),
+        (edited(None, width=0), "'width' is 0"),
+        (edited(None, graph={"nodes": ["dog"]}), r"nodes\[0\]: it is 'dog'"),
+        (edited(None, graph={"nodes": RECORD["graph"]["nodes"] * 101}), "has 202 nodes"),
         (edited("edges", subject="woman"), r"edges\[0\]: 'subject' is 'woman'"),
         (edited(None, format_version=2), "newer scenecap"),
         ({"graph": RECORD["graph"]}, "no 'width' field"),
@@ -92,6 +98,11 @@ def test_what_the_model_cannot_use_gets_a_notice(captioner, caplog, record, noti
 def test_a_malformed_graph_is_refused_at_its_fault(record, cause):
     with pytest.raises(DataError, match=cause):
         parse_graph(record)
+
+
+def test_a_graph_survives_other_tools_and_odd_file_names():
+    record = edited("nodes", id=70.0) | {"width": 640.0, "path": "caf\udce9.jpg"}
+    assert parse_graph(record) == replace(parse_graph(RECORD), path="caf\udce9.jpg")
 
 
 FIELDS = [(None, name) for name in ("path", "width", "height", "graph")]

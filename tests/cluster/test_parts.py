@@ -1,4 +1,4 @@
-"""Shards, plans, result files and a worker's guards, without Ray."""
+"""Shards, plans, result files and a worker's guards, without a cluster."""
 
 import io
 import json
@@ -10,12 +10,13 @@ import pyarrow.parquet as pq
 import pytest
 
 from scenecap.cluster.attempts import DEATHS, Attempt
+from scenecap.cluster.connection import connected
 from scenecap.cluster.part_files import count_records, part_path, write_part
 from scenecap.cluster.plan import PLAN_FILE, find_inputs, plan_parts
 from scenecap.cluster.run import _alone_in
 from scenecap.cluster.shards import shard_photos
 from scenecap.cluster.worker import Job, Origin, Worker, outcome_of, part_row
-from scenecap.errors import DataError, PhotoError
+from scenecap.errors import DataError, PhotoError, ScenecapError
 from scenecap.models.loading import find_model, model_digest
 
 
@@ -141,3 +142,11 @@ def test_a_photo_that_kills_workers_gets_an_error_record(work, tmp_path, coffee,
     for _ in range(2 * DEATHS):
         Attempt(tmp_path / "notes", 0)
     assert "keep dying at the start of part 0" in work(row)[1]
+
+
+@pytest.mark.parametrize("name", ["ray_constants.ENABLE_RAY_CLUSTER", "node.Node.start_api_server"])
+def test_a_ray_that_cannot_be_kept_on_loopback_is_not_started(monkeypatch, name):
+    monkeypatch.setattr("ray.init", lambda *_, **__: pytest.fail("Ray was started"))
+    monkeypatch.delattr(f"ray._private.{name}")
+    with pytest.raises(ScenecapError, match="not started"), connected(None):
+        pass

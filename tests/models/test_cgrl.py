@@ -21,24 +21,37 @@ VECTORS = torch.tensor([[[1.0, 0.0], [2.0, 0.0], [0.0, 3.0]]])
 def test_graph_encoder_is_equations_1_to_3():
     torch.manual_seed(0)
     encoder = GraphEncoder(6, 0.0)
-    for pool in (encoder.pool_objects, encoder.pool_attributes, encoder.pool_relationships):
-        pool.score.weight.data.zero_()  # Uniform attention.
-    man, hat, tree, wears, red, old = torch.randn(6, 6)
+    man, hat, tree, wears, near, red, old = 3 * torch.randn(7, 6)
     graph = EmbeddedGraph(
         objects=Padded(torch.stack([man, hat, tree])[None], torch.ones(1, 3) > 0),
-        attributes=torch.stack([red, old])[None],
-        owners=pad([np.array([1, 1])], CPU),
-        predicates=wears[None, None],
-        triples=pad([np.array([(0, 0, 1)])], CPU),
+        attributes=torch.stack([red, old, old])[None],
+        owners=pad([np.array([1, 1, 2])], CPU),
+        predicates=torch.stack([wears, near])[None],
+        triples=pad([np.array([(0, 0, 1), (1, 0, 0)])], CPU),
     )
-    triple = torch.cat([man, wears, hat])
+
+    def attend(pool, *vectors):
+        weights = [math.exp((pool.score.weight[0] @ vector).item()) for vector in vectors]
+        assert max(weights) > 1.05 * min(weights)  # Or a plain mean would pass.
+        return sum(w * vector for w, vector in zip(weights, vectors, strict=True)) / sum(weights)
+
+    first, second = torch.cat([man, wears, hat]), torch.cat([hat, near, man])
     objects = (
-        (encoder.as_subject(triple) + encoder.alone(man)) / 2
-        + (encoder.as_object(triple) + encoder.alone(hat)) / 2
-        + encoder.alone(tree)
-    ) / 3
-    attributes = sum(encoder.attribute(torch.cat([hat, word])) for word in (red, old)) / 2
-    expected = torch.stack([objects, attributes, encoder.relationship(triple)])
+        (encoder.as_subject(first) + encoder.as_object(second) + encoder.alone(man)) / 3,
+        (encoder.as_object(first) + encoder.as_subject(second) + encoder.alone(hat)) / 3,
+        encoder.alone(tree),
+    )
+    attributes = (
+        sum(encoder.attribute(torch.cat([hat, word])) for word in (red, old)) / 2,
+        encoder.attribute(torch.cat([tree, old])),
+    )
+    expected = torch.stack(
+        [
+            attend(encoder.pool_objects, *objects),
+            attend(encoder.pool_attributes, *attributes),
+            attend(encoder.pool_relationships, *map(encoder.relationship, (first, second))),
+        ]
+    )
     assert torch.allclose(
         encoder(graph)[0], torch.nn.functional.layer_norm(expected, (6,)), atol=1e-4
     )
@@ -63,13 +76,15 @@ def test_edge_structure_is_equation_7():
     assert torch.allclose(edge_structure(VECTORS)[0], torch.sigmoid(edges - (2 + math.exp(-1)) / 3))
 
 
-def test_a_discriminator_at_chance_has_the_value_of_equation_6():
-    discriminator = Discriminator(2, 4)
-    for layer in discriminator.judge[::2]:
-        layer.bias.data.zero_()
-    duel = discriminator(*torch.zeros(3, 5, 2))
-    assert duel.discriminator.item() == pytest.approx((1 + 1 + 2) * math.log(2))
-    assert duel.translator.item() == pytest.approx(math.log(2))
+def test_the_duel_is_equation_6():
+    discriminator = Discriminator(1, 1)
+    discriminator.judge = torch.nn.Identity()
+    paired, others, translated = 0.9, 0.6, 0.2  # The chance that it gives each of being real.
+    duel = discriminator(*torch.tensor([paired, others, translated]).logit().reshape(3, 1, 1))
+    value = math.log(paired) + math.log(others) + 2 * math.log(1 - translated)
+    assert duel.discriminator.item() == pytest.approx(-value)
+    assert duel.translator.item() == pytest.approx(-math.log(translated))
+    assert duel.accuracy == 1
 
 
 def test_each_side_of_the_duel_trains_only_itself():

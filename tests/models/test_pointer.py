@@ -17,7 +17,8 @@ from scenecap.models.pointer.covering import describe, next_seed
 from scenecap.models.pointer.drafts import Draft, Rules
 from scenecap.models.pointer.evidence import Evidence, Lexicon
 from scenecap.models.pointer.int8_steps import Int8Network, Int8Steps
-from scenecap.models.pointer.network import JUST_NAMED, NAMED, NEAR, WANTED, PointerNetwork
+from scenecap.models.pointer.marks import JUST_NAMED, NAMED, NEAR, WANTED
+from scenecap.models.pointer.network import PointerNetwork
 from scenecap.models.pointer.search import Search
 from scenecap.models.pointer.steps import TorchSteps
 from scenecap.training.config import TrainConfig

@@ -70,9 +70,12 @@ def test_a_file_overrides_what_it_extends(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("[model]\nwidth = 3", "unknown setting 'width'"),
-        ("[model]\nsubgraphs = 'false'", "not of type bool"),
-        ("[model]\nconsensus = 'yes'", "not one of"),
+        ("[model]\nwidth = 3", "unknown setting 'model.width'; known: node_size"),
+        ("[model]\nsubgraphs = 'false'", "model.subgraphs is 'false', but .* boolean"),
+        ("[model]\nconsensus = 'yes'", "should be 'none', 'aligned'"),
+        ("[model]\nnode_size = true", "integer"),
+        ("[model]\ndropout = -0.1", "dropout is negative"),
+        ("[model]\ndropout = 2020-01-01", "number"),
         ("[training]\nbatch = 0", "batch"),
         ("extends = 'mine.toml'", "extends itself"),
         ("[model", "line 1|end of document"),

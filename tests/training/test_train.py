@@ -13,6 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from scenecap import Captioner, DataError, ModelError
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.scenes import Reference, Scene
+from scenecap.files.versioned import read_tensors
 from scenecap.language.names import NameVocabulary
 from scenecap.models.loading import SHIPPED, find_model
 from scenecap.models.papers.reranking import Reranker
@@ -84,6 +85,11 @@ def test_a_killed_run_resumes_to_the_same_weights(scenecap, tiny_data, tmp_path)
     )
     assert first == second
     assert len(first["epochs"]) == 12
+    # The best epoch may be an early one; the state holds the last.
+    for name in ("model.safetensors", "resume.state"):
+        unbroken, resumed = (read_tensors(tmp_path / run / name)[0] for run in ("whole", "broken"))
+        assert unbroken
+        torch.testing.assert_close(resumed, unbroken, rtol=0, atol=0)
 
 
 def test_the_self_critical_stage_follows_the_first_and_both_have_curves(prepared, tmp_path):

@@ -22,14 +22,19 @@ _CONNECT_SECONDS = 10
 @contextmanager
 def on_loopback() -> Iterator[None]:
     """Ray nodes that are started in this block stay on 127.0.0.1 and report nothing."""
-    with (
-        patch.dict(os.environ, _NO_REPORTS | _LOOPBACK),
-        # Ray reads the variable once, and may have been imported already.
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        # Even with the dashboard and usage reports off, Ray starts the dashboard's process, which
-        # asks the clouds' metadata addresses where it runs. No setting prevents that.
-        patch("ray._private.node.Node.start_api_server"),
-    ):
+    with ExitStack() as stack:
+        stack.enter_context(patch.dict(os.environ, _NO_REPORTS | _LOOPBACK))
+        try:
+            # Ray reads the variable once, and may have been imported already.
+            stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+            # Even with the dashboard and usage reports off, Ray starts the dashboard's process,
+            # which asks the clouds' metadata addresses where it runs. No setting prevents that.
+            stack.enter_context(patch("ray._private.node.Node.start_api_server"))
+        except (AttributeError, ImportError) as error:
+            raise ScenecapError(
+                "this version of Ray cannot be kept to this machine, so it was not started; "
+                "install the tested one with pip install 'scenecap[ray]'"
+            ) from error
         yield
 
 

@@ -1,7 +1,10 @@
 """Frozen configuration dataclasses from parsed JSON or TOML."""
 
-from dataclasses import is_dataclass
-from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+import json
+import reprlib
+from typing import Any, TypeVar, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
 
 T = TypeVar("T")
 
@@ -14,20 +17,37 @@ def require_positive(settings: object, *names: str) -> None:
 
 def from_mapping(kind: type[T], values: Any) -> T:
     """Raises ValueError for a name or a value that the dataclass has no place for."""
-    if not isinstance(values, dict):
-        raise ValueError(f"expected a table of settings, not {values!r}")
-    hints, fields = get_type_hints(kind), {}
+    try:
+        # As JSON, since strict validation would otherwise take a dataclass but no table.
+        text = json.dumps(values, default=str)
+        settings = TypeAdapter(kind).validate_json(text, strict=True, extra="forbid")
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = ".".join(map(str, fault["loc"]))
+        if fault["type"] == "value_error":
+            raise fault["ctx"]["error"] from None
+        if fault["type"] in ("unexpected_keyword_argument", "extra_forbidden"):
+            raise ValueError(
+                f"unknown setting {name!r}; known: {_names(kind, fault['loc'])}"
+            ) from None
+        wanted = fault["msg"].removeprefix("Input ")
+        raise ValueError(
+            f"{name or 'it'} is {reprlib.repr(fault['input'])}, but {wanted}"
+        ) from None
+    _refuse_negatives(values)
+    return settings
+
+
+def _names(kind: type, place: tuple[int | str, ...]) -> str:
+    """Those of the table that `place` is in."""
+    for table in place[:-1]:
+        kind = get_type_hints(kind)[str(table)]
+    return ", ".join(get_type_hints(kind))
+
+
+def _refuse_negatives(values: dict[str, Any]) -> None:
     for name, value in values.items():
-        if (hint := hints.get(name)) is None:
-            raise ValueError(f"unknown setting {name!r}; known: {', '.join(hints)}")
-        if isinstance(hint, type) and is_dataclass(hint):
-            value = from_mapping(hint, value)
-        elif get_origin(hint) is Literal:
-            if value not in get_args(hint):
-                raise ValueError(f"{name} is {value!r}, not one of {get_args(hint)}")
-        elif type(value) is not hint and (type(value), hint) != (int, float):
-            raise ValueError(f"{name} is {value!r}, not of type {hint.__name__}")
-        elif value < 0:
+        if isinstance(value, dict):
+            _refuse_negatives(value)
+        elif isinstance(value, int | float) and value < 0:
             raise ValueError(f"{name} is negative")
-        fields[name] = value
-    return kind(**fields)

@@ -1,12 +1,13 @@
 """Scene graphs as JSON that a user may edit, and checking what comes back."""
 
 import logging
-import math
+import reprlib
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
-from typing import Any
+from typing import Annotated, Any
 
-from scenecap.errors import DataError, RegionError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StrictStr, ValidationError
+
+from scenecap.errors import DataError
 from scenecap.graph.user_input import clean_nouns, parse_region, region_in_photo
 from scenecap.results import Edge, Graph, Node, Result
 
@@ -15,95 +16,109 @@ FORMAT_VERSION = 1
 _MOST_NODES = 200
 
 
+def _as_whole(value: Any) -> Any:
+    """Some tools write 3 as 3.0."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _as_words(text: str) -> str:
+    if not text.strip():
+        raise ValueError(f"{text!r} is not a word")
+    return " ".join(text.lower().split())
+
+
+_Whole = Annotated[int, Field(strict=True, ge=0, lt=2**31), BeforeValidator(_as_whole)]
+_Score = Annotated[float, Field(strict=True, ge=0, le=1)]
+_Words = Annotated[StrictStr, AfterValidator(_as_words)]
+
+
+class _Node(BaseModel, extra="allow"):
+    id: _Whole
+    label: Annotated[_Words, AfterValidator(lambda noun: clean_nouns(noun)[noun])]
+    box: Annotated[list[Any], AfterValidator(parse_region)]
+    score: _Score = 1.0
+    attributes: list[_Words] = []
+
+
+class _Edge(BaseModel, extra="allow"):
+    subject: _Whole
+    predicate: _Words
+    object: _Whole
+    score: _Score = 1.0
+
+
+class _Graph(BaseModel, extra="allow"):
+    nodes: Annotated[list[_Node], Field(max_length=_MOST_NODES)]
+    edges: list[_Edge] = []
+
+
+class _Record(BaseModel):
+    path: StrictStr | None = None
+    width: Annotated[_Whole, Field(gt=0)]
+    height: Annotated[_Whole, Field(gt=0)]
+    graph: _Graph
+
+
 def parse_graph(record: Any, name: str = "the graph") -> Result:
     """A result without captions. Raises DataError, naming the node or edge at fault."""
-    place = name
-    try:
-        path, width, height, graph = _parts(record)
-        _notice_unknown(graph, Graph, name)
-        nodes: dict[int, Node] = {}
-        for number, entry in enumerate(_entries(graph, "nodes", Node, name)):
-            place = f"{name}, nodes[{number}]"
-            node = _node(entry, width, height)
-            if nodes.setdefault(node.id, node) is not node:
+    given = _validated(record, name)
+    for entries in ([given.graph], given.graph.nodes, given.graph.edges):
+        _notice_unknown(entries, name)
+    nodes: dict[int, Node] = {}
+    for number, node in enumerate(given.graph.nodes):
+        try:
+            region_in_photo(node.box, given.width, given.height, "'box'")
+            if node.id in nodes:
                 raise ValueError(f"another node has the id {node.id}")
-        place, edges = name, []
-        if len(nodes) > _MOST_NODES:
-            raise ValueError(f"has {len(nodes)} nodes; the most is {_MOST_NODES}")
-        for number, entry in enumerate(_entries(graph, "edges", Edge, name)):
-            place = f"{name}, edges[{number}]"
-            ends = _whole(entry, "subject"), _whole(entry, "object")
-            edges.append(Edge(ends[0], _words(entry["predicate"]), ends[1], _score(entry)))
-    except KeyError as error:
-        raise DataError(f"{place}: no {error} field") from error
-    except (ValueError, OverflowError) as error:
-        raise DataError(f"{place}: {error}") from error
+        except ValueError as error:
+            raise DataError(f"{name}, nodes[{number}]: {error}") from error
+        x1, y1, x2, y2 = node.box
+        attributes = tuple(node.attributes)
+        nodes[node.id] = Node(node.id, node.label, (x1, y1, x2, y2), node.score, attributes)
+    edges = [Edge(e.subject, e.predicate, e.object, e.score) for e in given.graph.edges]
     # Deleting a node should not mean hunting down its edges.
     if gone := {end for edge in edges for end in (edge.subject, edge.object)} - nodes.keys():
         log.warning("%s: leaving out the edges of missing nodes %s", name, sorted(gone))
     kept = tuple(edge for edge in edges if gone.isdisjoint((edge.subject, edge.object)))
-    return Result(path, width, height, (), Graph(tuple(nodes.values()), kept))
+    return Result(given.path, given.width, given.height, (), Graph(tuple(nodes.values()), kept))
 
 
-def _parts(record: Any) -> tuple[str | None, int, int, Mapping[str, Any]]:
+def _validated(record: Any, name: str) -> _Record:
     if not isinstance(record, Mapping):
-        raise ValueError("expected an object with 'width', 'height' and 'graph'")
-    if record.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise ValueError(f"format {record['format_version']!r} needs a newer scenecap")
+        raise DataError(f"{name}: expected an object with 'width', 'height' and 'graph'")
+    if (version := record.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise DataError(f"{name}: format {reprlib.repr(version)} needs a newer scenecap")
     if "error" in record and "graph" not in record:
-        raise ValueError(f"has no graph, as its photo failed ({record['error']})")
-    path, graph = record.get("path"), record["graph"]
-    width, height = _whole(record, "width"), _whole(record, "height")
-    if not (path is None or isinstance(path, str)):
-        raise ValueError("'path' is not text")
-    if not width or not height:
-        raise ValueError("'width' and 'height' must be above 0")
-    if not isinstance(graph, Mapping) or "nodes" not in graph:
-        raise ValueError("'graph' is not an object with 'nodes'")
-    return path, width, height, graph
+        raise DataError(f"{name}: has no graph, as its photo failed ({record['error']})")
+    try:
+        return _Record.model_validate(record)
+    except ValidationError as error:
+        raise DataError(_explained(error.errors()[0], name)) from error
+    except OverflowError as error:
+        raise DataError(f"{name}: a box has a number that is too large") from error
 
 
-def _entries(graph: Mapping[str, Any], key: str, kind: type, name: str) -> list[Mapping[str, Any]]:
-    entries = graph.get(key, ())
-    if not isinstance(entries, list | tuple) or not all(isinstance(e, Mapping) for e in entries):
-        raise ValueError(f"{key!r} is not a list of objects")
-    _notice_unknown({field for entry in entries for field in entry}, kind, name)
-    return list(entries)
+def _explained(fault: Mapping[str, Any], name: str) -> str:
+    """A fault's place is such as ("width",) or ("graph", "nodes", 3, "attributes", 0)."""
+    place = fault["loc"]
+    if len(place) > 2 and isinstance(place[2], int):
+        name, place = f"{name}, {place[1]}[{place[2]}]", place[3:4]
+    field = repr(place[-1]) if place else "it"
+    match fault["type"]:
+        case "missing":
+            return f"{name}: no {field} field"
+        case "value_error":
+            return f"{name}: {fault['ctx']['error']}"
+        case "too_long":
+            return f"{name}: has {len(fault['input'])} nodes; the most is {_MOST_NODES}"
+        case "model_type":
+            wanted = "should be an object"
+        case _:
+            wanted = fault["msg"].removeprefix("Input ")
+    return f"{name}: {field} is {reprlib.repr(fault['input'])}, but {wanted}"
 
 
-def _notice_unknown(given: Iterable[str], kind: type, name: str) -> None:
+def _notice_unknown(entries: Iterable[BaseModel], name: str) -> None:
     """Not an error, as a later version may add fields; not silent, as it may be a misspelling."""
-    if unknown := set(given) - {field.name for field in fields(kind)}:
-        log.warning("%s: ignoring the unknown fields %s", name, sorted(map(str, unknown)))
-
-
-def _node(entry: Mapping[str, Any], width: int, height: int) -> Node:
-    attributes, corners = entry.get("attributes", ()), entry["box"]
-    if not isinstance(attributes, list | tuple):
-        raise ValueError("'attributes' is not a list of words")
-    if not isinstance(corners, list | tuple):
-        raise RegionError("'box' is not a list of x1, y1, x2, y2")
-    box = parse_region(corners)
-    region_in_photo(box, width, height, "'box'")
-    (label,) = clean_nouns([_words(entry["label"])]).values()
-    return Node(_whole(entry, "id"), label, box, _score(entry), tuple(map(_words, attributes)))
-
-
-def _whole(entry: Mapping[str, Any], key: str) -> int:
-    value = entry[key]
-    if type(value) not in (int, float) or not 0 <= value < 2**31 or value != math.floor(value):
-        raise ValueError(f"{key!r} is {value!r}, not a whole number from 0 up")
-    return int(value)
-
-
-def _score(entry: Mapping[str, Any]) -> float:
-    value = entry.get("score", 1.0)
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
-        raise ValueError(f"'score' is {value!r}, not a number from 0 to 1")
-    return float(value)
-
-
-def _words(value: Any) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise ValueError(f"{value!r} is not a word")
-    return " ".join(value.lower().split())
+    if unknown := {field for entry in entries for field in entry.model_extra or ()}:
+        log.warning("%s: ignoring the unknown fields %s", name, sorted(unknown))

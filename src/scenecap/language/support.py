@@ -1,7 +1,7 @@
 """Which of the detector's labels are evidence for which nouns."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -45,6 +45,13 @@ def is_part(noun: str) -> bool:
     return noun.rpartition(" ")[2] in _PARTS or noun_category(noun) == _BODY
 
 
+def label_of_ending(noun: str, label_of: Callable[[str], int | None]) -> int | None:
+    """The label of a noun, or else of its longest ending that has one: leather sofa → sofa."""
+    words = noun.split()
+    labels = (label_of(" ".join(words[start:])) for start in range(len(words)))
+    return next((label for label in labels if label is not None), None)
+
+
 class Labels:
     """The detector's labels, and each one's family."""
 
@@ -69,10 +76,8 @@ class Labels:
 
     def closest(self, noun: str) -> int | None:
         """The label for a noun, for its longest known ending, or for a near hypernym."""
-        words = noun.split()
-        for start in range(len(words)):
-            if (label := self.exactly(" ".join(words[start:]))) is not None:
-                return label
+        if (label := label_of_ending(noun, self.exactly)) is not None:
+            return label
         if is_kind_of(noun, "person"):
             return self._ids.get("person")
         above = (s for s, links in senses_above(noun).items() if links <= _NEAREST_LABEL)

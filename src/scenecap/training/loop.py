@@ -4,9 +4,10 @@ import json
 import logging
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,7 +18,6 @@ from torch import Tensor, nn
 from scenecap.errors import ModelError
 from scenecap.files.versioned import read_tensors, write_tensors
 from scenecap.runtime.progress import progress
-from scenecap.training.board import Board
 from scenecap.training.config import TrainConfig
 from scenecap.training.crew import Crew
 
@@ -103,6 +103,27 @@ def _learn(
     if not math.isfinite(loss):
         raise ModelError(f"training diverged in epoch {epoch + 1}; lower the learning rate")
     return weight * step.loss, dict(zip(step.figures, figures, strict=True))
+
+
+class Board:
+    """Training curves for TensorBoard, where it is installed."""
+
+    def __init__(self, folder: Path | None, step: int) -> None:
+        """What an interrupted run logged after `step` is dropped from the curves."""
+        self._writer = None
+        if folder and find_spec("tensorboard"):
+            from torch.utils.tensorboard import SummaryWriter
+
+            self._writer = SummaryWriter(str(folder), purge_step=step + 1, flush_secs=30)
+
+    def note(self, group: str, figures: Mapping[str, float], step: int) -> None:
+        if self._writer:
+            for name, value in figures.items():
+                self._writer.add_scalar(f"{group}/{name}", value, step)
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.close()
 
 
 def fit(

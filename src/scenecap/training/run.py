@@ -1,23 +1,27 @@
 """`scenecap train`, from datasets to a model folder."""
 
 import logging
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from scenecap.datasets.features import FeatureCache
+from scenecap.datasets.scenes import Scene
 from scenecap.errors import ModelError
 from scenecap.files.versioned import read_settings, write_settings
+from scenecap.metrics.cider import cider
 from scenecap.models.graph_family import Describer
 from scenecap.training.config import Preset
 from scenecap.training.crew import Crew
 from scenecap.training.loop import Figures, fit
 from scenecap.training.prepared import Prepared
 from scenecap.training.stages import pointer_stages, subgraph_stages
-from scenecap.training.validation import validation_cider
 
 log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 RUN_FILE = "training.json"
+_VALIDATION_BATCH = 64
 _LENGTHS = ("epochs", "self_critical_epochs")
 
 
@@ -40,6 +44,21 @@ def check_folder(out: Path, preset: Preset, data: str | None = None) -> None:
         raise ModelError(
             f"{out}: holds a run with other {', '.join(differences)}; choose another --out"
         )
+
+
+def validation_cider(
+    describer: Describer, val: Sequence[tuple[Scene, str]], cache: FeatureCache
+) -> float:
+    """CIDEr of the first caption, with a beam of at most 2, over all photos as one corpus."""
+    decoding = replace(describer.decoding, subgraphs=1, beam=min(describer.decoding.beam, 2))
+    texts = []
+    for start in range(0, len(val), _VALIDATION_BATCH):
+        batch = val[start : start + _VALIDATION_BATCH]
+        graphs = [cache.graph(key) for _, key in batch]
+        oracle = [scene.references[0].text for scene, _ in batch]
+        described = describer.describe(graphs, 1, decoding, oracle=oracle)
+        texts += [captions[0].text if captions else "" for captions in described]
+    return cider(texts, [[reference.text for reference in scene.references] for scene, _ in val])
 
 
 def train(

@@ -17,12 +17,9 @@ from scenecap.language.names import NameVocabulary
 from scenecap.models.config import ModelConfig
 from scenecap.models.pointer.attention import Block, Layout
 from scenecap.models.pointer.encoder import SlotEncoder
+from scenecap.models.pointer.marks import JUST_NAMED, MARKS, WANTED
 from scenecap.vision.heads import GraphInputs
 
-WANTED, NEAR, NAMED, JUST_NAMED = range(4)
-"""Marks on a slot: a seed that is still unnamed; in the seeds' sub-graph; named so far; named by
-the previous token."""
-MARKS = 4
 _LAYERS = 2
 
 State: TypeAlias = tuple[Tensor, Tensor]

@@ -3,7 +3,8 @@
 import numpy as np
 
 from scenecap.models.pointer.attention import HEADS
-from scenecap.models.pointer.network import JUST_NAMED, WANTED, PointerNetwork
+from scenecap.models.pointer.marks import JUST_NAMED, WANTED
+from scenecap.models.pointer.network import PointerNetwork
 from scenecap.runtime.onnx_builder import Builder
 
 

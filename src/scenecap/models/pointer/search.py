@@ -14,7 +14,7 @@ from scenecap.language.vocabulary import END
 from scenecap.models.config import Decoding
 from scenecap.models.pointer.drafts import Draft, Rules
 from scenecap.models.pointer.evidence import Evidence
-from scenecap.models.pointer.network import JUST_NAMED, MARKS, NAMED, NEAR, WANTED
+from scenecap.models.pointer.marks import next_marks
 from scenecap.models.pointer.steps import Memory, Steps
 
 _TRIED = 8
@@ -41,6 +41,8 @@ def _pairs(sentences: Iterable[Sequence[int]], into: Pairs | None = None) -> Pai
 @dataclass
 class _Beam:
     seeds: Sequence[int]
+    seeded: np.ndarray
+    """(N,) the seeds as a mask."""
     near: np.ndarray
     """(N,) the seeds' sub-graph."""
     drafts: list[Draft] = field(default_factory=lambda: [Draft()])
@@ -82,14 +84,9 @@ class Search:
         self._bias = self._bias.astype(np.float32)
 
     def _marks(self, beams: Sequence[_Beam]) -> np.ndarray:
-        rows = [(beam, draft) for beam in beams for draft in beam.drafts]
-        marks = np.zeros((len(rows), len(self._graph.objects) + 1, MARKS), np.float32)
-        for nodes, (beam, draft) in zip(marks[:, 1:], rows, strict=True):
-            nodes[list(beam.seeds), WANTED], nodes[:, NEAR] = 1, beam.near
-            if named := draft.named:
-                nodes[named, WANTED], nodes[named, NAMED] = 0, 1
-                nodes[list(draft.nodes[-1]), JUST_NAMED] = 1
-        return marks
+        rows = [(draft.nodes, beam.seeded, beam.near) for beam in beams for draft in beam.drafts]
+        said, seeded, near = zip(*rows, strict=True)
+        return next_marks(said, np.array(seeded), np.array(near))
 
     def _previous(self, draft: Draft) -> int:
         token, first = draft.tokens[-1] if draft.tokens else END, len(self._vocabulary.plain)
@@ -178,7 +175,8 @@ class Search:
         They are decoded as one batch. Each avoids the word pairs of the beams before it.
         """
         nodes = np.arange(len(self._graph.objects))
-        beams = [_Beam(own, expand(self._graph, np.isin(nodes, own))) for own in seeds]
+        masks = ((own, np.isin(nodes, own)) for own in seeds)
+        beams = [_Beam(own, mask, expand(self._graph, mask)) for own, mask in masks]
         state = None
         while drafts := [draft for beam in beams for draft in beam.drafts]:
             log_probs, pointer, state = self._step(drafts, self._marks(beams), state)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from scenecap.language.support import label_of_ending
 from scenecap.language.wordnet import is_kind_of, is_physical, noun_lemma
 
 # The source lists hold misspellings and odd lemmas, which users would see.
@@ -79,6 +80,4 @@ class LabelSet:
 
     def find(self, noun: str) -> int | None:
         """The label for a noun, or else for its longest known ending: "tennis pro" has none."""
-        words = noun.split()
-        endings = (_spelt(" ".join(words[start:])) for start in range(len(words)))
-        return next((self._indices[name] for name in endings if name in self._indices), None)
+        return label_of_ending(noun, lambda ending: self._indices.get(_spelt(ending)))

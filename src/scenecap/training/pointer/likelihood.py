@@ -13,15 +13,8 @@ from scenecap.graph.subgraphs import expand
 from scenecap.language.names import NAME
 from scenecap.language.vocabulary import END
 from scenecap.models.pointer.attention import Layout
-from scenecap.models.pointer.network import (
-    JUST_NAMED,
-    MARKS,
-    NAMED,
-    NEAR,
-    WANTED,
-    PointerNetwork,
-    Scenes,
-)
+from scenecap.models.pointer.marks import MARKS, slot_marks
+from scenecap.models.pointer.network import PointerNetwork, Scenes
 from scenecap.training.pointer.examples import Told
 
 
@@ -55,14 +48,12 @@ class Surprise(NamedTuple):
 
 def caption_marks(told: Told, graph: SceneGraph, seeds: np.ndarray, slots: int) -> np.ndarray:
     """(T, slots, 4) the marks that hold while each token is predicted, given seeds (N,)."""
-    marks = np.zeros((len(told.tokens) + 1, slots, MARKS), bool)
-    nodes = marks[:, 1 : len(seeds) + 1]
-    nodes[told.names[:, 0] + 1, :, JUST_NAMED] = told.members[:, 1:]
-    nodes[..., NAMED] = np.logical_or.accumulate(nodes[..., JUST_NAMED])
-    if seeds.any():
-        nodes[..., WANTED] = seeds & ~nodes[..., NAMED]
-        nodes[..., NEAR] = expand(graph, seeds)
-    return marks[:-1]
+    just_named = np.zeros((len(told.tokens) + 1, len(seeds)), bool)
+    just_named[told.names[:, 0] + 1] = told.members[:, 1:]
+    named = np.logical_or.accumulate(just_named)
+    marks = np.zeros((len(told.tokens), slots, MARKS), bool)
+    marks[:, : len(seeds) + 1] = slot_marks(seeds, expand(graph, seeds), named, just_named)[:-1]
+    return marks
 
 
 def surprise(

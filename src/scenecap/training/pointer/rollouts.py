@@ -16,15 +16,8 @@ from scenecap.language.vocabulary import END
 from scenecap.models.pointer.attention import Layout
 from scenecap.models.pointer.drafts import Draft, Rules
 from scenecap.models.pointer.evidence import Evidence
-from scenecap.models.pointer.network import (
-    JUST_NAMED,
-    MARKS,
-    NAMED,
-    NEAR,
-    WANTED,
-    PointerNetwork,
-    Scenes,
-)
+from scenecap.models.pointer.marks import MARKS, NAMED, next_marks
+from scenecap.models.pointer.network import PointerNetwork, Scenes
 from scenecap.training.papers.examples import MAX_WORDS
 from scenecap.training.pointer.examples import Told
 from scenecap.training.pointer.likelihood import Limits
@@ -147,19 +140,21 @@ def roll_out(
     pools = [
         [Rollout(vocabulary, own, Rules(vocabulary, own)) for _ in range(count)] for own in evidence
     ]
-    marked = np.zeros((*shape, MARKS), np.float32)
-    for grid, graph, own in zip(marked[:, :, 1:], graphs, evidence, strict=True):
-        nodes = grid[:, : len(own.pointed)]
-        nodes[..., WANTED], nodes[..., NEAR] = own.pointed, expand(graph, own.pointed)
+    masks = np.zeros((2, *shape[:2], shape[2] - 1), bool)
+    for photo, (graph, own) in enumerate(zip(graphs, evidence, strict=True)):
+        masks[0, photo, :, : len(own.pointed)] = own.pointed
+        masks[1, photo, :, : len(own.pointed)] = expand(graph, own.pointed)
+    seeds, near = masks.reshape(2, -1, shape[2] - 1)
     plain, names = (torch.from_numpy(g).to(device) for g in _gates(vocabulary, evidence, shape[2]))
     nameable = names.any(2)
 
-    rollouts, by_row = [one for pool in pools for one in pool], marked.reshape(-1, shape[2], MARKS)
+    rollouts = [one for pool in pools for one in pool]
     live, state = np.arange(len(rollouts)), None
     for _ in range(MAX_WORDS + 1):
         rows = torch.from_numpy(live).to(device)
         layout, photos = Layout(rows, shape[:2]), rows // count
-        marks = torch.from_numpy(marked).to(device)
+        marked = next_marks([rollout.draft.nodes for rollout in rollouts], seeds, near)
+        marks = torch.from_numpy(marked).reshape(*shape, MARKS).to(device)
         previous = torch.tensor(
             [(rollouts[row].tokens or [END])[-1] for row in live], device=device
         )
@@ -181,11 +176,7 @@ def roll_out(
 
         going, offers = [], map(Offer, *(x.cpu().numpy() for x in (allowed, named.exp(), free)))
         for row, options, slot in zip(live.tolist(), choices.tolist(), slots.tolist(), strict=True):
-            rollout, nodes = rollouts[row], by_row[row, 1:]
-            going.append(rollout.take(options, slot, next(offers)))
-            nodes[:, JUST_NAMED] = 0
-            if going[-1] and (members := list(rollout.draft.nodes[-1])):
-                nodes[members, WANTED], nodes[members, NAMED], nodes[members, JUST_NAMED] = 0, 1, 1
+            going.append(rollouts[row].take(options, slot, next(offers)))
         if not any(going):
             break
         kept = torch.from_numpy(np.flatnonzero(going)).to(device)
