@@ -4,8 +4,8 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from scenecap.outputs.drawing import PALETTE
 from scenecap.outputs.picture_folder import PictureFolder
+from scenecap.outputs.things import PALETTE
 
 ON_THE_PHOTO = (600, 380)
 

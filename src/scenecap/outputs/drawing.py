@@ -2,49 +2,46 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from itertools import cycle
+from collections.abc import Sequence
+from typing import NamedTuple
 
+import numpy as np
 from PIL import Image
 
-from scenecap.graph.boxes import Box, box_area, box_iou
+from scenecap.graph.boxes import Box, box_area, box_intersection
 from scenecap.outputs.canvas import Canvas, Piece, Point, wrap
 from scenecap.outputs.text import remarks
+from scenecap.outputs.things import Thing, best_of_each_pair, members_of, thing_colours, thing_of
 from scenecap.photos.previews import PREVIEW_SIDE
 from scenecap.results import Caption, Edge, Result
 
-# Dark enough to carry white text.
-PALETTE = (
-    "#d62839", "#1d6fd8", "#1b8a4b", "#d96a00", "#8a3ffc", "#008a93", "#d02691", "#7d6b00",
-    "#3d3fb0", "#8d4e2a", "#56790f", "#52616e",
-)  # fmt: skip
 INK, GREY, _PALE = "#1c2128", "#69727d", "#e6e9ed"
 WIDTH, MARGIN, _ROW, PHOTO_SIDE, _THUMBNAIL = 1920, 40, 200, PREVIEW_SIDE, 220
 _CAPTION_SIZE, _TRIPLE_SIZE, _TAG_SIZE = 30, 18, 24
+_FRAME, _ROW_LEFT = 5, 2 * MARGIN + PHOTO_SIDE
+_TEXT_LEFT = _ROW_LEFT + _THUMBNAIL + 24
+_SLIGHT = 0.01
+"""The share of a box that a tag may hide for the sake of a more usual place."""
 
 
-def _named(caption: Caption) -> set[int]:
-    return {node for g in caption.groundings for node in (g.node, *g.members)}
+class Mark(NamedTuple):
+    """The boxes of some nodes, with a tag at the first."""
+
+    nodes: Sequence[int]
+    colour: str
+    tag: str
 
 
 def noun_colours(result: Result) -> dict[int, str]:
-    """The colour of each node that a caption names."""
-    groundings = [g for caption in result.captions for g in caption.groundings]
-    colours = dict(zip(dict.fromkeys(g.node for g in groundings), cycle(PALETTE)))
-    # A plural's members share its colour, unless they are named on their own somewhere.
-    for grounding in groundings:
-        for member in grounding.members:
-            colours.setdefault(member, colours[grounding.node])
-    return colours
+    """The colour of each node that a caption names: that of the first noun for it."""
+    return {node: c for thing, c in reversed(thing_colours(result).items()) for node in thing}
 
 
 class Slide:
-    """A canvas with the photo on its left, and a box for each node that has a colour."""
+    """A canvas with the photo on its left."""
 
-    def __init__(
-        self, photo: Image.Image, result: Result, height: int, colours: Mapping[int, str]
-    ) -> None:
-        self.photo, self.result, self.height, self.colours = photo, result, height, colours
+    def __init__(self, photo: Image.Image, result: Result, height: int) -> None:
+        self.photo, self.result, self.height = photo, result, height
         self.nodes = {node.id: node for node in result.graph.nodes}
         self.canvas = Canvas(WIDTH, height, "white")
 
@@ -59,122 +56,151 @@ class Slide:
         x1, y1, x2, y2 = self.placed(node, photo)
         return (x1 + x2) / 2, (y1 + y2) / 2
 
-    def draw_photo(self, tags: Mapping[int, str], edges: Sequence[Edge] = ()) -> None:
+    def draw_photo(self, marks: Sequence[Mark], edges: Sequence[Edge] = ()) -> None:
         area = (MARGIN, MARGIN, MARGIN + PHOTO_SIDE, self.height - MARGIN)
         photo = self.canvas.photo(self.photo, area)
-        boxes = {node: self.placed(node, photo) for node in self.colours}
+        colours: dict[int, list[str]] = defaultdict(list)
+        for mark in marks:
+            for node in mark.nodes:
+                colours[node].append(mark.colour)
+        boxes = {node: self.placed(node, photo) for node in colours}
         for node in sorted(boxes, key=lambda node: -float(box_area(boxes[node]))):
-            self.canvas.frame(boxes[node], self.colours[node], 5)
+            x1, y1, x2, y2 = boxes[node]
+            # A node that is named alone and in a plural has a frame for each, one around the other.
+            for ring, colour in enumerate(colours[node]):
+                out = ring * _FRAME
+                self.canvas.frame((x1 - out, y1 - out, x2 + out, y2 + out), colour, _FRAME)
         for edge in edges:
             ends = [self.centre(edge.subject, photo), self.centre(edge.object, photo)]
             self.canvas.line(ends, "white", 2)
         for node in sorted({end for edge in edges for end in (edge.subject, edge.object)}):
-            self.canvas.dot(self.centre(node, photo), 9, self.colours[node])
+            self.canvas.dot(self.centre(node, photo), 9, colours[node][0])
         taken: list[Box] = []
-        for node, text in tags.items():
-            tag = Piece(text, "white", self.colours[node])
-            spot = _free_spot(boxes[node], tag.width(_TAG_SIZE), 1.3 * _TAG_SIZE, taken, area)
+        for mark in marks:
+            tag = Piece(mark.tag, "white", mark.colour)
+            size = tag.width(_TAG_SIZE), 1.3 * _TAG_SIZE
+            spot = _tag_spot(boxes[mark.nodes[0]], size, list(boxes.values()), taken, area)
             self.canvas.write([tag], spot[0], (spot[1] + spot[3]) / 2, _TAG_SIZE)
             taken.append(spot)
 
 
-class _CaptionSlide(Slide):
-    def draw_subgraph(self, caption: Caption, edges: list[Edge], area: Box) -> None:
-        """Its nodes at the centres of their boxes, over a faded copy of the photo."""
-        photo = self.canvas.photo(self.photo, area, fade=0.55)
-        named = _named(caption)
-        for node in named:
-            self.canvas.frame(self.placed(node, photo), self.colours[node], 2)
-        for edge in edges:
-            ends = [self.centre(edge.subject, photo), self.centre(edge.object, photo)]
-            self.canvas.line(ends, GREY, 1.5)
-        for node in sorted(caption.nodes, key=named.__contains__):
-            colour = self.colours[node] if node in named else GREY
-            self.canvas.dot(self.centre(node, photo), 8 if node in named else 5, colour)
-
-    def caption_words(self, caption: Caption) -> list[list[Piece]]:
-        groups: list[list[Piece]] = [[]]
-        position = 0
-        for grounding in (*caption.groundings, None):
-            start, end = grounding.span if grounding else (len(caption.text), 0)
-            for word in re.findall(r"\S*\s|\S+", caption.text[position:start]):
-                groups[-1].append(Piece(word, INK))
-                if word.endswith(" "):
-                    groups.append([])
-            if grounding:
-                groups[-1].append(Piece(grounding.word, "white", self.colours[grounding.node]))
-            position = end
-        return groups
-
-    def triples(self, caption: Caption, edges: list[Edge]) -> list[list[Piece]]:
-        """The sub-graph in words, starting with the edges between the caption's own nouns."""
-        named = _named(caption)
-
-        def chip(node: int) -> Piece:
-            label = self.nodes[node].label
-            return (
-                Piece(label, "white", self.colours[node])
-                if node in named
-                else Piece(label, INK, _PALE)
-            )
-
-        gap = Piece("     ", GREY)
-        ranked = sorted(edges, key=lambda e: (-len(named & {e.subject, e.object}), -e.score))
-        joined = {end for edge in edges for end in (edge.subject, edge.object)}
-        return [
-            *(
-                [chip(e.subject), Piece(f" {e.predicate}", GREY, arrow=True), chip(e.object), gap]
-                for e in ranked
-            ),
-            *([chip(node), gap] for node in caption.nodes if node not in joined),
-        ]
-
-    def draw_row(self, caption: Caption, top: float) -> None:
-        left = 2 * MARGIN + PHOTO_SIDE
-        inside = set(caption.nodes)
-        edges = [edge for edge in self.result.graph.edges if {edge.subject, edge.object} <= inside]
-        self.draw_subgraph(caption, edges, (left, top + 12, left + _THUMBNAIL, top + _ROW - 12))
-
-        left += _THUMBNAIL + 24
-        width = WIDTH - MARGIN - left
-        text = wrap(self.caption_words(caption), _CAPTION_SIZE, width)
-        triples = wrap(self.triples(caption, edges), _TRIPLE_SIZE, width)[
-            : 2 if len(text) < 3 else 1
-        ]
-        lines = [(line, _CAPTION_SIZE, 44) for line in text] + [
-            (t, _TRIPLE_SIZE, 33) for t in triples
-        ]
-        y = top + (_ROW - sum(height for _, _, height in lines)) / 2
-        for line, size, height in lines:
-            self.canvas.write(line, left, y + height / 2 + 6 * (size == _TRIPLE_SIZE), size)
-            y += height
-
-
-def _free_spot(box: Box, width: float, height: float, taken: list[Box], area: Box) -> Box:
-    """The first corner of `box` at which a tag covers no earlier tag."""
-    x1, y1, x2, y2 = box
+def _tag_spot(box: Box, size: Point, boxes: list[Box], taken: list[Box], area: Box) -> Box:
+    """The corner of `box` at which a tag is clear of those `taken` and hides least of `boxes`."""
+    (x1, y1, x2, y2), (width, height) = box, size
     spots = []
     for y in (y1 - height, y1, y2 - height, y2):
         for x in (x1, x2 - width):
             x = min(max(x, area[0]), area[2] - width)
             spots.append((x, y, x + width, y + height))
-    return spots[int(box_iou(spots, taken).sum(1).argmin())]
+    hidden = (box_intersection(spots, boxes) / np.maximum(box_area(boxes), 1)).sum(1)
+    costs = box_intersection(spots, taken).sum(1) + hidden + _SLIGHT * np.arange(len(spots))
+    return spots[int(costs.argmin())]
+
+
+class _Row:
+    """A caption with its sub-graph, as a thumbnail and in words."""
+
+    def __init__(self, caption: Caption, result: Result, colours: dict[Thing, str]) -> None:
+        self._caption, self._colours = caption, colours
+        self._labels = {node.id: node.label for node in result.graph.nodes}
+        things = sorted(map(thing_of, caption.groundings), key=len, reverse=True)
+        self._named = {node: colours[thing] for thing in things for node in thing}
+        inside = set(caption.nodes)
+        edges = (edge for edge in result.graph.edges if {edge.subject, edge.object} <= inside)
+        self._edges = best_of_each_pair(edges)
+
+        width = WIDTH - MARGIN - _TEXT_LEFT
+        text = wrap(self._words(), _CAPTION_SIZE, width)
+        triples = wrap(self._triples(), _TRIPLE_SIZE, width)[: 1 if len(text) == 3 else 2]
+        self._lines = [(line, _CAPTION_SIZE, 44) for line in text]
+        self._lines += [(line, _TRIPLE_SIZE, 33) for line in triples]
+        self._text_height = sum(height for _, _, height in self._lines)
+        self.height = max(_ROW, self._text_height + 24)
+
+    def _words(self) -> list[list[Piece]]:
+        text = self._caption.text
+        nouns = {
+            g.span: Piece(g.word, "white", self._colours[thing_of(g)])
+            for g in self._caption.groundings
+        }
+        groups: list[list[Piece]] = [[]]
+        position = 0
+        for start, end in (*sorted(nouns), (len(text), 0)):
+            for word in re.findall(r"\S*\s|\S+", re.sub(r"\s", " ", text[position:start])):
+                groups[-1].append(Piece(word, INK))
+                if word.endswith(" "):
+                    groups.append([])
+            if end:
+                groups[-1].append(nouns[start, end])
+            position = end
+        return groups
+
+    def _chip(self, node: int) -> Piece:
+        colour = self._named.get(node)
+        return Piece(self._labels[node], "white" if colour else INK, colour or _PALE)
+
+    def _triples(self) -> list[list[Piece]]:
+        """Starting with the edges between the caption's own nouns. Each wording stands once."""
+        ranked = sorted(self._edges, key=lambda e: -len(self._named.keys() & {e.subject, e.object}))
+        joined = {end for edge in ranked for end in (edge.subject, edge.object)}
+        groups = [
+            [
+                self._chip(e.subject),
+                Piece(f" {e.predicate}", GREY, arrow=True),
+                self._chip(e.object),
+            ]
+            for e in ranked
+        ]
+        groups += [[self._chip(node)] for node in self._caption.nodes if node not in joined]
+        wordings: dict[tuple[str, ...], list[Piece]] = {}
+        for group in groups:
+            wordings.setdefault(tuple(piece.text for piece in group), group)
+        return [[*group, Piece("     ", GREY)] for group in wordings.values()]
+
+    def _draw_subgraph(self, slide: Slide, area: Box) -> None:
+        """Its nodes at the centres of their boxes, over a faded copy of the photo."""
+        canvas, named = slide.canvas, self._named
+        photo = canvas.photo(slide.photo, area, fade=0.55)
+        for node, colour in named.items():
+            canvas.frame(slide.placed(node, photo), colour, 2)
+        for edge in self._edges:
+            ends = [slide.centre(edge.subject, photo), slide.centre(edge.object, photo)]
+            canvas.line(ends, GREY, 1.5)
+        for node in sorted(self._caption.nodes, key=named.__contains__):
+            canvas.dot(slide.centre(node, photo), 8 if node in named else 5, named.get(node, GREY))
+
+    def draw(self, slide: Slide, top: float) -> None:
+        self._draw_subgraph(slide, (_ROW_LEFT, top + 12, _ROW_LEFT + _THUMBNAIL, top + _ROW - 12))
+        y = top + (self.height - self._text_height) / 2
+        for line, size, height in self._lines:
+            slide.canvas.write(line, _TEXT_LEFT, y + height / 2 + 6 * (size == _TRIPLE_SIZE), size)
+            y += height
+
+
+def _marks(result: Result, colours: dict[Thing, str]) -> list[Mark]:
+    nouns = defaultdict(list)
+    for grounding in (g for caption in result.captions for g in caption.groundings):
+        nouns[thing_of(grounding)].append(grounding)
+    marks = []
+    for thing, groundings in nouns.items():
+        words = Counter(g.word.lower() for g in groundings).most_common(2)
+        tag = " / ".join(word for word, _ in words)
+        marks.append(Mark(members_of(groundings[0]), colours[thing], tag))
+    return marks
 
 
 def draw_result(photo: Image.Image, result: Result) -> Image.Image:
-    """`photo` is upright. A node keeps one colour in the photo, the captions and the sub-graphs."""
-    height = 2 * MARGIN + _ROW * max(len(result.captions), 5)
-    slide = _CaptionSlide(photo, result, height, noun_colours(result))
-    words: dict[int, Counter[str]] = defaultdict(Counter)
-    for grounding in (g for caption in result.captions for g in caption.groundings):
-        words[grounding.node][grounding.word.lower()] += 1
-    slide.draw_photo(
-        {node: " / ".join(word for word, _ in said.most_common(2)) for node, said in words.items()}
-    )
+    """`photo` is upright. A thing has one colour in the photo, the captions and the sub-graphs."""
+    colours = thing_colours(result)
+    rows = [_Row(caption, result, colours) for caption in result.captions]
+    needed = sum(row.height for row in rows)
+    slide = Slide(photo, result, 2 * MARGIN + max(needed, 5 * _ROW))
+    slide.draw_photo(_marks(result, colours))
     if remark := "  ".join(remarks(result)):
-        middle = MARGIN / 2 if result.captions else height / 2
-        slide.canvas.write([Piece(remark, GREY)], 2 * MARGIN + PHOTO_SIDE, middle, _TAG_SIZE)
-    first = (slide.height - _ROW * len(result.captions)) / 2
-    for index, caption in enumerate(result.captions):
-        slide.draw_row(caption, first + index * _ROW)
+        middle = MARGIN / 2 if result.captions else slide.height / 2
+        slide.canvas.write([Piece(remark, GREY)], _ROW_LEFT, middle, _TAG_SIZE)
+    top = (slide.height - needed) / 2
+    for row in rows:
+        row.draw(slide, top)
+        top += row.height
     return slide.canvas.finish()

@@ -6,7 +6,8 @@ from itertools import cycle
 from PIL import Image
 
 from scenecap.outputs.canvas import Piece, wrap
-from scenecap.outputs.drawing import GREY, INK, MARGIN, PALETTE, PHOTO_SIDE, WIDTH, Slide
+from scenecap.outputs.drawing import GREY, INK, MARGIN, PHOTO_SIDE, WIDTH, Mark, Slide
+from scenecap.outputs.things import PALETTE
 from scenecap.results import Result
 
 _HEIGHT, _SIZE, _LINE = 1080, 22, 38
@@ -46,8 +47,10 @@ def draw_graph(photo: Image.Image, result: Result) -> Image.Image:
         left + _NODES_WIDTH: _column("Edges", edge_rows, WIDTH - MARGIN - left - _NODES_WIDTH),
     }
     needed = _LINE * max(map(len, columns.values()))
-    slide = Slide(photo, result, max(_HEIGHT, needed + 2 * MARGIN), colours)
-    slide.draw_photo({node: chip.text for node, chip in chips.items()}, edges)
+    slide = Slide(photo, result, max(_HEIGHT, needed + 2 * MARGIN))
+    slide.draw_photo(
+        [Mark([node], colours[node], chip.text) for node, chip in chips.items()], edges
+    )
     for x, lines in columns.items():
         for row, line in enumerate(lines):
             slide.canvas.write(line, x, (slide.height - needed) / 2 + (row + 0.5) * _LINE, _SIZE)

@@ -1,0 +1,46 @@
+"""What a result's nouns name, and in what colours. The page's `scene.js` follows the same rules."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from scenecap.results import Edge, Grounding, Result
+
+Thing = tuple[int, ...]
+"""The node that a noun names, or a plural's several."""
+
+# White text has a contrast of at least 4.5 on each.
+PALETTE = (
+    "#d62839", "#1d6fd8", "#17803f", "#b85600", "#8a3ffc", "#007c85", "#d02691", "#7d6b00",
+    "#3d3fb0", "#7b4423", "#56790f", "#7a1f5c", "#0b4f7a", "#8f1d1d", "#1f5c45", "#6b5b95",
+)  # fmt: skip
+
+
+def members_of(grounding: Grounding) -> list[int]:
+    """The main node first."""
+    return list(dict.fromkeys((grounding.node, *grounding.members)))
+
+
+def thing_of(grounding: Grounding) -> Thing:
+    return tuple(sorted(members_of(grounding)))
+
+
+def thing_colours(result: Result) -> dict[Thing, str]:
+    """In order of mention, each takes a colour unlike its neighbours' in any caption: the rarest.
+
+    So later captions change no colour of the first.
+    """
+    together = [[thing_of(g) for g in caption.groundings] for caption in result.captions]
+    colours: dict[Thing, str] = {}
+    for thing in dict.fromkeys(thing for things in together for thing in things):
+        neighbours = {other for things in together if thing in things for other in things}
+        near, anywhere = Counter(map(colours.get, neighbours)), Counter(colours.values())
+        colours[thing] = min(PALETTE, key=lambda colour: (near[colour], anywhere[colour]))
+    return colours
+
+
+def best_of_each_pair(edges: Iterable[Edge]) -> list[Edge]:
+    """Best first. "Cup on table" makes "table with cup" needless."""
+    pairs: dict[frozenset[int], Edge] = {}
+    for edge in sorted(edges, key=lambda edge: -edge.score):
+        pairs.setdefault(frozenset((edge.subject, edge.object)), edge)
+    return list(pairs.values())
