@@ -1,6 +1,6 @@
 """Load a fresh `scenecap serve` on loopback, and check every answer.
 
-python -m benchmarks.serve_load
+python -m benchmarks.serve_load --model fast --requests 200
 """
 
 import argparse
@@ -66,7 +66,7 @@ class Report:
 
 
 def _photos(count: int) -> Iterator[Photo]:
-    """Crops of the examples at twice their size, no two with the same pixels or width."""
+    """Crops of the examples at twice their size, no two with the same pixels."""
     for number in range(count):
         image = Image.open(EXAMPLES[number % len(EXAMPLES)])
         image = image.crop((9 * number, 4 * number, *image.size))
@@ -157,6 +157,8 @@ def _summary(answers: list[Answer]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="default")
+    parser.add_argument("--photos", type=int, default=11, help="different ones, at most 20")
     parser.add_argument("--clients", type=int, default=8)
     parser.add_argument("--requests", type=int, default=200)
     arguments = parser.parse_args()
@@ -164,8 +166,10 @@ def main() -> None:
         5 * arguments.clients
     ):
         parser.error("each client needs a positive multiple of five requests")
-    with running_server() as (url, pid):
-        report = run_load(url, pid, arguments.clients, arguments.requests, photo_count=11)
+    if not 1 <= arguments.photos <= 20:  # Further crops would be smaller than the region.
+        parser.error("--photos is from 1 to 20")
+    with running_server(arguments.model) as (url, pid):
+        report = run_load(url, pid, arguments.clients, arguments.requests, arguments.photos)
     print(f"{len(report.answers)} requests in {report.seconds:.0f} s")
     answers = report.answers + report.health
     for kind in dict.fromkeys(answer.kind for answer in answers):

@@ -9,9 +9,9 @@ from threading import Thread
 
 
 @contextmanager
-def running_server() -> Iterator[tuple[str, int]]:
+def running_server(model: str = "fast") -> Iterator[tuple[str, int]]:
     """Its URL and process id."""
-    command = [sys.executable, "-m", "scenecap", "serve", "--port", "0"]
+    command = [sys.executable, "-m", "scenecap", "serve", "--port", "0", "--model", model]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         # Or a full pipe would stop the server.
         relay = Thread(target=sys.stderr.writelines, args=(server.stderr,))

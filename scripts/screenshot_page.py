@@ -1,10 +1,11 @@
-"""Make the README's picture of the page, with the shipped model.
+"""Make the README's picture of the page, with a real model.
 
-python -m scripts.screenshot_page
+python -m scripts.screenshot_page [--model default]
 
 The page's first choice of font is Inter; without it the picture has the system's.
 """
 
+import argparse
 import io
 import sys
 from pathlib import Path
@@ -18,7 +19,7 @@ from scripts.running_server import running_server
 ROOT = Path(__file__).parent.parent
 PHOTO, OUT = ROOT / "examples/coffee.jpg", ROOT / "docs/pictures/page.jpg"
 SPOON = (316, 58, 432, 332)
-WIDTH = 1320
+WINDOW = {"width": 1280, "height": 800}
 
 
 def point_at_the_spoon(page: Page) -> None:
@@ -35,12 +36,16 @@ def point_at_the_spoon(page: Page) -> None:
 
 
 def main() -> None:
-    with sync_playwright() as playwright, running_server() as (url, _):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="default")
+    model = parser.parse_args().model
+    with sync_playwright() as playwright, running_server(model) as (url, _):
         browser = launch_chromium(playwright) or sys.exit(MISSING)
-        page = browser.new_page(viewport={"width": WIDTH, "height": 1000}, device_scale_factor=1.5)
+        page = browser.new_page(viewport=WINDOW, device_scale_factor=1.5)
+        page.set_default_timeout(300_000)
         page.goto(url)
         point_at_the_spoon(page)
-        picture = page.locator("body").screenshot(animations="disabled")
+        picture = page.screenshot(animations="disabled")
         browser.close()
     # Without chroma subsampling, which would smear the coloured words.
     Image.open(io.BytesIO(picture)).convert("RGB").save(OUT, quality=88, subsampling=0)

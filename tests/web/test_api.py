@@ -1,10 +1,12 @@
 import io
+import json
 import re
 
 import pytest
 from PIL import Image
 
 from scenecap.vision.backbone import OnnxBackbone
+from scenecap.web.question import LONGEST_NOUN, Question
 
 
 def upload(client, data, name="photo.jpg", **query):
@@ -45,6 +47,30 @@ def test_further_questions_need_no_detector(
     expected = captioner.caption(coffee, 2, **(options or query)).to_dict()
     monkeypatch.delattr(OnnxBackbone, "__call__")
     assert client.get(address, params={"n": 2} | query).json() == expected | {"path": "coffee.jpg"}
+
+
+def test_the_last_answer_is_drawn_without_asking_the_model_again(
+    client, captioner, address, monkeypatch
+):
+    client.get(address, params={"n": 2}).raise_for_status()
+    monkeypatch.setattr(captioner, "caption", None)
+    assert client.get(f"{address}/drawing", params={"n": 2}).content.startswith(b"\x89PNG")
+
+
+def test_notices_come_with_the_upload_that_they_are_about(client, coffee, encode):
+    frame = Image.open(coffee)
+    film = upload(client, encode(frame, "GIF", append_images=[frame.rotate(180)]), "é.gif")
+    still = upload(client, coffee.read_bytes())
+    assert [json.loads(one.headers["scenecap-notices"]) for one in (film, still)] == [
+        ["é.gif: has several frames; describing the first"],
+        [],
+    ]
+
+
+def test_a_noun_may_be_as_long_as_the_page_is_told():
+    assert Question(about=["x" * LONGEST_NOUN]).about
+    with pytest.raises(ValueError, match="is not a noun"):
+        Question(about=["x" * (LONGEST_NOUN + 1)])
 
 
 def test_an_absent_noun_is_an_answer(client, address):
@@ -113,3 +139,5 @@ def test_openapi_describes_the_versioned_routes_and_the_record(client, address):
     }
     record = client.get(address, params={"n": 1}).json()
     assert set(document["components"]["schemas"]["Result"]["properties"]) == set(record)
+    for schema in document["components"]["schemas"].values():
+        assert all(field.get("description") for field in schema["properties"].values()), schema

@@ -134,3 +134,12 @@ def test_the_photo_used_longest_ago_is_forgotten(start, coffee):
     assert client.get(f"{first}/preview").is_success
     status, error = refused(client.get(second))
     assert status == 404 and "last 2" in error
+
+
+def test_the_kept_photos_stay_within_their_bytes(start, encode):
+    client = start(kept_bytes=3 * 10**6)
+    noise = encode(Image.effect_noise((1000, 1000), 90), "JPEG")
+    addresses = [upload(client, noise).headers["location"] for _ in range(3)]
+    previews = [client.get(f"{address}/preview") for address in addresses]
+    assert [preview.status_code for preview in previews] == [404, 200, 200]
+    assert "in 3 MB" in previews[0].json()["error"]

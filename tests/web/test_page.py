@@ -1,148 +1,27 @@
-"""The page in a real browser, with the real model."""
+"""Asking and answering on the page, in a real browser with a real model."""
 
-import io
 import json
 import re
-from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image
-from playwright.sync_api import expect, sync_playwright
+from PIL import Image
+from playwright.sync_api import expect
 
-from scripts.headless_chromium import MISSING, launch_chromium
-
-LIT = re.compile(r"\blit\b")
-MARKUP = "<img src=x onerror=alert(1)>"
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        browser = launch_chromium(playwright)
-        if browser is None:
-            pytest.skip(MISSING)
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def visit(browser, client):
-    """Open the page. A script's error or a request to another site fails the test."""
-    contexts, faults = [], []
-
-    def open_page(path="/", server=client, width=1280, **options):
-        url = str(server.base_url)
-        viewport = {"width": width, "height": 860}
-        contexts.append(browser.new_context(viewport=viewport, reduced_motion="reduce", **options))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(60_000)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda note: "Security Policy" in note.text and faults.append(note.text))
-        page.on("request", lambda sent: url in sent.url or faults.append(sent.url))
-        page.goto(url + path)
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert faults == []
-
-
-def answer_to(page, action):
-    """Do something, and wait for its answer to be shown. Returns the record and its query."""
-
-    def is_record(response):
-        return response.ok and re.search(r"/v1/photos(/\w+)?\?", response.url)
-
-    with page.expect_response(is_record) as caught:
-        action()
-    expect(page.locator("#workspace")).to_have_attribute("aria-busy", "false")
-    return caught.value.json(), parse_qs(urlsplit(caught.value.url).query)
-
-
-def pick(page, name, data):
-    with page.expect_file_chooser() as chooser:
-        page.locator("[data-choose]:visible").click()
-    chooser.value.set_files({"name": name, "mimeType": "application/octet-stream", "buffer": data})
-
-
-def open_example(page):
-    return answer_to(page, page.locator("#welcome [data-example='coffee.jpg']").click)[0]
-
-
-def on_screen(page, record, x, y):
-    photo = page.locator("#photo").bounding_box()
-    return (
-        photo["x"] + x * photo["width"] / record["width"],
-        photo["y"] + y * photo["height"] / record["height"],
-    )
-
-
-def drag(page, record, x1, y1, x2, y2):
-    page.mouse.move(*on_screen(page, record, x1, y1))
-    page.mouse.down()
-    page.mouse.move(*on_screen(page, record, x2, y2), steps=3)
-    page.mouse.up()
-
-
-def regions(query):
-    return [[float(value) for value in region.split(",")] for region in query.get("region", [])]
-
-
-def shown_captions(page):
-    return page.locator("#captions p").all_text_contents()
-
-
-def texts(record):
-    return [caption["text"] for caption in record["captions"]]
-
-
-def assert_boxes_line_up(page, record):
-    for node in record["captions"][0]["nodes"]:
-        x1, y1, x2, y2 = record["graph"]["nodes"][node]["box"]
-        box = page.locator(f".box[data-nodes='{node}']").bounding_box()
-        drawn = (box["x"], box["y"], box["x"] + box["width"], box["y"] + box["height"])
-        expected = (*on_screen(page, record, x1, y1), *on_screen(page, record, x2, y2))
-        assert drawn == pytest.approx(expected, abs=1.5)
-
-
-def test_nouns_boxes_and_the_graph_light_each_other(visit, coffee):
-    page = visit()
-    record, _ = answer_to(page, lambda: pick(page, "coffee.jpg", coffee.read_bytes()))
-    assert len(texts(record)) == 5 and shown_captions(page) == texts(record)
-    scores = [float(text) for text in page.locator(".score").all_text_contents()]
-    assert scores == pytest.approx([caption["score"] for caption in record["captions"]], abs=0.006)
-    assert_boxes_line_up(page, record)
-
-    node = record["captions"][0]["groundings"][0]["node"]
-    noun, box = page.locator("#captions .noun").first, page.locator(f".box[data-nodes='{node}']")
-    noun.hover()
-    expect(box).to_have_class(LIT)
-    page.locator("h1").hover()
-    expect(page.locator(".lit")).to_have_count(0)
-    noun.focus()
-    expect(box).to_have_class(LIT)
-    noun.blur()
-
-    # The smallest box under the pointer wins, so look for a spot that is this one's own.
-    x1, y1, x2, y2 = record["graph"]["nodes"][node]["box"]
-    for across, down in np.ndindex(4, 4):
-        x, y = np.linspace(x1, x2, 6)[1 + across], np.linspace(y1, y2, 6)[1 + down]
-        page.mouse.move(*on_screen(page, record, x, y))
-        if LIT.search(box.get_attribute("class")):
-            break
-    expect(noun).to_have_class(LIT)
-
-    for index, caption in enumerate(record["captions"]):
-        page.locator(".score").nth(index).click()
-        named = {member for grounding in caption["groundings"] for member in grounding["members"]}
-        for kind in (".node", ".box"):
-            ids = page.locator(f"{kind}.selected").evaluate_all(
-                "all => all.map(e => +e.dataset.nodes)"
-            )
-            assert set(ids) == set(caption["nodes"]) | named
+from tests.web.driving import (
+    MARKUP,
+    answer_to,
+    assert_boxes_line_up,
+    drag,
+    enter,
+    hold,
+    on_screen,
+    open_example,
+    pick,
+    regions,
+    shown_captions,
+    texts,
+)
 
 
 def test_dragged_boxes_and_clicked_objects_are_described(visit):
@@ -166,6 +45,34 @@ def test_dragged_boxes_and_clicked_objects_are_described(visit):
     assert x1 < 290 < x2 and y1 < 150 < y2
     assert [x1, y1, x2, y2] in [node["box"] for node in whole["graph"]["nodes"]]
     assert uploads == []
+    _, query = answer_to(page, lambda: page.mouse.click(*on_screen(page, whole, 290, 150)))
+    assert regions(query) == []
+
+
+def test_a_box_is_numbered_and_a_mouse_moves_resizes_and_removes_it(visit):
+    page = visit()
+    whole = open_example(page)
+    answer_to(page, lambda: drag(page, whole, 20, 20, 120, 120))
+    answer_to(page, lambda: drag(page, whole, 320, 150, 420, 320))
+    expect(page.locator(".region button")).to_have_text(["1", "2"])
+    expect(page.locator("#pointed b")).to_have_text(["1", "2"])
+
+    page.mouse.click(*on_screen(page, whole, 370, 280))
+    drag(page, whole, 500, 100, 503, 300)  # A sliver.
+    expect(page.locator("#pointed li")).to_have_count(2)
+
+    for path, box in (
+        ((370, 280, 390, 250), (340, 120, 440, 290)),
+        ((440, 290, 500, 350), (340, 120, 500, 350)),
+        ((340, 120, 300, 100), (300, 100, 500, 350)),
+        ((400, 250, 590, 250), (400, 100, 600, 350)),
+    ):
+        _, query = answer_to(page, lambda path=path: drag(page, whole, *path))
+        assert regions(query)[1] == pytest.approx(box, abs=2)
+
+    _, query = answer_to(page, page.locator(".region button").first.click)
+    assert regions(query) == [pytest.approx(box, abs=2)]
+    expect(page.locator("#pointed b, .region button")).to_have_text(["2", "2"])
 
 
 def test_everything_can_be_asked_by_keyboard(visit):
@@ -211,8 +118,7 @@ def test_nouns_are_found_or_not_and_users_text_stays_text(visit, coffee):
     expect(page.locator("#file-name")).to_have_text(f"{MARKUP}.jpg")
 
     def ask(noun):
-        page.fill("#noun", noun)
-        page.press("#noun", "Enter")
+        enter(page, "#noun", noun)
 
     answer_to(page, lambda: ask("zebra"))
     expect(page.locator("#remarks")).to_contain_text("“zebra” was not found")
@@ -220,13 +126,44 @@ def test_nouns_are_found_or_not_and_users_text_stays_text(visit, coffee):
     record, _ = answer_to(page, lambda: ask("cup"))
     assert shown_captions(page) == texts(record) != []
 
-    ask("123")
-    expect(page.get_by_role("alert")).to_contain_text("'123' is not a noun")
+    for noun in ("Cup", " a  cup", "The CUP", "123"):
+        ask(noun)
+    expect(page.get_by_role("alert")).to_contain_text("“123” is not a noun. Type the name of")
+    expect(page.locator("#noun")).to_have_value("123")
     expect(page.locator("#pointed li")).to_have_text(["zebra", "cup"])
 
     answer_to(page, lambda: ask(MARKUP))
     expect(page.locator("#pointed li").last).to_have_text(MARKUP)
     expect(page.locator("img[src=x]")).to_have_count(0)
+
+
+def test_the_photo_comes_at_once_then_the_first_caption_then_the_rest(visit):
+    page = visit()
+    first, rest = hold(page, "**/v1/photos?*"), hold(page, "**/v1/photos/*?n=5*")
+    page.locator("#welcome .example").first.click()
+    expect(page.locator("img#photo")).to_be_visible()
+    expect(page.get_by_role("status")).to_have_text("Looking at coffee.jpg…")
+    assert shown_captions(page) == []
+
+    first().continue_()
+    expect(page.locator("#captions li")).to_have_count(1)
+    expect(page.locator("#pending div")).to_have_count(4)
+    record, _ = answer_to(page, rest().continue_)
+    assert shown_captions(page) == texts(record) and len(texts(record)) == 5
+    expect(page.locator("#pending div")).to_have_count(0)
+
+
+def test_a_newer_question_cancels_an_older_one(visit):
+    page = visit()
+    open_example(page)
+    older = hold(page, "**/v1/photos/*?*")
+    enter(page, "#noun", "spoon")
+    older()
+    with page.expect_event("requestfailed") as cancelled:
+        record, query = answer_to(page, lambda: enter(page, "#noun", "saucer"))
+    assert cancelled.value == older().request
+    assert query["about"] == ["spoon", "saucer"] and shown_captions(page) == texts(record)
+    expect(page.get_by_role("alert")).to_be_hidden()
 
 
 def test_failures_are_explained_and_the_page_recovers(visit, start, coffee):
@@ -236,17 +173,14 @@ def test_failures_are_explained_and_the_page_recovers(visit, start, coffee):
     pick(page, f"{MARKUP}.jpg", b"some notes")
     expect(alert).to_contain_text(f"{MARKUP}.jpg: not an image file")
 
-    held = []
-    page.route("**/v1/photos?*", lambda route: held.append(route), times=1)
-    with page.expect_request("**/v1/photos?*"):
-        page.locator("#welcome .example").first.click()
-    expect(page.get_by_role("status")).to_have_text("Looking at coffee.jpg…")
-    record, _ = answer_to(page, lambda: held[0].continue_())
+    record = open_example(page)
     expect(alert).to_be_hidden()
 
     pick(page, "huge.jpg", bytes(5 * 10**6))
     expect(alert).to_contain_text("huge.jpg: the upload is over the limit of 1 MB")
     assert shown_captions(page) == texts(record)
+    expect(page.locator("#photo")).to_have_attribute("alt", "coffee.jpg")
+    assert_boxes_line_up(page, record)
 
     # The server keeps one photo, so this makes it forget the page's.
     server.post("/v1/photos?n=1", files={"photo": coffee.read_bytes()}).raise_for_status()
@@ -256,6 +190,37 @@ def test_failures_are_explained_and_the_page_recovers(visit, start, coffee):
     page.context.set_offline(True)
     page.locator("#count").fill("3")
     expect(alert).to_contain_text("The server does not answer")
+    expect(page.locator("#count")).to_have_value("2")
+    expect(page.locator("#count-value")).to_have_text("2")
+    enter(page, "#noun", "spoon")
+    expect(page.locator("#pointed li")).to_have_count(0)
+    expect(page.locator("#noun")).to_have_value("spoon")
+
+    page.context.set_offline(False)
+    expect(alert).to_be_visible()
+    page.get_by_role("button", name="Download the picture").click()
+    expect(alert).to_be_hidden()
+
+
+def test_a_folder_is_refused_and_notices_reach_the_page(visit, coffee, astronaut, tmp_path):
+    page = visit()
+    device = page.context.new_cdp_session(page)
+
+    def drop(*paths):
+        data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+        for kind in ("dragEnter", "dragOver", "drop"):
+            device.send("Input.dispatchDragEvent", {"type": kind, "x": 600, "y": 40, "data": data})
+
+    drop(tmp_path)
+    expect(page.get_by_role("alert")).to_contain_text("That was a folder")
+
+    film, frame = tmp_path / "film.gif", Image.open(coffee)
+    frame.save(film, append_images=[frame.rotate(180)])
+    answer_to(page, lambda: drop(film, coffee, astronaut))
+    notices = page.locator("#photo-notices p")
+    expect(notices).to_contain_text(["3 files were dropped", "film.gif: has several frames"])
+    open_example(page)
+    expect(notices).to_have_count(0)
 
 
 def test_drop_paste_copy_and_download(visit):
@@ -287,48 +252,14 @@ def test_drop_paste_copy_and_download(visit):
         assert (name, picture.format, picture.width) == ("coffee.captions.png", "PNG", 1920)
 
 
-def test_boxes_line_up_and_can_be_drawn_on_awkward_photos_on_a_phone(visit, coffee, encode):
-    upright = Image.open(coffee)
-    exif = Image.Exif()
-    exif[ExifTags.Base.Orientation] = 6
-    wide, tall = Image.new("RGB", (2400, 400), "white"), Image.new("RGB", (600, 2400), "white")
-    wide.paste(upright, (1500, 0))
-    tall.paste(upright, (0, 300))
-    photos = {
-        "turned.jpg": (upright, encode(upright.rotate(90, expand=True), "JPEG", exif=exif)),
-        "wide.tiff": (wide, encode(wide, "TIFF")),
-        "tall.ppm": (tall, encode(tall, "PPM")),
-    }
-    page = visit(width=360, is_mobile=True, has_touch=True)
-    for name, (image, data) in photos.items():
-        record, _ = answer_to(page, lambda sent=(name, data): pick(page, *sent))
-        assert (record["width"], record["height"]) == image.size
-        assert_boxes_line_up(page, record)
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
-
-        page.locator("#boxes").evaluate("boxes => boxes.hidden = true")
-        shown = Image.open(io.BytesIO(page.locator("#photo").screenshot())).convert("RGB")
-        page.locator("#boxes").evaluate("boxes => boxes.hidden = false")
-        assert shown.width / shown.height == pytest.approx(image.width / image.height, rel=0.05)
-        small = [np.asarray(one.resize((12, 12)), float) for one in (shown, image)]
-        assert np.abs(small[0] - small[1]).mean() < 8
-
-    device = page.context.new_cdp_session(page)
-
-    def swipe():
-        path = [("Start", 100, 300), ("Move", 110, 600), ("Move", 500, 900)]
-        for kind, *point in path:
-            x, y = on_screen(page, record, *point)
-            touch = {"type": f"touch{kind}", "touchPoints": [{"x": x, "y": y}]}
-            device.send("Input.dispatchTouchEvent", touch)
-        device.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-
-    assert regions(answer_to(page, swipe)[1]) == [pytest.approx([100, 300, 500, 900], abs=6)]
-
-
 def test_the_api_docs_show_every_route(visit, client):
     page = visit("/docs")
     paths = client.get("/openapi.json").json()["paths"]
     expected = [method.upper() + path for path, methods in paths.items() for method in methods]
     expect(page.locator("#routes h3")).to_have_text(expected)
-    expect(page.locator("#Grounding")).to_contain_text("span")
+    upload = page.locator("#routes .card").first
+    expect(upload.locator("caption")).to_have_text(["In the form", "In the query", "Answers"])
+    for said in ("Default: 5", "1 to 20", "up to 8", "400", "403", "32 MB", "64 megapixels"):
+        expect(upload).to_contain_text(said)
+    expect(page.locator("#Node")).to_contain_text("x1, y1, x2, y2 in pixels")
+    expect(page.locator("td:last-child").filter(has_not_text=re.compile(r"\w"))).to_have_count(0)

@@ -10,9 +10,10 @@ from scripts.running_server import running_server
 ROOT = Path(__file__).parents[2]
 
 
-def test_the_command_answers_several_clients_each_about_its_own_photo():
-    with running_server() as (url, pid):
+def test_the_command_answers_several_clients_each_about_its_own_photo(capsys):
+    with running_server("fast") as (url, pid):
         report = run_load(url, pid, clients=4, requests=20, photo_count=2)
+    assert "Loading the model fast" in capsys.readouterr().err
     assert url.startswith("http://127.0.0.1:")
     assert [answer.right for answer in report.answers] == [True] * 20
     assert sum(answer.status >= 400 for answer in report.answers) == 2
@@ -33,5 +34,6 @@ def test_the_wheel_holds_the_page_and_the_examples(tmp_path):
     static = zipfile.Path(next(tmp_path.glob("*.whl")), "scenecap/web/static/")
     for file in (ROOT / "src/scenecap/web/static").iterdir():
         assert (static / file.name).exists()
-    for name in ("astronaut.jpg", "coffee.jpg"):
-        assert (static / "examples" / name).read_bytes() == (ROOT / "examples" / name).read_bytes()
+    for photo in (ROOT / "examples").glob("*.jpg"):
+        assert (static / "examples" / photo.name).read_bytes() == photo.read_bytes()
+        assert photo.name in (static / "examples" / "CREDITS.txt").read_text()

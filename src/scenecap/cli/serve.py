@@ -1,10 +1,13 @@
 """`scenecap serve`."""
 
+import logging
 from typing import Annotated
 
 import typer
 
 from scenecap.errors import require
+
+log = logging.getLogger(__name__)
 
 
 def serve(
@@ -13,7 +16,10 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
     model: Annotated[
-        str, typer.Option(metavar="NAME_OR_DIR", help="A model folder or hub id.")
+        str,
+        typer.Option(
+            metavar="NAME_OR_DIR", help="A named model, such as fast; a folder; or a hub id."
+        ),
     ] = "default",
 ) -> None:
     """Serve a page for pointing at photos, and an HTTP API."""
@@ -25,6 +31,7 @@ def serve(
 
     # First, so that a port in use is reported without waiting for the model.
     with listen(host, port) as listener:
+        log.info("Loading the model %s. Its first use downloads and converts its parts.", model)
         from scenecap.captioner import Captioner
         from scenecap.web.app import create_app
 

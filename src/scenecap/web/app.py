@@ -8,6 +8,7 @@ from scenecap.captioner import Captioner
 from scenecap.web.api import create_routers
 from scenecap.web.limits import Limits
 from scenecap.web.page import add_page
+from scenecap.web.reference import describe_fields
 from scenecap.web.refusals import explain_refusals
 from scenecap.web.sites import OwnSiteOnly
 
@@ -28,4 +29,5 @@ def create_app(captioner: Captioner, host: str, limits: Limits | None = None) ->
     for router in create_routers(captioner, limits or Limits()):
         app.include_router(router)
     add_page(app, captioner)
+    describe_fields(app)
     return app

@@ -12,3 +12,5 @@ class Limits:
     """Requests that are being received, waiting for the model or being answered."""
     photos: int = 32
     """Photos kept for further questions."""
+    kept_bytes: int = 64_000_000
+    """What those photos may take together."""

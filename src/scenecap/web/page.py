@@ -9,7 +9,8 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from scenecap.captioner import Captioner
-from scenecap.web.question import MOST_POINTED
+from scenecap.outputs.things import PALETTE
+from scenecap.web.question import LONGEST_NOUN, LONGEST_TEXT, MOST_POINTED
 
 _STATIC = Path(__file__).parent / "static"
 
@@ -30,7 +31,14 @@ def add_page(app: FastAPI, captioner: Captioner) -> None:
     # A module rather than JSON, so that the page's buttons work from the moment it has loaded.
     @app.get("/static/defaults.js", include_in_schema=False)
     async def defaults() -> Response:
-        values = json.dumps({"caution": caution, "mostPointed": MOST_POINTED})
-        return Response(f"export default {values};", media_type="text/javascript")
+        values = {
+            "caution": caution,
+            "detail": False,
+            "longestNoun": LONGEST_NOUN,
+            "longestText": LONGEST_TEXT,
+            "mostPointed": MOST_POINTED,
+            "palette": PALETTE,
+        }
+        return Response(f"export default {json.dumps(values)};", media_type="text/javascript")
 
     app.mount("/static", StaticFiles(directory=_STATIC))

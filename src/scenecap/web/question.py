@@ -8,6 +8,7 @@ from scenecap.results import Result
 from scenecap.vision.seen import Seen
 
 MOST_POINTED = 8
+LONGEST_NOUN, LONGEST_TEXT = 60, 2000
 
 
 class Question(BaseModel):
@@ -17,18 +18,26 @@ class Question(BaseModel):
     region: list[str] = Field(
         [],
         max_length=MOST_POINTED,
-        description="Describe this box: X1,Y1,X2,Y2 in pixels. Several make one set.",
+        description="Describe this box: X1,Y1,X2,Y2 in pixels. May be repeated.",
     )
     about: list[str] = Field(
         [],
         max_length=MOST_POINTED,
-        description="Describe this noun, or list it in `not_found`. May be repeated.",
+        description=f"Describe this noun, of up to {LONGEST_NOUN} characters, or list it in "
+        "`not_found`. May be repeated.",
     )
     caution: float | None = Field(
-        None, ge=0, le=1, description="The least score at which a thing may be named."
+        None,
+        ge=0,
+        le=1,
+        description="The least score at which a thing may be named. Default: the model's own.",
     )
-    top_k: int = Field(0, ge=0, le=100, description="Sample each word from the K likeliest.")
-    temperature: float = Field(1.0, ge=0.01, le=100, description="For `top_k`.")
+    top_k: int = Field(
+        0, ge=0, le=100, description="Sample each word from the K likeliest; 0 searches instead."
+    )
+    temperature: float = Field(
+        1.0, ge=0.01, le=100, description="With `top_k`, higher takes more chances."
+    )
     seed: int = Field(0, ge=0, le=2**32, description="The same seed gives the same samples.")
 
     @field_validator("region")

@@ -1,8 +1,13 @@
 """Turn an uploaded file into the little that is kept of it, and keep that for a while."""
 
 import io
+import logging
 import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from logging.handlers import BufferingHandler
 
 from cachetools import LRUCache
 from fastapi import HTTPException
@@ -10,16 +15,54 @@ from PIL import Image
 
 from scenecap.captioner import Captioner
 from scenecap.photos.reading import load_photo, open_photo
+from scenecap.results import Result
 from scenecap.vision.seen import Seen
+from scenecap.web.limits import Limits
+from scenecap.web.question import Question
 
 _PREVIEW_SIDE = 1600
+_SMALL_PARTS = 200_000
+"""Bytes allowed for a photo's detections and its last answer."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Upload:
     seen: Seen
     preview: bytes
     """An upright sRGB JPEG, which every browser shows just as the detector saw it."""
+    notices: list[str]
+    """What the command line would have said on reading the file."""
+    last: tuple[Question, Result] | None = None
+
+    @property
+    def nbytes(self) -> int:
+        tokens = sum(getattr(part, "nbytes", 0) for part in vars(self.seen).values())
+        return tokens + len(self.preview) + _SMALL_PARTS
+
+    def ask(self, captioner: Captioner, question: Question) -> Result:
+        self.last = question, question.ask(captioner, self.seen)
+        return self.last[1]
+
+    def recall(self, captioner: Captioner, question: Question) -> Result:
+        """As `ask`, but at once if this was the last question."""
+        return (
+            self.last[1]
+            if self.last and self.last[0] == question
+            else self.ask(captioner, question)
+        )
+
+
+@contextmanager
+def _warnings() -> Iterator[list[logging.LogRecord]]:
+    """Collects those that this thread logs."""
+    log, thread = logging.getLogger("scenecap"), threading.get_ident()
+    handler = BufferingHandler(capacity=100)
+    handler.addFilter(lambda record: record.thread == thread and record.levelno >= logging.WARNING)
+    log.addHandler(handler)
+    try:
+        yield handler.buffer
+    finally:
+        log.removeHandler(handler)
 
 
 def check_header(name: str, data: bytes, max_megapixels: float) -> None:
@@ -31,20 +74,23 @@ def check_header(name: str, data: bytes, max_megapixels: float) -> None:
 def see_upload(captioner: Captioner, name: str, data: bytes, max_megapixels: float) -> Upload:
     # Reduced just as `Captioner.caption` reduces it, so that both give the same record.
     side = captioner.family.abilities.side
-    photo = load_photo(data, side, max_megapixels=max_megapixels, name=name)
+    with _warnings() as warnings:
+        photo = load_photo(data, side, max_megapixels=max_megapixels, name=name)
     seen = captioner.see(photo)
     photo.image.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE), Image.Resampling.LANCZOS)
     preview = io.BytesIO()
     photo.image.save(preview, "JPEG", quality=90)
-    return Upload(seen, preview.getvalue())
+    return Upload(seen, preview.getvalue(), [warning.getMessage() for warning in warnings])
 
 
 class Album:
-    """The photos used most recently, so that the detector runs once on each. For one thread."""
+    """The photos used most recently, so that the model sees each only once. For one thread."""
 
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._uploads = LRUCache[str, Upload](size)
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        # Each counts as at least its share of the bytes, which bounds their number as well.
+        share = limits.kept_bytes // limits.photos
+        self._uploads = LRUCache[str, Upload](limits.kept_bytes, lambda up: max(up.nbytes, share))
 
     def add(self, upload: Upload) -> str:
         """Returns its id, which nobody else can guess."""
@@ -54,7 +100,6 @@ class Album:
 
     def find(self, key: str) -> Upload:
         if key not in self._uploads:
-            raise HTTPException(
-                404, f"no such photo: only the last {self._size} used are kept, so upload it again"
-            )
+            kept = f"{self._limits.photos} used are kept, in {self._limits.kept_bytes / 1e6:g} MB"
+            raise HTTPException(404, f"no such photo: at most the last {kept}, so upload it again")
         return self._uploads[key]

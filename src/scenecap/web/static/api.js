@@ -16,9 +16,14 @@ async function request(url, options) {
 
 export class RemotePhoto {
   #address;
+  #file;
+  #ownNotices;
 
-  constructor(file) {
-    this.file = file;
+  /** `notices` are the page's own about this photo. The server's join them. */
+  constructor(file, notices = []) {
+    this.#file = file;
+    this.name = file.name;
+    this.notices = this.#ownNotices = notices;
   }
 
   get preview() {
@@ -26,10 +31,18 @@ export class RemotePhoto {
   }
 
   async upload(query, signal) {
+    // Or a file that has gone would fail just as a server that has.
+    await this.#file.slice(0, 1).arrayBuffer().catch(() => {
+      throw new Error(`${this.name} cannot be read. If it has been moved or changed, open it again.`);
+    });
     const body = new FormData();
-    body.append("photo", this.file);
-    const response = await request(`/v1/photos?${query}`, { method: "POST", body, signal });
+    body.append("photo", this.#file);
+    const response = await request(`/v1/photos?${query}`, { method: "POST", body, signal }).catch((error) => {
+      // The server refuses these before it has read the file's name.
+      throw [408, 413].includes(error.status) ? new Error(`${this.name}: ${error.message}`) : error;
+    });
     this.#address = response.headers.get("Location");
+    this.notices = [...this.#ownNotices, ...JSON.parse(response.headers.get("Scenecap-Notices") ?? "[]")];
     return response.json();
   }
 

@@ -3,21 +3,24 @@
 import { byId, html, svg } from "./elements.js";
 import { standingFor } from "./highlight.js";
 import { copyText } from "./saving.js";
-import { membersOf } from "./scene.js";
+import { keyOf } from "./scene.js";
 
-function sentence(caption, scene) {
-  const characters = [...caption.text]; // Spans count characters, where strings count UTF-16 units.
-  const text = (start, end) => characters.slice(start, end).join("");
+const quoted = (words) => new Intl.ListFormat("en", { type: "disjunction" }).format(words.map((word) => `“${word}”`));
+
+function sentence({ text, groundings, unsupported = [] }, scene) {
+  const characters = [...text]; // Spans count characters, where strings count UTF-16 units.
+  const part = (start, end) => characters.slice(start, end).join("");
+  const marks = [
+    ...groundings.map((noun) => [noun.span, { class: "noun", tabindex: 0, ...standingFor(scene.things.get(keyOf(noun))) }]),
+    ...unsupported.map((noun) => [noun.span, { class: "unsupported", title: "No evidence of this in the photo" }]),
+  ];
   const parts = [];
   let position = 0;
-  for (const grounding of caption.groundings) {
-    const [start, end] = grounding.span;
-    const nodes = membersOf(grounding).map((id) => scene.nodes.find((node) => node.id === id));
-    const noun = { class: "noun", tabindex: 0, ...standingFor(nodes) };
-    parts.push(text(position, start), html("span", noun, text(start, end)));
+  for (const [[start, end], properties] of marks.sort(([a], [b]) => a[0] - b[0])) {
+    parts.push(part(position, start), html("span", properties, part(start, end)));
     position = end;
   }
-  return html("p", {}, ...parts, text(position));
+  return html("p", {}, ...parts, part(position));
 }
 
 function row(caption, index, scene, select) {
@@ -49,16 +52,36 @@ function row(caption, index, scene, select) {
   );
 }
 
-export function showCaptions(scene, onSelect) {
-  const { captions, not_found: absent } = scene.record;
+function remarksOn({ captions, not_found: absent }, query) {
   const remarks = absent.map((noun) => `“${noun}” was not found in this photo.`);
-  if (!captions.length && !absent.length) {
-    remarks.push("Nothing was recognised surely enough to be named. Lower the caution, or drag a box.");
+  const doubted = new Set(captions.flatMap(({ unsupported = [] }) => unsupported.map(({ word }) => word)));
+  if (doubted.size) {
+    remarks.push(`The photo gives no evidence of ${quoted([...doubted])}.`);
+  } else if (query.has("text")) {
+    remarks.push(captions[0]?.groundings.length ? "No noun lacks evidence." : "This names no thing that could have a box.");
+  } else if (!captions.length && query.has("region")) {
+    remarks.push("Nothing was recognised there. Try a larger box, or another place.");
+  } else if (!captions.length && !absent.length) {
+    const advice = Number(query.get("caution")) ? "Lower the caution, or draw a box." : "Try drawing a box.";
+    remarks.push(`Nothing was recognised surely enough to be named. ${advice}`);
   }
-  byId("remarks").replaceChildren(...remarks.map((remark) => html("p", {}, remark)));
+  return remarks;
+}
+
+export function showCaptions(scene, query, onSelect) {
+  byId("remarks").replaceChildren(...remarksOn(scene.record, query).map((remark) => html("p", {}, remark)));
   byId("captions").replaceChildren(
-    ...captions.map((caption, index) => row(caption, index, scene, () => onSelect(index))),
+    ...scene.record.captions.map((caption, index) => row(caption, index, scene, () => onSelect(index))),
   );
+}
+
+export function clearCaptions() {
+  for (const id of ["remarks", "captions"]) byId(id).replaceChildren();
+}
+
+/** Holds the places of captions that are being written. */
+export function showPending(count) {
+  byId("pending").replaceChildren(...Array.from({ length: count }, () => html("div")));
 }
 
 export function markSelected(selected) {

@@ -13,7 +13,8 @@ function typeOf(schema) {
   if (schema.$ref) return [html("a", { href: `#${nameOf(schema)}` }, nameOf(schema))];
   if (schema.anyOf) return typeOf(schema.anyOf[0]); // The other is always null.
   if (schema.prefixItems) return [`${schema.prefixItems.length} ${schema.prefixItems[0].type}s`];
-  if (schema.items) return ["list of ", ...typeOf(schema.items)];
+  if (schema.items) return [schema.maxItems ? `up to ${schema.maxItems} of ` : "list of ", ...typeOf(schema.items)];
+  if (schema.maxLength) return [`string of up to ${schema.maxLength} characters`];
   return [schema.type, "maximum" in schema ? `, ${schema.minimum} to ${schema.maximum}` : ""];
 }
 
@@ -26,14 +27,18 @@ const row = (name, type, text) =>
     html("td", {}, ...prose(text)),
   );
 
+/** Nothing, without any rows. */
+const table = (title, rows) => (rows.length ? html("table", {}, html("caption", {}, title), ...rows) : "");
+
 function parameterRow({ name, schema, description }) {
-  const usual = typeof schema.default === "number" ? ` Default: ${schema.default}.` : "";
+  const usual = "default" in schema ? ` Default: ${String(schema.default) || "none"}.` : "";
   return row(name, typeOf(schema), description + usual);
 }
 
-function answerRow([status, { description, content }]) {
+function answerRows([status, { description, content, headers = {} }]) {
   const [[type, { schema }]] = Object.entries(content);
-  return row(status, schema ? typeOf(schema) : [type], description);
+  const headerRows = Object.entries(headers).map(([name, header]) => row(name, ["its header"], header.description));
+  return [row(status, schema ? typeOf(schema) : [type], description), ...headerRows];
 }
 
 function routeCard(path, method, { description, parameters = [], requestBody, responses }) {
@@ -41,23 +46,25 @@ function routeCard(path, method, { description, parameters = [], requestBody, re
   const files = Object.entries(form?.properties ?? {}).map(([name, field]) =>
     row(name, ["file, as multipart/form-data"], field.description),
   );
+  const rowsIn = (place) => parameters.filter((parameter) => parameter.in === place).map(parameterRow);
   return html(
     "section",
     { class: "card" },
     html("h3", {}, html("span", { class: method }, method.toUpperCase()), path),
     html("p", {}, ...prose(description)),
-    html("table", { "aria-label": "Parameters" }, ...files, ...parameters.map(parameterRow)),
-    html("table", { "aria-label": "Answers" }, ...Object.entries(responses).map(answerRow)),
+    table("In the path", rowsIn("path")),
+    table("In the form", files),
+    table("In the query", rowsIn("query")),
+    table("Answers", Object.entries(responses).flatMap(answerRows)),
   );
 }
 
-function schemaCard([name, { description, properties }]) {
+function schemaCard([name, { properties }]) {
   const fields = Object.entries(properties).map(([key, field]) => row(key, typeOf(field), field.description));
   return html(
     "section",
     { class: "card", id: name },
     html("h3", {}, name),
-    description ? html("p", {}, ...prose(description)) : "",
     html("table", {}, ...fields),
   );
 }

@@ -1,72 +1,67 @@
-// The pointer on the photo: hover over an object, click it, or drag a box.
+// The pointer on the photo: hover over a thing, click or tap it, or drag a box.
 
+import { SLIP, follow, inPhoto } from "./dragging.js";
 import { byId, html } from "./elements.js";
-import { area, clamp, contains, placeOn } from "./geometry.js";
-import { light } from "./highlight.js";
+import { placeOn } from "./geometry.js";
+import { light, litKey } from "./highlight.js";
+import { thingAt } from "./scene.js";
 
-/** Screen pixels below which a drag is a shaky click. */
-const LEAST_DRAG = 6;
+const stage = byId("stage");
+
+/** A finger scrolls the page, unless the user has asked to draw. */
+export function letFingerDraw(wanted) {
+  stage.classList.toggle("drawing", wanted);
+  byId("draw-box").setAttribute("aria-pressed", wanted);
+}
+
+/** The listeners that draw a box from where the pointer was pressed. */
+function drawing(press, size, onBox) {
+  const [outline, from] = [html("div", { class: "region" }), inPhoto(press, size)];
+  function boxTo(event) {
+    const to = inPhoto(event, size);
+    return [Math.min, Math.max].flatMap((pick) => [0, 1].map((axis) => Math.round(pick(from[axis], to[axis]))));
+  }
+  return {
+    onMove(event) {
+      light();
+      byId("regions").append(outline);
+      Object.assign(outline.style, placeOn(size, boxTo(event)));
+    },
+    onDrop(event) {
+      const { width, height } = outline.getBoundingClientRect();
+      outline.remove();
+      if (Math.min(width, height) < SLIP) return;
+      letFingerDraw(false);
+      onBox(boxTo(event));
+    },
+    onCancel: () => outline.remove(),
+  };
+}
 
 export function startGestures(currentScene, { onObject, onBox }) {
-  const stage = byId("stage");
-  let drag;
-
-  function inPhoto({ clientX, clientY }) {
-    const { record } = currentScene();
-    const { left, top, width, height } = stage.getBoundingClientRect();
-    return [
-      clamp((clientX - left) / width, 0, 1) * record.width,
-      clamp((clientY - top) / height, 0, 1) * record.height,
-    ];
+  function pointedAt(event) {
+    const scene = currentScene();
+    const tagged = scene.things.get(event.target.closest(".tag")?.dataset.nodes);
+    return tagged ? { thing: tagged, node: tagged.members[0] } : thingAt(scene, inPhoto(event, scene.record));
   }
-
-  /** The smallest, or a table would hide everything on it. */
-  function objectAt(event) {
-    const point = inPhoto(event);
-    const under = currentScene().nodes.filter((node) => contains(node.box, point));
-    return under.sort((a, b) => area(a.box) - area(b.box))[0];
-  }
-
-  function draggedBox(event) {
-    const [[ax, ay], [bx, by]] = [drag.from, inPhoto(event)];
-    const [low, high] = [Math.min, Math.max];
-    return [low(ax, bx), low(ay, by), high(ax, bx), high(ay, by)].map(Math.round);
-  }
-
-  function endDrag() {
-    drag?.outline?.remove();
-    drag = undefined;
-  }
-
-  stage.addEventListener("pointerdown", (event) => {
-    endDrag();
-    if (event.button !== 0 || !event.isPrimary) return;
-    drag = { from: inPhoto(event), x: event.clientX, y: event.clientY };
-    stage.setPointerCapture(event.pointerId);
-  });
 
   stage.addEventListener("pointermove", (event) => {
-    if (!drag) {
-      const node = objectAt(event);
-      light(node ? [node.id] : []);
-    } else if (drag.outline || Math.hypot(event.clientX - drag.x, event.clientY - drag.y) > LEAST_DRAG) {
-      light([]);
-      drag.outline ??= byId("regions").appendChild(html("div", { class: "region" }));
-      Object.assign(drag.outline.style, placeOn(currentScene().record, draggedBox(event)));
-    }
+    if (!event.buttons) light(pointedAt(event)?.thing.key);
   });
 
-  stage.addEventListener("pointerup", (event) => {
-    if (!drag) return;
-    const box = drag.outline && draggedBox(event);
-    endDrag();
-    if (box) {
-      if (area(box) > 0) onBox(box);
-    } else if (objectAt(event)) {
-      onObject(objectAt(event));
-    }
+  stage.addEventListener("pointerdown", (press) => {
+    const [found, wasLit, finger] = [pointedAt(press), litKey(), press.pointerType === "touch"];
+    const onRegion = press.target.closest(".region");
+    // Now, since losing the focus after a tap would put out what the tap has lit.
+    if (!onRegion) document.activeElement.blur();
+    const onClick = () => {
+      light(found?.thing.key);
+      // A finger cannot hover, so its first tap only lights.
+      if (found && !onRegion && (!finger || found.thing.key === wasLit)) onObject(found.node);
+    };
+    const draws = !onRegion && (!finger || stage.classList.contains("drawing"));
+    follow(press, { onClick, ...(draws && drawing(press, currentScene().record, onBox)) });
   });
 
-  stage.addEventListener("pointercancel", endDrag);
-  addEventListener("keydown", ({ key }) => key === "Escape" && endDrag());
+  byId("draw-box").addEventListener("click", () => letFingerDraw(!stage.classList.contains("drawing")));
 }

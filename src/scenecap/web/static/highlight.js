@@ -1,19 +1,25 @@
-// Ties together everything that stands for the same node: nouns, boxes, tags and graph nodes.
+// Ties together everything that stands for the same thing: nouns, boxes, tags and graph nodes.
 
 import { byId, svg } from "./elements.js";
 
-const idsOf = (element) => element?.dataset.nodes.split(" ").map(Number) ?? [];
-const all = () => document.querySelectorAll("[data-nodes]");
+let lit;
 
-/** The properties that make an element stand for these nodes. */
-export const standingFor = (nodes, style = {}) => ({
-  "data-nodes": nodes.map((node) => node.id).join(" "),
-  style: { "--colour": nodes[0].colour, ...style },
+/** The properties that make an element stand for this thing. */
+export const standingFor = ({ key, colour }, style = {}) => ({
+  "data-nodes": key,
+  style: { "--colour": colour, ...style },
 });
 
-export function light(ids) {
-  for (const element of all()) {
-    element.classList.toggle("lit", idsOf(element).some((id) => ids.includes(id)));
+export const litKey = () => lit;
+
+/** Shows that thing's boxes, and lights every noun and graph node that shares a node with it. */
+export function light(key) {
+  lit = key;
+  const ids = key?.split(" ") ?? [];
+  for (const element of document.querySelectorAll("[data-nodes]")) {
+    const own = element.dataset.nodes;
+    const onPhoto = element.matches(".box, .tag");
+    element.classList.toggle("lit", onPhoto ? own === key : own.split(" ").some((id) => ids.includes(id)));
   }
   const holes = [...document.querySelectorAll(".box.lit")].map(({ style }) => {
     const [x, y, width, height] = [style.left, style.top, style.width, style.height].map(parseFloat);
@@ -22,13 +28,14 @@ export function light(ids) {
   byId("lit-holes").replaceChildren(...holes);
 }
 
-const lightElement = (element) => light(idsOf(element?.closest?.("[data-nodes]")));
+const keyAt = (element) => element?.closest?.("[data-nodes]")?.dataset.nodes;
+const focusedKey = () => keyAt(document.querySelector(":focus-visible"));
 
 /** When the pointer rests on nothing, the keyboard's focus shows again. */
-export const lightFocused = () => lightElement(document.querySelector(":focus-visible"));
+export const lightFocused = () => light(focusedKey());
 
-addEventListener("pointerover", ({ target }) =>
-  target.closest?.("[data-nodes]") ? lightElement(target) : lightFocused(),
-);
-addEventListener("focusin", ({ target }) => lightElement(target));
-addEventListener("focusout", () => light([]));
+addEventListener("pointerover", ({ target }) => {
+  if (!target.closest?.("#stage")) light(keyAt(target) ?? focusedKey());
+});
+addEventListener("focusin", ({ target }) => light(keyAt(target)));
+addEventListener("focusout", () => light());

@@ -3,7 +3,13 @@
 import { byId } from "./elements.js";
 import { showError } from "./notices.js";
 
+/** `open` is given a file, and any notices about it. */
 export function onPhoto(open) {
+  function openFirst(files, how) {
+    const several = `${files.length} files were ${how}. This is the first; the page takes one at a time.`;
+    open(files[0], files.length > 1 ? [several] : []);
+  }
+
   const picker = byId("file");
   picker.addEventListener("change", () => {
     if (picker.files.length) open(picker.files[0]);
@@ -28,7 +34,7 @@ export function onPhoto(open) {
   addEventListener("paste", (event) => {
     if (!event.clipboardData.files.length) return;
     event.preventDefault();
-    open(event.clipboardData.files[0]);
+    openFirst(event.clipboardData.files, "pasted");
   });
 
   const showTarget = (shown) => document.body.classList.toggle("dropping", shown);
@@ -39,10 +45,12 @@ export function onPhoto(open) {
   addEventListener("dragleave", (event) => event.relatedTarget || showTarget(false));
   addEventListener("drop", (event) => {
     showTarget(false);
-    const [file] = event.dataTransfer.files;
-    if (!file && event.target === byId("noun")) return;
+    const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
+    if (!items.length && event.target.matches(".field")) return;
     event.preventDefault();
-    if (file) open(file);
+    const files = items.filter((item) => !item.webkitGetAsEntry()?.isDirectory).map((item) => item.getAsFile());
+    if (files.length) openFirst(files, "dropped");
+    else if (items.length) showError("That was a folder. Drop one photo, or give the folder to scenecap caption.");
     else showError("That was a link or text. Save the photo, then drop its file.");
   });
 }

@@ -1,74 +1,100 @@
-// Where the nodes of a graph go.
+// Where the nodes of a graph go, and the way that an edge takes between them.
+
+import { boxAround, centreOf, contains, sum } from "./geometry.js";
 
 const ROUNDS = 6;
-/** Pixels between two nodes' centres below which their edge has no room for its label. */
-const SHORT = 130;
+/** Pixels kept clear around a node. */
+const CLEAR = 4;
+/** Pixels of an edge below which it has no room for its label. */
+const SHORT = 70;
+/** Seats for each node, so that there are empty ones for edges to pass through. */
+const SPARE = 1.5;
+/** A seat's best width, in heights. */
+const SEAT_SHAPE = 2.2;
+/** Pixels by which an edge's control point may lie to one side, the least first. */
+const BENDS = [0, 24, 48, 72, 100, 130, 170, 220].flatMap((bend) => [bend, -bend]);
 
-const length = (p, q) => Math.hypot(p[0] - q[0], p[1] - q[1]);
-
+const grown = ([x1, y1, x2, y2]) => [x1 - CLEAR, y1 - CLEAR, x2 + CLEAR, y2 + CLEAR];
 const side = ([ax, ay], [bx, by], [x, y]) => (bx - ax) * (y - ay) - (by - ay) * (x - ax);
+const cross = ([a, b], [c, d]) => side(a, b, c) * side(a, b, d) < 0 && side(c, d, a) * side(c, d, b) < 0;
 
-const cross = ([a, b], [c, d]) =>
-  side(a, b, c) * side(a, b, d) < 0 && side(c, d, a) * side(c, d, b) < 0;
+/** Whether a line passes through a box that holds neither of its ends: it then cuts a diagonal. */
+const pierces = (line, [x1, y1, x2, y2]) => cross(line, [[x1, y1], [x2, y2]]) || cross(line, [[x1, y2], [x2, y1]]);
 
-/** Whether a line runs through, or close by, a node that is not one of its ends. */
-function grazes([a, b], point) {
-  return point !== a && point !== b && length(a, point) + length(point, b) < 1.02 * length(a, b);
+function tangle(boxes, edges) {
+  const lines = edges.map((edge) => [edge.subject, edge.object].map((id) => centreOf(boxes.get(id))));
+  const all = [...boxes].map(([id, box]) => [id, grown(box)]);
+  return sum([...edges.entries()], ([index, { subject, object }]) => {
+    const [line, [a, b]] = [lines[index], [subject, object].map((id) => boxes.get(id))];
+    const gap = Math.hypot(...[0, 1].map((axis) => Math.max(a[axis] - b[axis + 2], b[axis] - a[axis + 2], 0)));
+    const under = sum(all, ([id, box]) => id !== subject && id !== object && pierces(line, box));
+    return 6 * under + sum(lines, (other) => cross(line, other)) + Math.max(SHORT - gap, 0) / 12 + gap / 400;
+  });
 }
 
-function tangle(ids, edges, seats) {
-  const lines = edges.map((edge) => [edge.subject, edge.object].map((id) => seats[ids.indexOf(id)]));
-  const count = (items, test) => items.filter(test).length;
-  return lines.reduce(
-    (sum, line) =>
-      sum +
-      count(lines, (other) => cross(line, other)) +
-      Math.max(SHORT - length(...line), 0) / 2 +
-      12 * count(seats, (seat) => grazes(line, seat)),
-    0,
+/** The columns and rows of seats for nodes of these `sizes` in an area. */
+export function gridFor(sizes, [width, height]) {
+  const wanted = Math.ceil(SPARE * sizes.size);
+  const rows = Math.ceil(Math.sqrt((wanted * SEAT_SHAPE * height) / width));
+  const widest = Math.max(...[...sizes.values()].map(([across]) => across));
+  const fitting = Math.max(Math.floor(width / (widest + 2 * CLEAR)), 1);
+  const columns = Math.min(Math.max(Math.ceil(wanted / rows), 2), fitting);
+  return [columns, Math.max(Math.ceil(wanted / columns) - 1, Math.ceil(sizes.size / columns), Math.min(rows, 3))];
+}
+
+/** The seats, moved apart until those that are `taken` reach as far as all of them did. */
+function stretched(seats, taken) {
+  const extent = (points, axis) => [Math.min, Math.max].map((pick) => pick(...points.map((point) => point[axis])));
+  return seats.map((seat) =>
+    seat.map((value, axis) => {
+      const [[start, end], [low, high]] = [extent(seats, axis), extent(taken, axis)];
+      return start + (end - start) * (high > low ? (value - low) / (high - low) : 0.5);
+    }),
   );
 }
 
-/** Turned so that no seat is level with the middle, where a phone has no room for a label. */
-function ring(count) {
-  const turn = count > 2 && count % 4 === 2 ? 0 : 0.5;
-  return Array.from({ length: count }, (_, index) => {
-    const angle = (2 * Math.PI * (index + turn)) / count;
-    return [-Math.sin(angle), Math.cos(angle)];
-  });
-}
+/** A map from each id to its box. Nodes change seats for as long as that untangles the edges. */
+export function layOut(sizes, edges, [columns, rows], [width, height]) {
+  const seats = Array.from({ length: columns * rows }, (_, index) => [
+    (((index % columns) + 0.5) * width) / columns,
+    rows > 1 ? 18 + (Math.floor(index / columns) * (height - 36)) / (rows - 1) : height / 2,
+  ]);
+  const boxesOf = (seated, places = seats) =>
+    new Map(seated.flatMap((id, seat) => (id === undefined ? [] : [[id, boxAround(places[seat], sizes.get(id))]])));
 
-/** Stretch the seats until they reach every side of an area of this size. */
-function stretched(seats, size) {
-  const [xs, ys] = [0, 1].map((axis) => {
-    const values = seats.map((seat) => seat[axis]);
-    const [low, high] = [Math.min(...values), Math.max(...values)];
-    return values.map((value) => size[axis] * (high - low < 1e-6 ? 0.5 : (value - low) / (high - low)));
-  });
-  return xs.map((x, index) => [x, ys[index]]);
-}
-
-/** Nodes swap seats for as long as that untangles the edges. */
-function seated(ids, edges, seats) {
-  let least = tangle(ids, edges, seats);
-  for (let round = 0; round < ROUNDS && least > 0; round++) {
-    for (let i = 0; i < ids.length; i++) {
+  // To start with, the busiest nodes take the seats in the middle.
+  const degree = (id) => sum(edges, (edge) => edge.subject === id || edge.object === id);
+  const offCentre = ([x, y]) => Math.hypot(x / width - 0.5, y / height - 0.5);
+  seats.sort((a, b) => offCentre(a) - offCentre(b));
+  const busiest = [...sizes.keys()].sort((a, b) => degree(b) - degree(a));
+  let seated = seats.map((_, seat) => busiest[seat]);
+  let least = tangle(boxesOf(seated), edges);
+  for (let round = 0, before; round < ROUNDS && least !== before; round++) {
+    before = least;
+    for (let i = 0; i < seats.length; i++) {
       for (let j = 0; j < i; j++) {
-        const swapped = ids.with(i, ids[j]).with(j, ids[i]);
-        const cost = tangle(swapped, edges, seats);
-        if (cost < least) [ids, least] = [swapped, cost];
+        const swapped = seated.with(i, seated[j]).with(j, seated[i]);
+        const cost = tangle(boxesOf(swapped), edges);
+        if (cost < least) [seated, least] = [swapped, cost];
       }
     }
   }
-  return { cost: least, places: new Map(ids.map((id, index) => [id, seats[index]])) };
+  return boxesOf(seated, stretched(seats, seats.filter((_, seat) => seated[seat] !== undefined)));
 }
 
-/** A map from each id to its [x, y] within `size`: in a ring, with one in the middle if it helps. */
-export function layOut(nodeIds, edges, size) {
-  const degree = (id) => edges.filter((edge) => edge.subject === id || edge.object === id).length;
-  const ids = nodeIds.toSorted((a, b) => degree(b) - degree(a));
-  const around = seated(ids, edges, stretched(ring(ids.length), size));
-  if (ids.length < 4) return around.places;
-  const wheel = seated(ids, edges, stretched([[0, 0], ...ring(ids.length - 1)], size));
-  return (wheel.cost <= around.cost ? wheel : around).places;
+/** Points along the straightest curve between two boxes that stays in the area and off the `others`. */
+export function route(from, to, others, [width, height]) {
+  const [[ax, ay], [bx, by]] = [from, to].map(centreOf);
+  const length = Math.hypot(bx - ax, by - ay);
+  const steps = Math.ceil(length / 2);
+  const touches = (boxes, point) => boxes.some((box) => contains(grown(box), point));
+  for (const bend of BENDS) {
+    const points = Array.from({ length: steps }, (_, step) => {
+      const t = step / steps;
+      const aside = (2 * t * (1 - t) * bend) / length;
+      return [ax + t * (bx - ax) - aside * (by - ay), ay + t * (by - ay) + aside * (bx - ax)];
+    }).filter((point) => !touches([from, to], point));
+    const clear = points.every((point) => contains([0, 0, width, height], point) && !touches(others, point));
+    if (clear && points.length > 1) return points;
+  }
 }

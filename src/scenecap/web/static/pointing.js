@@ -1,73 +1,75 @@
-// What the user has pointed at: boxes, objects and nouns, described together.
+// What the user asks about: boxes, objects and nouns, described together; or a caption to check.
 
 import { byId, html } from "./elements.js";
 import { showError } from "./notices.js";
 import { regionOutline } from "./regions.js";
 
 export class Pointing {
-  /** Each has a `name`, and a `box` unless it is a typed noun. */
+  /** Each has a `name`. A box or an object has a `box` and a `number`; a caption has its `text`. */
   #targets = [];
   #size;
-  #drawn = 0;
   #most;
   #onChange;
 
   constructor(most, onChange) {
     this.#most = most;
     this.#onChange = onChange;
-    byId("ask").addEventListener("submit", (event) => {
-      event.preventDefault();
-      const name = byId("noun").value.trim();
-      byId("noun").value = "";
-      if (name && !this.#targets.some((other) => !other.box && other.name === name)) {
-        this.#add({ name });
-      }
-    });
     byId("add-box").addEventListener("click", () => {
       const { width, height } = this.#size;
       const corner = [width, height].map((side) => Math.floor(side / 3));
       this.addBox([...corner, width - corner[0], height - corner[1]]);
-      byId("regions").lastElementChild?.focus();
     });
     byId("clear").addEventListener("click", () => this.#remove(() => true));
   }
 
-  /** Start again on a photo of this size. */
-  reset(size) {
+  /** Puts these targets on a photo of this size, without asking anything. */
+  restore(size, targets = []) {
     this.#size = size;
-    this.#drawn = 0;
-    this.targets = [];
+    this.#targets = structuredClone(targets);
+    this.#show();
   }
 
   get targets() {
     return structuredClone(this.#targets);
   }
 
-  set targets(targets) {
-    this.#targets = structuredClone(targets);
-    this.#show();
-  }
-
-  addTo(query) {
-    for (const { name, box } of this.#targets) {
-      query.append(box ? "region" : "about", box ?? name);
-    }
-    return query;
+  /** The query for these targets. A caption to check needs none of the `settings`. */
+  query(settings) {
+    const text = this.#targets[0]?.text;
+    if (text) return new URLSearchParams({ text });
+    const pairs = this.#targets.map(({ name, box }) => (box ? ["region", box] : ["about", name]));
+    return new URLSearchParams([...Object.entries(settings), ...pairs]);
   }
 
   addBox(box) {
-    this.#add({ name: `Box ${++this.#drawn}`, box });
+    if (this.#add({ name: "Box", box, drawn: true })) byId("regions").lastChild.focus({ preventScroll: true });
   }
 
-  toggleObject({ label, box }) {
-    const same = (target) => String(target.box) === String(box);
-    if (this.#targets.some(same)) this.#change(this.#targets.filter((target) => !same(target)));
-    else this.#add({ name: label, box });
+  /** Returns whether the noun is now among the targets. */
+  addNoun(name) {
+    return this.#targets.some((other) => !other.box && other.name === name) || this.#add({ name });
+  }
+
+  /** `isOf` tells whether a box stands for the object. A drawn one that does is left as it is. */
+  toggleObject(name, box, isOf) {
+    const same = this.#targets.find((target) => target.box && isOf(target.box));
+    if (!same) this.#add({ name, box });
+    else if (!same.drawn) this.#change(this.#targets.filter((target) => target !== same));
+  }
+
+  check(text) {
+    this.#change([{ name: "Your caption", text }]);
   }
 
   #add(target) {
-    if (this.#targets.length < this.#most) this.#change([...this.#targets, target]);
-    else showError(`At most ${this.#most} things can be described together.`);
+    const others = this.#targets.filter((other) => !other.text);
+    if (others.length >= this.#most) {
+      showError(`At most ${this.#most} things can be described together.`);
+      return false;
+    }
+    const number = 1 + Math.max(0, ...others.map((other) => other.number ?? 0));
+    this.#change([...others, target.box ? { ...target, number } : target]);
+    return true;
   }
 
   #remove(unwanted) {
@@ -85,16 +87,17 @@ export class Pointing {
     byId("pointed").replaceChildren();
     byId("regions").replaceChildren();
     for (const target of this.#targets) {
+      const { name, box, number } = target;
       const onRemove = () => this.#remove((other) => other === target);
-      const onMove = (box) => {
-        target.box = box;
+      const onMove = (moved) => {
+        target.box = moved;
         this.#onChange();
       };
-      const chip = { "aria-label": `Remove ${target.name}`, on: { click: onRemove } };
-      byId("pointed").append(html("li", {}, html("button", chip, target.name)));
-      if (target.box) byId("regions").append(regionOutline(target, this.#size, { onMove, onRemove }));
+      const chip = { "aria-label": `Remove ${name} ${number ?? ""}`.trim(), on: { click: onRemove } };
+      byId("pointed").append(html("li", {}, html("button", chip, box ? html("b", {}, number) : "", name)));
+      if (box) byId("regions").append(regionOutline(target, this.#size, { onMove, onRemove }));
     }
-    byId("hint").hidden = this.#targets.length > 0;
     byId("clear").hidden = this.#targets.length === 0;
+    byId("settings").disabled = this.#targets.some((target) => target.text);
   }
 }

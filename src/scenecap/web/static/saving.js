@@ -17,6 +17,7 @@ export async function copyText(text) {
     removeEventListener("copy", fill);
     if (!copied) return showError("The browser refused to copy. Select the caption instead.");
   }
+  showError("");
   showDone("Copied");
 }
 
@@ -25,4 +26,5 @@ export function download(blob, photoName, extension) {
   const href = URL.createObjectURL(blob);
   html("a", { href, download: `${photoName.replace(/\.[^.]*$/, "")}.captions.${extension}` }).click();
   setTimeout(URL.revokeObjectURL, 60_000, href);
+  showError("");
 }

@@ -1,39 +1,77 @@
-// A record as the page shows it: which of its many nodes and edges appear, and in what colours.
+// A record as the page shows it. A thing is what a noun names: one node, or a plural's several.
 
-// The colours of the drawn picture.
-const PALETTE = [
-  "#d62839", "#1d6fd8", "#1b8a4b", "#d96a00", "#8a3ffc", "#008a93",
-  "#d02691", "#7d6b00", "#3d3fb0", "#8d4e2a", "#56790f", "#52616e",
-];
+import defaults from "./defaults.js";
+import { area, centreOf, cheapest, contains, sum } from "./geometry.js";
+
+const UNNAMED = "var(--unnamed)";
 const LEAST_SCORE = 0.1;
-const ENOUGH_NODES = 12;
+const ENOUGH_NODES = 10;
 
-export const membersOf = (grounding) => [...new Set([grounding.node, ...grounding.members])];
+const membersOf = (grounding) => [...new Set([grounding.node, ...grounding.members])];
+
+export const keyOf = (grounding) => membersOf(grounding).sort((a, b) => a - b).join(" ");
 
 export const nodesOf = (caption) =>
   new Set(caption ? [...caption.groundings.flatMap(membersOf), ...caption.nodes] : []);
 
-/** Objects keep the colours that they had in the `earlier` scene of the same photo. */
-export function sceneOf(record, earlier) {
-  const { nodes, edges } = record.graph;
+/** As `thing_colours` does for the picture: unlike its neighbours in any caption, then the rarest. */
+function thingColours(captions) {
+  const together = captions.map((caption) => caption.groundings.map(keyOf));
+  const colours = new Map();
+  for (const key of new Set(together.flat())) {
+    const neighbours = [...new Set(together.filter((keys) => keys.includes(key)).flat())];
+    const uses = (colour, keys) => sum(keys, (other) => colours.get(other) === colour);
+    const cost = (colour) => colours.size * uses(colour, neighbours) + uses(colour, [...colours.keys()]);
+    colours.set(key, cheapest(defaults.palette, cost));
+  }
+  return colours;
+}
+
+export function sceneOf(record) {
+  const all = new Map(record.graph.nodes.map((node) => [node.id, node]));
   const ids = new Set(record.captions.flatMap((caption) => [...nodesOf(caption)]));
-  for (const node of nodes.toSorted((a, b) => b.score - a.score)) {
+  for (const node of record.graph.nodes.toSorted((a, b) => b.score - a.score)) {
     if (node.score >= LEAST_SCORE && ids.size < ENOUGH_NODES) ids.add(node.id);
   }
+  const nodes = [...ids].map((id) => all.get(id));
 
-  // By box, since ids change when a region or a label is added.
-  const colours = new Map(earlier?.colours);
-  const shown = [...ids].map((id) => {
-    const key = nodes[id].box.join();
-    if (!colours.has(key)) colours.set(key, PALETTE[colours.size % PALETTE.length]);
-    return { ...nodes[id], colour: colours.get(key) };
-  });
+  const [things, colours] = [new Map(), thingColours(record.captions)];
+  for (const grounding of record.captions.flatMap((caption) => caption.groundings)) {
+    const [key, members] = [keyOf(grounding), membersOf(grounding).map((id) => all.get(id))];
+    const { word, score } = grounding;
+    if (!things.has(key)) things.set(key, { key, members, word, score, colour: colours.get(key), named: true });
+  }
+  for (const node of nodes) {
+    const [key, { label: word, score }] = [String(node.id), node];
+    if (!things.has(key)) things.set(key, { key, members: [node], word, score, colour: UNNAMED, named: false });
+  }
 
   // One edge for each pair: "cup on table" makes "table with cup" needless.
   const pairs = new Map();
-  for (const edge of edges.toSorted((a, b) => a.score - b.score)) {
-    const ends = [edge.subject, edge.object];
-    if (ends.every((id) => ids.has(id))) pairs.set(ends.sort().join(), edge);
+  for (const edge of record.graph.edges.toSorted((a, b) => b.score - a.score)) {
+    const ends = [edge.subject, edge.object].sort();
+    if (ends.every((id) => ids.has(id)) && !pairs.has(ends.join())) pairs.set(ends.join(), edge);
   }
-  return { record, colours, nodes: shown, edges: [...pairs.values()].reverse() };
+  return { record, nodes, things, edges: [...pairs.values()] };
+}
+
+/** The thing that a `caption` names this node as, if it does. */
+export function namedAs(scene, caption, node) {
+  const things = caption?.groundings.map((grounding) => scene.things.get(keyOf(grounding))) ?? [];
+  return cheapest(things.filter((thing) => thing.members.includes(node)), (thing) => thing.members.length);
+}
+
+/**
+ * The thing, and the node of it, that a point of the photo means. What the captions name comes
+ * first. Then a small box beats a large one, except close to the large one's middle.
+ */
+export function thingAt(scene, point) {
+  const under = [...scene.things.values()]
+    .flatMap((thing) => thing.members.map((node) => ({ thing, node })))
+    .filter(({ node }) => contains(node.box, point));
+  const named = under.filter(({ thing }) => thing.named);
+  return cheapest(named.length ? named : under, ({ node: { box } }) => {
+    const offsets = centreOf(box).map((middle, axis) => Math.abs(point[axis] - middle) / (middle - box[axis]));
+    return area(box) * Math.max(...offsets);
+  });
 }

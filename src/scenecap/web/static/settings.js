@@ -1,5 +1,6 @@
-// The sliders, and the query parameters that they stand for.
+// The sliders and the switch, and the query parameters that they stand for.
 
+import defaults from "./defaults.js";
 import { byId } from "./elements.js";
 
 const VARIETIES = [
@@ -8,12 +9,13 @@ const VARIETIES = [
   { name: "More", sampling: { top_k: 5, temperature: 1 } },
   { name: "Most", sampling: { top_k: 10, temperature: 1.2 } },
 ];
-const [count, variety, caution] = ["count", "variety", "caution"].map(byId);
+const [count, variety, caution, detail] = ["count", "variety", "caution", "detail"].map(byId);
 let seed = 0;
 
 function showValues() {
   const { name } = VARIETIES[variety.value];
-  byId("count-value").textContent = count.value;
+  count.disabled = detail.checked;
+  byId("count-value").textContent = detail.checked ? 1 : count.value;
   byId("variety-value").textContent = name;
   variety.setAttribute("aria-valuetext", name);
   byId("caution-value").textContent = caution.valueAsNumber.toFixed(2);
@@ -21,12 +23,12 @@ function showValues() {
   byId("variety-note").hidden = variety.value !== "0";
 }
 
-/** `modelCaution` is null for a model that has no such setting. */
-export function startSettings(modelCaution, onChange) {
-  caution.value = modelCaution ?? 0;
-  caution.parentElement.hidden = modelCaution === null;
-  byId("controls").addEventListener("input", showValues);
-  byId("controls").addEventListener("change", onChange);
+export function startSettings(onChange) {
+  caution.value = defaults.caution ?? 0;
+  caution.parentElement.hidden = defaults.caution === null;
+  detail.parentElement.hidden = !defaults.detail;
+  byId("settings").addEventListener("input", showValues);
+  byId("settings").addEventListener("change", onChange);
   byId("shuffle").addEventListener("click", () => {
     seed += 1;
     onChange();
@@ -34,9 +36,17 @@ export function startSettings(modelCaution, onChange) {
   showValues();
 }
 
-export function settingsQuery() {
-  const query = new URLSearchParams({ n: count.value, ...VARIETIES[variety.value].sampling });
-  if (query.has("top_k")) query.set("seed", seed);
-  if (!caution.parentElement.hidden) query.set("caution", caution.value);
-  return query;
+export const currentSettings = () => ({
+  values: [count.value, variety.value, caution.value, detail.checked, seed],
+  parameters: {
+    ...(detail.checked ? { n: 1, detail: true } : { n: count.value }),
+    ...VARIETIES[variety.value].sampling,
+    ...(variety.value !== "0" && { seed }),
+    ...(defaults.caution !== null && { caution: caution.value }),
+  },
+});
+
+export function restoreSettings({ values }) {
+  [count.value, variety.value, caution.value, detail.checked, seed] = values;
+  showValues();
 }
