@@ -192,7 +192,7 @@ def test_what_only_looks_like_a_photo_is_refused():
         read_photo(encoded(CLEAN, "TIFF", tiffinfo={50706: b"\1\4\0\0"}))
     with pytest.raises(PhotoError, match="not an image"):
         read_photo(encoded(CLEAN, "EPS"))
-    with pytest.raises(PhotoError, match="null"):
+    with pytest.raises(PhotoError, match="no file can have this name"):
         read_photo("a\0.jpg")
 
 
@@ -250,6 +250,7 @@ def test_a_damaged_file_is_read_or_refused_by_name(data, changes):
         photo = load_photo(bytes(damaged), max_megapixels=1, name="x")
     except PhotoError as error:
         assert str(error).startswith("x: ")
+        assert not error.__cause__ or str(error.__cause__) not in str(error)
     else:
         assert (photo.image.mode, photo.image.size) == ("RGB", photo.size)
 

@@ -85,6 +85,16 @@ def test_folders_are_read_in_order_without_loops_or_strays(tmp_path):
     assert [path.name for path in find_photos(tmp_path)] == ["a.png", "é 1.webp", "c.JPG"]
 
 
+@pytest.mark.parametrize("name", ["@eaDir", "$Recycle.Bin", "__MACOSX", "#recycle", ".Trashes"])
+def test_a_systems_folder_is_passed_over_unless_it_is_named(tmp_path, name):
+    photos = [tmp_path / "@home" / "a.jpg", tmp_path / name / "a.jpg" / "thumb.jpg"]
+    for photo in photos:
+        photo.parent.mkdir(parents=True)
+        photo.touch()
+    assert list(find_photos(tmp_path)) == photos[:1]
+    assert list(find_photos(tmp_path / name)) == photos[1:]
+
+
 def test_regions_become_shares_and_may_overshoot_by_rounding():
     assert region_in_photo((50, -0.4, 200.5, 25), 200, 100, "a") == (0.25, 0, 1, 0.25)
 

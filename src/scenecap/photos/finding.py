@@ -8,6 +8,18 @@ SUFFIXES = frozenset(
     {".avif", ".bmp", ".gif", ".heic", ".heif", ".hif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg"}
     | {".mpo", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 )
+_SYSTEM_FOLDERS = frozenset(
+    {"$recycle.bin", "recycler", "system volume information"}  # Windows
+    | {"__macosx", "network trash folder", "temporary items"}  # macOS
+    | {"@eadir", "#recycle", "#snapshot"}  # Synology
+    | {"@recycle", "@recently-snapshot", "@__thumb"}  # QNAP
+    | {"~snapshot", "lost+found"}  # NetApp and Linux
+)
+
+
+def is_hidden(name: str) -> bool:
+    """Of a dot file, or a folder where a system keeps thumbnails, trash or snapshots."""
+    return name.startswith(".") or name.lower() in _SYSTEM_FOLDERS
 
 
 def find_photos(folder: Path, _seen: set[tuple[int, int]] | None = None) -> Iterator[Path]:
@@ -37,7 +49,7 @@ def find_photos(folder: Path, _seen: set[tuple[int, int]] | None = None) -> Iter
 
 def _wanted(entry: os.DirEntry[str]) -> tuple[str, bool] | None:
     """The name of a photo or a folder, and whether it is a folder."""
-    if entry.name.startswith("."):
+    if is_hidden(entry.name):
         return None
     try:
         if entry.is_dir():

@@ -1,40 +1,65 @@
-"""Tell from a file's header what kind of image it is, or why it cannot be read."""
+"""Tell what kind of image a file is and decode it, or say why it cannot be read."""
 
+import errno
+import io
+import re
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
 
 from scenecap.errors import PhotoError, ScenecapError, require
 
-# Not all that Pillow knows: it would hand a PostScript file to Ghostscript.
-_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "JPEG2000", "PPM")
-_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"GIF8", b"II*\0", b"MM\0*")
-_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+# Not all that Pillow knows: it would hand a PostScript file to Ghostscript. And stricter than
+# Pillow's own signatures, by which any text that starts with "BM" or "P1" is an image.
+_SIGNATURES = {
+    "JPEG": rb"\xff\xd8\xff",
+    "PNG": rb"\x89PNG",
+    "WEBP": rb"RIFF....WEBP",
+    "TIFF": rb"(II|MM)([*+]\0|\0[*+])",
+    "BMP": rb"BM.{13}\0\0\0",
+    "GIF": rb"GIF8[79]a",
+    "AVIF": rb"....ftyp(avif|avis|mif1|msf1)",
+    "JPEG2000": rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  ",
+    "PPM": rb"P[1-6f]\s+(#[^\r\n]*[\r\n]\s*)*\d+\s+(#[^\r\n]*[\r\n]\s*)*\d+\s",
+    "HEIF": rb"....ftyp(hei[cxms]|hev[cx]|mif1|msf1)",
+}
+_HEADER_BYTES = 1 << 16
+_TEXT_MEGABYTES = 64
+_PADDING = 32
+"""More bytes than a JPEG decoder reads ahead."""
 _PILLOW = threading.RLock()
 
 
 @contextmanager
 def lenient_pillow(pixels: float = 0) -> Iterator[None]:
-    """Silence Pillow's warnings, and have it allow this many pixels.
+    """Silence Pillow's warnings, and have it allow this many pixels and a PNG's long texts.
 
-    Both are settings of the whole process, so they are put back, by one thread at a time.
+    These are settings of the whole process, so they are put back, by one thread at a time.
     """
     with _PILLOW, warnings.catch_warnings(action="ignore"):
-        before = Image.MAX_IMAGE_PIXELS
+        before, text = Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK
+        PngImagePlugin.MAX_TEXT_CHUNK = _TEXT_MEGABYTES << 20
         if before is not None:
             Image.MAX_IMAGE_PIXELS = int(min(max(before, pixels), 2**62))
         try:
             yield
         finally:
-            Image.MAX_IMAGE_PIXELS = before
+            Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK = before, text
+
+
+class _Png(PngImagePlugin.PngImageFile):
+    def load_end(self) -> None:
+        """Text may follow the pixels. Other threads need wait only while that is read."""
+        with lenient_pillow():
+            super().load_end()
 
 
 @contextmanager
-def reporting_damage(name: str) -> Iterator[None]:
+def reporting_damage(name: str, cause: str = "the image is cut off or damaged") -> Iterator[None]:
     try:
         yield
     except PhotoError:
@@ -42,7 +67,11 @@ def reporting_damage(name: str) -> Iterator[None]:
     except MemoryError as error:
         raise PhotoError(f"{name}: too large for this computer's memory") from error
     except Exception as error:  # Pillow's decoders report damage with a dozen built-in errors.
-        raise PhotoError(f"{name}: the image is cut off or damaged ({error})") from error
+        if "MAX_TEXT" in str(error):
+            cause = f"holds over {_TEXT_MEGABYTES} MB of text; save it without its metadata"
+        elif isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            cause = str(error.strerror).lower()  # The disk's fault. EINVAL is a seek to nowhere.
+        raise PhotoError(f"{name}: {cause}") from error
 
 
 def identify(file: BinaryIO, name: str, max_megapixels: float) -> Image.Image:
@@ -50,7 +79,7 @@ def identify(file: BinaryIO, name: str, max_megapixels: float) -> Image.Image:
     if not max_megapixels > 0:
         raise ValueError("max_megapixels must be above 0")
     limit = f"the limit of {max_megapixels:g} megapixels"
-    with reporting_damage(name):
+    with reporting_damage(name, "the image is cut off or damaged, or of an unusual kind"):
         try:
             with lenient_pillow(max_megapixels * 1e6):
                 image = _open(file, name)
@@ -71,21 +100,72 @@ def decode(image: Image.Image) -> None:
         image.load()
 
 
-def _open(file: BinaryIO, name: str) -> Image.Image:
-    start = file.read(16)
-    file.seek(0)
-    if not start:
-        raise PhotoError(f"{name}: the file is empty")
+def decode_jpeg(image: Image.Image, file: BinaryIO, least: int | None) -> Image.Image:
+    """Decoded, and reduced to no less than `least`. Its end marker may be missing.
+
+    A decoder takes whatever follows a cut for pixels. So a file is whole if two different
+    paddings give the same picture.
+    """
     try:
-        return Image.open(file, formats=_FORMATS)
-    except UnidentifiedImageError as error:
-        if start[4:8] == b"ftyp" and start[8:12] in _HEIF_BRANDS:
-            return _open_heif(file, name)
-        if start.startswith(_SIGNATURES) or start[8:12] in (b"WEBP", b"avif", b"avis"):
-            cause = "the image is cut off or damaged, or of an unusual kind"
-        else:
-            cause = "not an image file in a format that scenecap reads"
-        raise PhotoError(f"{name}: {cause}") from error
+        return _drafted(image, least)
+    except OSError:
+        file.seek(0)
+        data, end = file.read().removesuffix(b"\xff"), b""
+        if image.info.get("progressive"):
+            # This kind needs the marker, which would also pass for the end of an early scan.
+            if _finished_channels(data) < len(image.getbands()):
+                raise
+            end = b"\xff\xd9"
+        pictures = []
+        for padding in (b"\x00", b"\xaa"):
+            with lenient_pillow():
+                padded = JpegImagePlugin.JpegImageFile(io.BytesIO(data + padding * _PADDING + end))
+            pictures.append(_drafted(padded, least))
+        if pictures[0].tobytes() != pictures[1].tobytes():
+            raise
+        return pictures[0].copy()
+
+
+def _drafted(image: Image.Image, least: int | None) -> Image.Image:
+    if least:
+        image.draft(None, (least, least))
+    image.load()
+    return image
+
+
+def _finished_channels(data: bytes) -> int:
+    """Of a progressive JPEG: those with a scan of coefficient 63 down to its lowest bit."""
+    scans = data.rpartition(b"\xff\xc2")[2]  # A thumbnail's scans come before the frame's header.
+    return len(set(re.findall(rb"\xff\xda\0\x08\x01(.)..\x3f[\0\x10]", scans, re.DOTALL)))
+
+
+def has_crop_box(image: Image.Image, file: BinaryIO) -> bool:
+    """Whether it is an AVIF with a "clean aperture", which Pillow neither applies nor reports."""
+    return image.format == "AVIF" and b"\0\0\0\x28clap" in _header(file).partition(b"mdat")[0]
+
+
+def _header(file: BinaryIO) -> bytes:
+    position = file.tell()
+    file.seek(0)
+    header = file.read(_HEADER_BYTES)
+    file.seek(position)
+    return header
+
+
+def _open(file: BinaryIO, name: str) -> Image.Image:
+    if not (header := _header(file)):
+        raise PhotoError(f"{name}: the file is empty")
+    kinds = [kind for kind, start in _SIGNATURES.items() if re.match(start, header, re.DOTALL)]
+    if not kinds:
+        raise PhotoError(f"{name}: not an image file in a format that scenecap reads")
+    if kinds == ["PNG"]:
+        return _Png(file)
+    try:
+        return Image.open(file, formats=[kind for kind in kinds if kind != "HEIF"])
+    except Image.UnidentifiedImageError:
+        if "HEIF" not in kinds:
+            raise
+        return _open_heif(file, name)
 
 
 def _open_heif(file: BinaryIO, name: str) -> Image.Image:

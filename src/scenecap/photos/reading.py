@@ -4,9 +4,10 @@ import hashlib
 import io
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -14,8 +15,15 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from scenecap.errors import PhotoError
-from scenecap.photos.colours import flatten, from_array, to_srgb
-from scenecap.photos.formats import decode, identify, lenient_pillow, reporting_damage
+from scenecap.photos.colours import flatten, from_array, is_nearly_black, to_srgb
+from scenecap.photos.formats import (
+    decode,
+    decode_jpeg,
+    has_crop_box,
+    identify,
+    lenient_pillow,
+    reporting_damage,
+)
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +97,7 @@ class OpenPhoto:
         digest = hashlib.sha256()
         with reporting_damage(self._name):
             if self._file is None:
-                photo = self._flat(None)
+                photo = self._flat(None, notice=lambda text: None)
                 digest.update(repr((photo.size, photo.image.mode, self._profile)).encode())
                 digest.update(photo.image.tobytes())
             else:
@@ -102,15 +110,20 @@ class OpenPhoto:
 
     def load(self, side: int | None = None) -> Photo:
         """Decode it. This can be done once."""
+        notice = partial(_notice, self._name)
         with reporting_damage(self._name):
             if self._file and self._is_animated():
-                self._notice("has several frames; describing the first")
-            photo = self._flat(side and round(side * _HEADROOM))
+                notice("has several frames; describing the first")
+            if self._file and has_crop_box(self._image, self._file):
+                notice("its crop box is not applied; describing the whole picture")
+            photo = self._flat(side and round(side * _HEADROOM), notice)
             try:
                 image = to_srgb(photo.image, self._profile)
             except ValueError as error:
-                self._notice(f"ignoring its colour profile, which {error}")
+                notice(f"ignoring its colour profile, which {error}")
                 image = to_srgb(photo.image, None)
+        if self._file and is_nearly_black(image):
+            notice("is nearly black; if it is a 16-bit file, export it with 8 bits a channel")
         if image is self._image:
             # A file's own image would keep its decoder, and a frame of the caller's could change.
             image = image.copy()
@@ -121,19 +134,18 @@ class OpenPhoto:
     def _profile(self) -> bytes | None:
         return self._image.info.get("icc_profile")
 
-    def _flat(self, least: int | None) -> Photo:
+    def _flat(self, least: int | None, notice: Callable[[str], None]) -> Photo:
         """Upright, opaque and of 8 bits, in the colours of its own profile."""
         image, full = self._image, self._image.size
-        if self._file and least and image.format in ("JPEG", "MPO"):
-            image.draft(None, (least, least))
+        if self._file and image.format in ("JPEG", "MPO"):
+            image = decode_jpeg(image, self._file, least)
         else:
             decode(image)
             full = image.size  # Only now, as some decoders turn the photo themselves.
-        image.load()
         if 0 in full:
             raise PhotoError(f"{self._name}: has no pixels")
         orientation = self._orientation()
-        image = flatten(image, self._name)
+        image = flatten(image, self._name, notice)
         if orientation in _UPRIGHT:
             image = image.transpose(_UPRIGHT[orientation])
         if least and (factor := min(image.size) // least) > 1:
@@ -151,8 +163,9 @@ class OpenPhoto:
         except Exception:  # Damaged metadata, of any kind, should not cost the user the photo.
             return 1
 
-    def _notice(self, text: str) -> None:
-        log.warning("%s: %s", self._name if self._name.isprintable() else ascii(self._name), text)
+
+def _notice(name: str, text: str) -> None:
+    log.warning("%s: %s", name if name.isprintable() else ascii(name), text)
 
 
 @contextmanager
@@ -163,7 +176,7 @@ def open_photo(
     path = name or photo_path(source)
     name = path or "the photo"
     if isinstance(source, np.ndarray):
-        yield OpenPhoto(path, from_array(source, name))
+        yield OpenPhoto(path, from_array(source, name, partial(_notice, name)))
     elif isinstance(source, Image.Image):
         yield OpenPhoto(path, source)
     elif isinstance(source, str | os.PathLike | bytes):
@@ -182,6 +195,8 @@ def _open_file(source: str | os.PathLike[str] | bytes, name: str) -> BinaryIO:
             return file
         with file:
             return io.BytesIO(file.read())
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or str(error)
+    except ValueError as error:
+        raise PhotoError(f"{name}: no file can have this name") from error
+    except OSError as error:
+        cause = error.strerror or "cannot be read"
         raise PhotoError(f"{name}: {cause.lower()}") from error
