@@ -148,6 +148,9 @@ TABLES = {
     ),
     "joined files": table([HEADER, ROWS[0]]) + "\ufeff" + table([HEADER, *ROWS[1:]]),
     "no header": table(ROWS),
+    "a title but no header": "My photos,\n\n" + table(ROWS),
+    "only the caption's name is known": table([("Foto", "Caption"), *ROWS]),
+    "a longer name": table([("image", "image_caption"), *ROWS]),
     "no header, tabs": "".join(f"{name}\t{text}\n" for name, text in ROWS),
     "numbered captions": table(
         [("photo", "Caption 1", "Caption 2"), ("a 1.jpg", *EXPECTED["a 1.jpg"]), (*ROWS[1], "")]
@@ -186,6 +189,11 @@ def test_ids_keep_one_spelling(tmp_path):
     [
         ("file,caption\n", "no rows"),
         ("x,y,z\na.jpg,1,A dog\n", "no header"),
+        ("file_name,split\na.jpg,train\n", "line 1: no caption column among 'file_name, split'"),
+        ("Birds\nFoto;Autor\n;\na.jpg;Ann Lee\n", "line 2: no caption column"),
+        ("label\timage\tyear\ndog\ta.jpg\t1999\n", "line 1: no caption column"),
+        ("file,label,notes\na.jpg,dog\n", "no caption column"),
+        ("file_name\na.jpg\n", "no caption column"),
         ("file,text,description\na.jpg,A dog,A cat\n", "line 1: .*'text' or 'description'"),
         ("image,photo,text\na.jpg,b.jpg,A dog\n", "'image' or 'photo'"),
         ("file,caption\na.jpg,A dog, running\n", "line 2: 3 cells"),
@@ -243,9 +251,32 @@ def test_sidecars_belong_to_one_photo_each(tmp_path, caplog):
         read(tmp_path)
 
 
-def test_sidecars_in_a_folder_of_their_own(tmp_path):
+def test_caption_files_are_sidecars_too(tmp_path, caplog):
+    for name in ("a.jpg", "b.jpg", "c.jpg"):
+        write(tmp_path / name)
+    for name, text in (("a.caption", "A dog\nA pet"), ("b.jpg.CAPTION", "A cat")):
+        write(tmp_path / name, text)
+    expected = {"a.jpg": ["A dog", "A pet"], "b.jpg": ["A cat"], "c.jpg": []}
+    assert read(tmp_path) == {"all": expected}
+    assert read_predictions(tmp_path)[0].captions == ("A dog", "A pet")
+    assert not caplog.records
+    write(tmp_path / "b.txt", "A hen")
+    assert read(tmp_path) == {"all": expected | {"b.jpg": ["A hen"]}}
+    assert "have a .txt file too and are left out, such as b.jpg.CAPTION" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["sidecars", "metadata.jsonl"])
+def test_a_systems_copies_are_no_part_of_a_dataset(tmp_path, caplog, name):
+    for folder in ("kept", "#recycle"):
+        saved(tmp_path / folder, name)
+    assert read(tmp_path) == {"all": {f"kept/{photo}": texts for photo, texts in EXPECTED.items()}}
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("ending", [".txt", ".caption"])
+def test_sidecars_in_a_folder_of_their_own(tmp_path, ending):
     photos = [write(tmp_path / "photos" / name) for name in ("a.png", "v1.2.jpg")]
-    for name in ("a.txt", "v1.2.txt"):
+    for name in (f"a{ending}", f"v1.2{ending}"):
         write(tmp_path / "texts" / name, "A dog")
     splits = locate_photos(read_dataset(tmp_path / "texts"), tmp_path, tmp_path / "photos")
     assert [scene.path for scene in splits["all"]] == photos

@@ -12,7 +12,12 @@ _PHOTO = (
     "imageid photoid imgid",
     "id name",
 )
-_CAPTION = ("caption captions", "text description sentence sentences comment alttext", "title raw")
+_CAPTION = (
+    "caption captions",
+    "text description sentence sentences comment alttext",
+    "title raw",
+    "alt captiontext imagecaption photocaption imagedescription",
+)
 _ID_RANK = 2
 
 
@@ -42,6 +47,10 @@ def _best(names: Sequence[str], ranks: Sequence[str]) -> tuple[int, list[int]]:
 def photo_field(header: Sequence[str]) -> int | None:
     """For a record that has no captions."""
     return next(iter(_best([_plain(name) for name in header], _PHOTO)[1]), None)
+
+
+def names_captions(name: str) -> bool:
+    return bool(_best([_plain(name).rstrip("0123456789")], _CAPTION)[1])
 
 
 @lru_cache(maxsize=64)

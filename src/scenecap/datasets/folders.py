@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from scenecap.photos.finding import SUFFIXES
+from scenecap.photos.finding import SUFFIXES, is_hidden
 
 _PHOTO_ENDINGS = tuple(SUFFIXES)
 
@@ -27,7 +27,7 @@ def find_files(folder: Path, endings: tuple[str, ...]) -> Iterator[Path]:
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = sorted(name for name in folders if not is_hidden(name))
         for name in sorted(names):
-            if name.lower().endswith(endings) and not name.startswith("."):
+            if name.lower().endswith(endings) and not is_hidden(name):
                 yield Path(parent, name)

@@ -13,10 +13,11 @@ from scenecap.datasets.karpathy import is_karpathy, karpathy_splits
 from scenecap.datasets.locating import locate_photos
 from scenecap.datasets.rows import Row, row_splits, split_named
 from scenecap.datasets.scenes import SPLIT_NAMES, UNSPLIT, Splits
-from scenecap.datasets.sidecars import has_sidecars, sidecar_rows
+from scenecap.datasets.sidecars import sidecar_ending, sidecar_rows
 from scenecap.datasets.tables import table_rows
 from scenecap.errors import DataError
 from scenecap.files.text import is_json, json_values, read_text
+from scenecap.photos.finding import is_hidden
 
 __all__ = ["NoSplitError", "locate_photos", "read_dataset"]
 
@@ -60,7 +61,10 @@ def _only(files: list[Path], folder: Path) -> Path | None:
 def _metadata_rows(folder: Path) -> list[Row]:
     """From the folder's own metadata file, or else from those of its sub-folders."""
     rows = []
-    for part in (folder, *sorted(p for p in folder.glob("[!.]*/") if p.is_dir())):
+    for part in (
+        folder,
+        *sorted(p for p in folder.glob("*/") if p.is_dir() and not is_hidden(p.name)),
+    ):
         if not (file := _only([part / n for n in _METADATA if (part / n).is_file()], part)):
             continue
         if not isinstance(found := _read_file(file, ()), list):
@@ -84,16 +88,16 @@ def _read_folder(folder: Path, wanted: tuple[str, ...]) -> Splits | list[Row]:
         names = " or ".join(f"captions_{name}*.json" for name in wanted)
         raise NoSplitError(f"{folder}: holds no {names}")
     if rows := _metadata_rows(folder):
-        if has_sidecars(folder):
-            log.warning("%s: reading its metadata file, and not its .txt sidecars", folder)
+        if ending := sidecar_ending(folder):
+            log.warning("%s: reading its metadata file, and not its %s sidecars", folder, ending)
         return rows
     if rows := sidecar_rows(folder):
         return rows
     # Such a file may as well be a model's output, so it is not read unasked.
     likely = sorted(p for p in folder.glob("[!.]*") if p.suffix.lower() in _CAPTION_FILES)
     raise DataError(
-        f"{folder}: holds no metadata.jsonl, no photos with .txt sidecars, and none of the COCO, "
-        "Karpathy, Entities and Flickr8k layouts"
+        f"{folder}: holds no metadata.jsonl, no photos with .txt or .caption sidecars, and none "
+        "of the COCO, Karpathy, Entities and Flickr8k layouts"
         + (f"; if the captions are in {likely[0]}, name that file" if likely else "")
     )
 

@@ -1,4 +1,4 @@
-"""Photos with their captions beside them: dog.txt or dog.jpg.txt for dog.jpg, one on each line."""
+"""Captions beside their photo, one on each line: dog.txt, dog.jpg.txt or dog.caption."""
 
 import logging
 import re
@@ -12,16 +12,18 @@ from scenecap.files.text import decode, encoding_notice, numbered_lines, read_by
 from scenecap.photos.finding import find_photos
 
 log = logging.getLogger(__name__)
+_ENDINGS = (".txt", ".caption")
+"""A photo that has both is read from the first."""
 _DETECTION_LABEL = re.compile(r"\d+(\s+[\d.e-]+){4,}")
 
 
-def _pair(photos: list[Path], texts: list[Path]) -> dict[Path, Path]:
+def _pair(photos: list[Path], texts: list[Path], ending: str) -> dict[Path, Path]:
     """The sidecar of each photo that has one."""
     exact, loose = set(texts), {folded(text.with_suffix("")): text for text in texts}
     claims = defaultdict(list)
     for photo in photos:
         for name in (photo, photo.with_suffix("")):
-            own = Path(f"{name}.txt")
+            own = Path(f"{name}{ending}")
             if text := own if own in exact else loose.get(folded(name)):
                 claims[text].append(photo)
                 break
@@ -29,37 +31,51 @@ def _pair(photos: list[Path], texts: list[Path]) -> dict[Path, Path]:
         if others:
             raise DataError(
                 f"{text}: could be of {first.name} or {others[0].name}; "
-                f"give each its own file, such as {first.name}.txt"
+                f"give each its own file, such as {first.name}{ending}"
             )
     return {photo: text for text, (photo,) in claims.items()}
 
 
-def has_sidecars(folder: Path) -> bool:
-    texts = list(find_files(folder, (".txt",)))
-    names = {folded(text.with_suffix("")) for text in texts}
-    photos = find_photos(folder) if names else ()
-    return any(names & {folded(photo), folded(photo.with_suffix(""))} for photo in photos)
+def sidecar_ending(folder: Path) -> str | None:
+    """That of the folder's sidecars, if it has any."""
+    texts = {folded(t.with_suffix("")): t.suffix.lower() for t in find_files(folder, _ENDINGS)}
+    photos = find_photos(folder) if texts else ()
+    names = (folded(name) for photo in photos for name in (photo, photo.with_suffix("")))
+    return next((texts[name] for name in names if name in texts), None)
+
+
+def _find_sidecars(folder: Path, photos: list[Path]) -> dict[Path, Path]:
+    """By photo. In a folder without photos, each text file stands for the photo of its name."""
+    texts = list(find_files(folder, _ENDINGS))
+    sidecars: dict[Path, Path] = {}
+    notices = []
+    for ending in _ENDINGS:
+        own = [text for text in texts if text.suffix.lower() == ending]
+        found = _pair(photos, own, ending)
+        if not photos and len(texts) > 1:
+            found = {text.with_suffix(""): text for text in own}
+        for files, fault in (
+            (set(own) - set(found.values()), "belong to no photo"),
+            ({found[photo] for photo in found.keys() & sidecars.keys()}, "have a .txt file too"),
+        ):
+            if files:
+                notices.append(
+                    f"{len(files)} of its {ending} files {fault} and are left out, "
+                    f"such as {min(files).relative_to(folder)}"
+                )
+        sidecars = found | sidecars
+    for notice in notices if sidecars else ():
+        log.warning("%s: %s", folder, notice)
+    return sidecars
 
 
 def sidecar_rows(folder: Path) -> list[Row]:
-    """A row for each photo, or none if no photo has a sidecar.
-
-    In a folder without photos, each text file stands for the photo of its name.
-    """
-    photos, texts = list(find_photos(folder)), list(find_files(folder, (".txt",)))
-    sidecars = _pair(photos, texts)
-    if not photos and len(texts) > 1:
-        sidecars = {text.with_suffix(""): text for text in texts}
-        photos = list(sidecars)
-    if not sidecars:
+    """A row for each photo, or none if no photo has a sidecar."""
+    photos = list(find_photos(folder))
+    if not (sidecars := _find_sidecars(folder, photos)):
         return []
-    if unused := sorted(set(texts) - set(sidecars.values())):
-        log.warning(
-            "%s: %d of its .txt files belong to no photo and are left out, such as %s",
-            *(folder, len(unused), unused[0].relative_to(folder)),
-        )
     rows, notices = [], list[str]()
-    for photo in photos:
+    for photo in photos or sidecars:
         captions: tuple[str, ...] = ()
         if sidecar := sidecars.get(photo):
             text, encoding = decode(read_bytes(sidecar), sidecar)

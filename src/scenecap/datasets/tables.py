@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from scenecap.datasets.columns import Columns, find_columns
+from scenecap.datasets.columns import Columns, find_columns, names_captions, photo_field
 from scenecap.datasets.folders import is_photo_name
 from scenecap.datasets.rows import Row
 from scenecap.errors import DataError
@@ -45,8 +45,16 @@ def _is_file(cell: str) -> bool:
     return is_photo_name(cell.strip("\"' \r"))
 
 
+def _no_caption_column(header: list[str], number: int, path: Path) -> DataError:
+    return DataError(
+        f"{path}, line {number + 1}: no caption column among {', '.join(header)[:60]!r}; "
+        "name the one that holds the captions 'caption'"
+    )
+
+
 def _find_layout(lines: list[str], path: Path) -> _Layout:
     """From the first line that is a header or, failing that, a photo and a caption."""
+    above: tuple[int, dict[str, list[str]]] = 0, {d: [] for d in _DELIMITERS}
     for number, line in enumerate(islice(lines, _SEARCHED_LINES)):
         line = line[: csv.field_size_limit()]
         cut = {d: _trimmed(next(csv.reader([line], delimiter=d), [])) for d in _DELIMITERS}
@@ -59,9 +67,17 @@ def _find_layout(lines: list[str], path: Path) -> _Layout:
         # The delimiter that comes first, as the caption may hold any of the others.
         named = [(len(c[0]), d) for d, c in cut.items() if d in line and c and _is_file(c[0])]
         if named and len(cut[delimiter := min(named)[1]]) <= 2:
+            # Several cells just above the rows are their header, whatever they say.
+            if len(header := above[1][delimiter]) > 1 and not names_captions(header[1]):
+                raise _no_caption_column(header, above[0], path)
             return _Layout(delimiter, Columns(0, (1,), None, None, False), (), number)
         if any(_is_file(cell) for cells in cut.values() for cell in cells):
+            for header in above[1].values():
+                if photo_field(header) is not None:
+                    raise _no_caption_column(header, above[0], path)
             break
+        if all(cut.values()):
+            above = number, cut
     first = next((line.strip() for line in lines if line.strip()), "")
     raise DataError(
         f"{path}: found no header that names a photo column and a caption column, such as "
