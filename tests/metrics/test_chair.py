@@ -1,5 +1,7 @@
 import pytest
 
+from scenecap.evaluation.class_files import read_synonyms
+from scenecap.language.tokens import tokenize
 from scenecap.metrics.chair import chair
 from scenecap.metrics.objects import CocoSynonyms, EntityClasses
 
@@ -19,6 +21,8 @@ SYNONYMS = CocoSynonyms(
         ("a bow tie and wine glasses", ["tie", "wine glass"]),
         ("the seat of a toilet", ["toilet"]),
         ("a seat", ["chair"]),
+        ("a dog on the train tracks", ["dog"]),
+        ("a train on a train track", ["train"]),
     ],
 )
 def test_reading_objects(caption, expected):
@@ -54,3 +58,10 @@ def test_the_derived_tables():
     caption = ["two", "women", "and", "red", "kittens", "on", "a", "sofa"]
     assert CocoSynonyms.derived().mentions(caption) == ["person", "cat", "couch"]
     assert EntityClasses.derived().mentions(caption[:4]) == ["woman"]
+
+
+def test_names_that_the_official_code_misses_are_counted(tmp_path):
+    path = tmp_path / "synonyms.txt"
+    path.write_text("bus\ntie\nbicycle, bike\nmotorcycle,  motor bike\ncell phone, iPhone\n")
+    caption = tokenize("A bus, ties, a motor bike and an iPhone.")
+    assert read_synonyms(path).mentions(caption) == ["bus", "tie", "motorcycle", "cell phone"]

@@ -27,3 +27,8 @@ def test_a_draw_is_random_seeded_and_keeps_the_ranking():
     assert ranks == sorted(set(ranks)) != list(range(20))
     assert len(ranks) == 20
     assert draw(captions, 20, 1) == draw(captions, 20, 1) != draw(captions, 20, 2)
+
+
+def test_a_caption_that_differs_from_a_training_one_by_a_comma_is_not_novel():
+    scores = diversity([["a big red bus", "a small bus"]], training=["A big, red bus."])
+    assert scores["novel"] == 1

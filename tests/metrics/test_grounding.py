@@ -56,3 +56,8 @@ def test_localisation_matches_by_word_index_and_averages_classes():
     ]
     placed = [[{0: LEFT, 1: LEFT, 2: LEFT}], None]
     assert localisation(placed, targets) == pytest.approx((1 / 3 + 1) / 2 * 100)
+
+
+def test_a_class_that_only_a_missing_photo_has_scores_zero():
+    targets = [[reference(("dog", LEFT))], [reference(("horse", LEFT))]]
+    assert grounding([mentions(("dog", LEFT)), None], targets)["f1_all"] == 50  # GVD's gives 100.

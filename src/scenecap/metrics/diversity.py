@@ -67,6 +67,8 @@ def diversity(
     `distinct` is the share of different captions among `samples` drawn ones. The others look at
     the best five of those: `mbleu4` is each one's BLEU-4 against the rest, `div1` and `div2` are
     different 1- and 2-grams per word, and `novel` counts those that are not in `training`.
+    Both sides are tokenised for that, where Sub-GC's script only lower-cases the training
+    captions and drops their full stops.
     """
     draws = [draw(texts, samples, f"{seed}/{index}") for index, texts in enumerate(captions)]
     seen = None if training is None else {tuple(tokenize(text)) for text in training}

@@ -116,6 +116,9 @@ def grounding(
     `f1_all` asks for the right class and the right box, and `f1_loc` only looks at classes that
     both captions name; both average over classes. `boxes_right` is the share of the mentions
     whose class some reference boxes that hit one of those boxes.
+
+    A class that only missing photos have scores zero here. GVD's script leaves it out of the
+    average, so that a system can gain by not answering.
     """
     return {name: tally.value for name, tally in grounding_tallies(generated, references).items()}
 

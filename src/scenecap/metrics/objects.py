@@ -12,6 +12,8 @@ _ANIMALS = (
     "zebra",
 )  # fmt: skip
 QUALIFIERS = {"adult": _ANIMALS, "baby": _ANIMALS, "passenger": ("jet", "train"), "bow": ("tie",)}
+# CHAIR reads these as one word, which names no class.
+_NO_OBJECTS = (("train", "track"), ("home", "plate"))
 # GVD's class list holds CoreNLP's lemmas, some of which no dictionary gives.
 _ODD_ENDINGS = (("haired", "hair"), ("i", "us"), ("sses", "ss"), ("s", ""))
 
@@ -63,6 +65,8 @@ class CocoSynonyms:
             if index + 1 < len(tokens):
                 if lemmas[index + 1] in QUALIFIERS.get(word, ()):
                     label = None
+                elif (word, lemmas[index + 1]) in _NO_OBJECTS:
+                    label, index = None, index + 1
                 elif pair := self.label(f"{word} {tokens[index + 1]}"):
                     label, index = pair, index + 1
             if label and not (word == "seat" and "toilet" in lemmas):
