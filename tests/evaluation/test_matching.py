@@ -118,3 +118,8 @@ def test_no_character_moves_a_caption_to_another_photo(tmp_path, captions):
     records = ({"image_id": key, "caption": text} for key, text in enumerate(captions))
     found = read(tmp_path, "\n".join(json.dumps(r, ensure_ascii=False) for r in records))
     assert found == [Prediction(str(key), (text,)) for key, text in enumerate(captions)]
+
+
+def test_a_note_shows_a_names_control_characters_escaped():
+    predictions = [Prediction(name, ("A dog",)) for name in (SCENES[0].id, "a\x1b[2J\nb.jpg")]
+    assert any(r"a\x1b[2J\nb.jpg" in note for note in match(predictions, SCENES).notes(False))

@@ -98,7 +98,7 @@ def test_formats_read_quietly_under_any_name(tmp_path, caplog, recwarn, kind, op
 def test_an_animation_gives_its_first_frame_and_a_notice(caplog, kind):
     data = encoded(CLEAN, kind, save_all=True, append_images=[ImageOps.invert(CLEAN)])
     assert distance(load_photo(data, name="a\x1b.gif").image) < 5
-    assert caplog.messages == ["'a\\x1b.gif': has several frames; describing the first"]
+    assert caplog.messages == ["a\\x1b.gif: has several frames; describing the first"]
 
 
 @pytest.mark.parametrize("mode", ["1", "L", "P", "CMYK", "YCbCr", "RGBA", "LA", "PA", "RGBX"])

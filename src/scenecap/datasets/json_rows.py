@@ -6,7 +6,7 @@ from typing import Any
 
 from scenecap.datasets.columns import find_columns, photo_field
 from scenecap.datasets.rows import Row
-from scenecap.errors import DataError
+from scenecap.errors import DataError, quoted
 from scenecap.files.text import id_text
 
 
@@ -23,7 +23,7 @@ def _texts(value: Any) -> Iterator[str]:
     for entry in value if isinstance(value, list) else [value]:
         text = entry.get("text", entry.get("raw", entry)) if isinstance(entry, dict) else entry
         if not isinstance(text, str | None):
-            raise ValueError(f"the caption {str(text)[:40]} is not text")
+            raise ValueError(f"the caption {quoted(text)} is not text")
         yield text or ""
 
 
@@ -37,7 +37,7 @@ def _row(record: Any, place: str) -> Row:
     if columns and columns.by_id:
         raise ValueError("no 'file_name' field; is this a file of predictions?")
     if not (isinstance(photo := values[position], str) and photo.strip()):
-        raise ValueError(f"{str(photo)[:40]!r} is not a photo's file name")
+        raise ValueError(f"{quoted(photo)} is not a photo's file name")
     if columns is None:
         return Row(place, photo, ())
     key, split = (

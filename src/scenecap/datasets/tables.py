@@ -14,7 +14,7 @@ from pathlib import Path
 from scenecap.datasets.columns import Columns, find_columns, names_captions, photo_field
 from scenecap.datasets.folders import is_photo_name
 from scenecap.datasets.rows import Row
-from scenecap.errors import DataError
+from scenecap.errors import DataError, quoted
 
 _DELIMITERS = "\t,;|"
 _SEARCHED_LINES = 50
@@ -47,7 +47,7 @@ def _is_file(cell: str) -> bool:
 
 def _no_caption_column(header: list[str], number: int, path: Path) -> DataError:
     return DataError(
-        f"{path}, line {number + 1}: no caption column among {', '.join(header)[:60]!r}; "
+        f"{path}, line {number + 1}: no caption column among {quoted(', '.join(header))}; "
         "name the one that holds the captions 'caption'"
     )
 
@@ -81,7 +81,7 @@ def _find_layout(lines: list[str], path: Path) -> _Layout:
     first = next((line.strip() for line in lines if line.strip()), "")
     raise DataError(
         f"{path}: found no header that names a photo column and a caption column, such as "
-        f"file_name,caption. The file starts with {first[:60]!r}"
+        f"file_name,caption. The file starts with {quoted(first)}"
     )
 
 
@@ -138,7 +138,7 @@ def _row(cells: list[str], written: int, layout: _Layout, place: str) -> Row:
         raise DataError(f"{place}: the photo's cell is empty; name the photo on every row")
     if (written <= columns.captions[0] or not layout.header) and not _is_file(photo):
         raise DataError(
-            f"{place}: {photo[:40]!r} is not a photo with a caption; "
+            f"{place}: {quoted(photo)} is not a photo with a caption; "
             "put quotes round a caption that runs over several lines"
         )
     key = None if columns.id is None else cells[columns.id]

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from scenecap.errors import DataError
+from scenecap.errors import DataError, quoted
 from scenecap.files.text import numbered_lines, read_text
 from scenecap.metrics.objects import CocoSynonyms, EntityClasses
 
@@ -12,7 +12,7 @@ def read_classes(path: Path) -> EntityClasses:
     names = []
     for number, line in numbered_lines(read_text(path)):
         if len(line.split()) > 1 or "," in line:
-            raise DataError(f"{path}, line {number}: a class is one word, not {line[:40]!r}")
+            raise DataError(f"{path}, line {number}: a class is one word, not {quoted(line)}")
         names.append(line.lower())
     if not names:
         raise DataError(f"{path}: lists no classes")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from scenecap.datasets.scenes import Scene
-from scenecap.errors import DataError
+from scenecap.errors import DataError, one_line
 from scenecap.evaluation.predictions import Prediction
 from scenecap.evaluation.region_sets import RegionSet, closest_region_set, region_sets
 from scenecap.photos.finding import SUFFIXES
@@ -86,7 +86,7 @@ class Matching:
 
 def some_of(names: Sequence[str]) -> str:
     more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
+    return one_line(", ".join(names[:_NAMED])) + more
 
 
 def match(

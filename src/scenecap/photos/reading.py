@@ -14,7 +14,7 @@ from typing import BinaryIO, TypeAlias
 import numpy as np
 from PIL import ExifTags, Image
 
-from scenecap.errors import PhotoError
+from scenecap.errors import PhotoError, one_line
 from scenecap.photos.colours import flatten, from_array, is_nearly_black, to_srgb
 from scenecap.photos.formats import (
     decode,
@@ -165,7 +165,7 @@ class OpenPhoto:
 
 
 def _notice(name: str, text: str) -> None:
-    log.warning("%s: %s", name if name.isprintable() else ascii(name), text)
+    log.warning("%s: %s", one_line(name), text)
 
 
 @contextmanager
