@@ -149,6 +149,11 @@ def test_a_stopped_folder_run_goes_on_with_the_model_that_began_it(name):
     assert_by_the_released_model(done[2:])
 
 
+def test_fast_is_the_model_that_the_release_noted_by_its_digest():
+    run(f"{stored.FOLDER_RUNS['captions.jsonl']} --model fast")
+    assert_by_the_released_model(records("captions.jsonl")[2:])
+
+
 def test_a_stopped_batch_goes_on_with_the_model_that_began_it(scenecap):
     before = {path: path.read_bytes() for path in Path("batch").glob("part-*")}
     done = scenecap(*stored.BATCH.split())
