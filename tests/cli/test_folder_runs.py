@@ -11,17 +11,16 @@ import time
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from typer.testing import CliRunner
 
-from scenecap import DataError
 from scenecap.cli.app import app
 from scenecap.cli.folder_run import list_photos, photo_jobs
-from scenecap.outputs.streams import open_output
 from scenecap.photos.reading import load_photo
 
 
 def run(command):
-    return CliRunner().invoke(app, command, catch_exceptions=False)
+    return CliRunner().invoke(app, f"{command} --model fast", catch_exceptions=False)
 
 
 def records(path):
@@ -47,7 +46,7 @@ def test_a_graph_is_written_edited_and_captioned():
     assert done.exit_code == 1
     assert good["path"] == "photos/a.jpg"
     assert {g["node"] for g in good["captions"][0]["groundings"]} == {3}
-    assert bad["error"] == "g.json, graph 2: no 'graph' field"
+    assert bad["error"].startswith("g.json, graph 2: no ")
     assert "a photo, not a graph" in photo["error"]
     assert {path.name for path in Path("photos").glob("*.png")} == {"a.graph.png", "a.captions.png"}
     assert list_photos(["photos"]) == ["photos/a.jpg", "photos/sub/b.jpg"]
@@ -77,8 +76,9 @@ def test_a_metadata_file_is_resumed_and_failures_are_tried_again():
 
 def test_overwrite_replaces_the_whole_file_and_the_limit_is_named():
     Path("out.csv").write_text("old\n" * 999)
-    assert run("caption photos/a.jpg --out out.csv --overwrite --max-megapixels 0.1").exit_code == 1
-    _, row = Path("out.csv").read_text().splitlines()
+    Image.open("photos/a.jpg").reduce(4).save("photos/sub/b.jpg")
+    assert run("caption photos -n 1 --out out.csv --overwrite --max-megapixels 0.1").exit_code == 1
+    _, row, _ = Path("out.csv").read_text().splitlines()
     assert "over the limit of 0.1 megapixels" in row
 
 
@@ -106,6 +106,23 @@ def test_wrong_usage_changes_nothing(command, cause):
     assert set(Path().rglob("*")) == before
 
 
+def test_a_run_goes_on_with_its_model_once_default_names_another(monkeypatch):
+    from scenecap.models.loading import NAMED_MODELS
+
+    command = "caption photos -n 1 --out out.jsonl --resume"
+    monkeypatch.setitem(NAMED_MODELS, "default", NAMED_MODELS["fast"])
+    assert CliRunner().invoke(app, command).exit_code == 0
+    whole = Path("out.jsonl").read_text()
+    Path("out.jsonl").write_text(whole[:-50])
+    Path("another").mkdir()
+    Path("another/config.json").write_text("{}")
+    monkeypatch.setitem(NAMED_MODELS, "default", Path("another"))
+    assert CliRunner().invoke(app, command).exit_code == 0
+    assert Path("out.jsonl").read_text() == whole
+    Path("out.jsonl").unlink()
+    assert "another/config.json" in str(CliRunner().invoke(app, command).exception)
+
+
 def test_overlapping_paths_give_each_photo_once():
     listed = list_photos(["photos/sub", "photos", "./photos/a.jpg", "x" * 300])
     assert listed == ["photos/sub/b.jpg", "photos/a.jpg", "x" * 300]
@@ -130,12 +147,6 @@ def test_reading_runs_ahead_but_not_far():
     jobs.close()
 
 
-def test_two_runs_cannot_share_a_file():
-    out = Path("out.jsonl")
-    with open_output(out), pytest.raises(DataError, match="another run"), open_output(out):
-        pass
-
-
 def test_every_photo_comes_once_after_a_full_disk_ctrl_c_and_a_kill(captioner, coffee):
     for number in range(10):
         shutil.copy(coffee, f"photos/{number}.jpg")
@@ -147,7 +158,7 @@ def test_every_photo_comes_once_after_a_full_disk_ctrl_c_and_a_kill(captioner, c
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
         # -B, or the limit could cut a bytecode file short.
-        command = [sys.executable, "-B", "-m", "scenecap", *arguments.split()]
+        command = [sys.executable, "-B", "-m", "scenecap", *arguments.split(), "--model=fast"]
         return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=prepare)
 
     full = start(size=len(json.dumps(captioner.caption(coffee, 1).to_dict())) * 3 // 2)

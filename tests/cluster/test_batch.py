@@ -32,11 +32,11 @@ app.command()(batch)
 
 
 def invoke(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)))
+    return CliRunner().invoke(app, ["--model=fast", *map(str, arguments)])
 
 
 def start(folder, *arguments):
-    command = [sys.executable, "-m", "scenecap", "batch", *map(str, arguments)]
+    command = [sys.executable, "-m", "scenecap", "batch", "--model=fast", *map(str, arguments)]
     return subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True)
 
 
@@ -166,7 +166,7 @@ def test_a_local_run_resumes_and_fills_the_cache_that_training_reads(photos, tmp
     options = ["--out", out, "--features", "--format", "parquet", "--workers", 1]
 
     # As an earlier run over the shards alone left it, when it was killed after one of them.
-    def one_part(job, origin, parts, workers):
+    def one_part(job, origin, parts, pool):
         from scenecap.cluster.worker import Worker, part_row
 
         Worker(job, origin)(part_row(0, parts[0]))
@@ -175,6 +175,7 @@ def test_a_local_run_resumes_and_fills_the_cache_that_training_reads(photos, tmp
     with monkeypatch.context() as patch:
         patch.setattr("torch.set_num_threads", lambda threads: None)
         patch.setattr("scenecap.cluster.run.connected", lambda *_: nullcontext())
+        patch.setattr("scenecap.cluster.run._pool", lambda *_: None)
         patch.setattr("scenecap.cluster.run._write_parts", one_part)
         assert invoke("photos/shards", *options).exit_code == 130
     first = (out / "part-000000.parquet").stat()
@@ -235,6 +236,21 @@ def test_an_address_where_nothing_listens_is_reported(tmp_path, coffee):
         error = invoke(coffee, "--out", tmp_path, "--address", address).exception
     assert isinstance(error, ScenecapError)
     assert f"no Ray cluster answers at {address}" in str(error)
+
+
+def test_a_batch_goes_on_with_its_model_once_default_names_another(tmp_path, coffee, monkeypatch):
+    from scenecap.models.loading import NAMED_MODELS
+
+    def stop(job, *_):
+        raise ScenecapError(f"stopped with {job.model}")
+
+    monkeypatch.setattr("scenecap.cluster.run.connected", lambda *_: nullcontext())
+    monkeypatch.setattr("scenecap.cluster.run._pool", stop)
+    arguments = coffee, "--out", tmp_path / "out", "--resume", "--model=default"
+    monkeypatch.setitem(NAMED_MODELS, "default", NAMED_MODELS["fast"])
+    assert str(invoke(*arguments).exception) == "stopped with default"
+    monkeypatch.setitem(NAMED_MODELS, "default", tmp_path)
+    assert str(invoke(*arguments).exception) == "stopped with fast"
 
 
 def test_a_missing_extra_names_its_install_command(tmp_path, coffee, monkeypatch):

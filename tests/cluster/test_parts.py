@@ -13,6 +13,7 @@ from scenecap.cluster.attempts import DEATHS, Attempt
 from scenecap.cluster.connection import connected
 from scenecap.cluster.part_files import count_records, part_path, write_part
 from scenecap.cluster.plan import PLAN_FILE, find_inputs, plan_parts
+from scenecap.cluster.pool import DETECTOR_MEMORY, WRITER_MEMORY, Pool, fitting_pool
 from scenecap.cluster.run import _alone_in
 from scenecap.cluster.shards import shard_photos
 from scenecap.cluster.worker import Job, Origin, Worker, outcome_of, part_row
@@ -88,6 +89,18 @@ def test_a_plan_refuses_another_run(tmp_path, monkeypatch):
         pytest.fail("two runs share a folder")
 
 
+def test_each_node_gets_as_many_workers_as_its_cores_and_its_memory_allow(caplog):
+    nodes = [{"CPU": 16, "memory": 4e9}, {"CPU": 3, "GPU": 1, "memory": 64e9}, {"memory": 9e9}]
+    assert fitting_pool(nodes, False, WRITER_MEMORY) == Pool(2 + 3, WRITER_MEMORY)
+    assert "5 workers, not 19" in caplog.text
+    assert fitting_pool(nodes, False, DETECTOR_MEMORY).size == 6 + 3
+    assert fitting_pool(nodes, True, WRITER_MEMORY).size == 1
+    # Ray would wait for ever for memory that no node has.
+    assert fitting_pool([{"CPU": 4, "memory": 1e9}], False, WRITER_MEMORY) == Pool(1, None)
+    with pytest.raises(ScenecapError, match="has no GPU"):
+        fitting_pool(nodes[:1], True, WRITER_MEMORY)
+
+
 def test_a_folder_without_photos_stays_to_be_reported(tmp_path):
     assert list(find_inputs([str(tmp_path), "gone.jpg"])) == [str(tmp_path), "gone.jpg"]
 
@@ -116,7 +129,7 @@ def test_a_damaged_part_is_not_taken_for_done(tmp_path, file_format):
 @pytest.fixture
 def work(tmp_path, monkeypatch):
     monkeypatch.setattr("torch.set_num_threads", lambda threads: None)
-    job = Job(tmp_path, "jsonl", "default", "cpu", True, 250, {})
+    job = Job(tmp_path, "jsonl", "fast", "cpu", True, 250, {})
     (notes := tmp_path / "notes").mkdir()
     origin = Origin(model_digest(find_model("fast")), tmp_path / "cache", None, notes, (notes,))
     return lambda row, **changes: outcome_of(Worker(job, replace(origin, **changes))(row))

@@ -190,7 +190,9 @@ def test_without_java_the_rest_is_still_given(save, monkeypatch):
     assert {"cider", "meteor"} & set(json.loads(done.stdout)) == {"cider"}
 
 
-@pytest.mark.parametrize("arguments", ["", "out --only speed", "out --per-photo out"])
+@pytest.mark.parametrize(
+    "arguments", ["", "out --only speed", "data/val.txt --per-photo data/val.txt"]
+)
 def test_wrong_usage(arguments):
     assert run(arguments).exit_code == 2
 

@@ -9,6 +9,7 @@ import re
 import sys
 from dataclasses import replace
 from html.parser import HTMLParser
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
@@ -17,9 +18,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image
 
-from scenecap import DataError, ScenecapError
+from scenecap import Caption, DataError, Grounding, ScenecapError
 from scenecap.outputs.coco import CocoResults
 from scenecap.outputs.gallery import Gallery
+from scenecap.outputs.grounded import Grounded
 from scenecap.outputs.image_folder import Metadata
 from scenecap.outputs.label_studio import LabelStudioTasks, percent_box
 from scenecap.outputs.layouts import EditableGraphs, GraphText
@@ -68,20 +70,29 @@ def test_coco_ids_come_from_annotations_and_never_clash(tmp_path, make_result, w
         CocoResults(paths, listed)
 
 
-def test_datasets_loads_the_image_folder(tmp_path, monkeypatch, make_result, written):
+@pytest.mark.parametrize(
+    "names", [["deep/é b.png"], ["toy train.jpg", "z.jpg"], ["test/b.jpg", "train/c.jpg"]]
+)
+def test_the_printed_recipe_loads_the_image_folder(
+    tmp_path, monkeypatch, make_result, written, names
+):
     import datasets
 
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
     folder = tmp_path / "photos"
-    paths = photos(folder, "a.jpg", "deep/é b.png")
-    results = replace(make_result(paths[0]), captions=()), FAILURE, make_result(paths[1])
+    paths = photos(folder, "a.jpg", *names)
+    results = replace(make_result(paths[0]), captions=()), FAILURE, *map(make_result, paths[1:])
     (folder / "metadata.jsonl").write_text(written(Metadata(paths, folder), *results))
     (folder / "metadata.jsonl.settings").write_text("{}")
-    rows = datasets.load_dataset("imagefolder", data_dir=str(folder), cache_dir=str(tmp_path / "c"))
-    assert [(row["image"].width, row["text"], len(row["captions"])) for row in rows["train"]] == [
+    (folder / "a.txt").write_text("A sidecar.")
+    page = (Path(__file__).parents[2] / "docs/exports.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    rows = eval(re.search(r"^rows = (.*)", page, re.MULTILINE)[1], {"datasets": datasets})
+    assert [(row["image"].width, row["text"], len(row["captions"])) for row in rows] == [
         (1, "", 0),
-        (2, "Dogs and a ball.", 2),
+        *((width, "Dogs and a ball.", 2) for width, _ in enumerate(names, 2)),
     ]
     with pytest.raises(DataError, match=r"a.jpg: lies outside"):
         Metadata(paths, folder / "deep")
@@ -130,6 +141,32 @@ def test_percent_boxes_stay_inside_and_convert_back(width, height, shares):
     assert 0 <= y <= y + down <= 100 + 1e-9
     back = np.array([x, y, x + across, y + down]) / 100 * [width, height, width, height]
     assert back == pytest.approx(box, abs=1e-6)
+
+
+def parsed_by_kosmos(result, written):
+    from transformers.models.kosmos2.processing_kosmos2 import (
+        clean_text_and_extract_entities_with_bboxes,
+    )
+
+    record = json.loads(written(Grounded(), result, FAILURE))
+    assert (record["format_version"], record["captions"][0]) == (1, record["text"])
+    return clean_text_and_extract_entities_with_bboxes(record["text"])
+
+
+def test_kosmos_2_parses_grounded_captions(make_result, written):
+    result = make_result("a.jpg")
+    text, (dogs, ball) = parsed_by_kosmos(result, written)
+    assert (text, dogs[:2], ball[:2]) == ("Dogs and a ball.", ("Dogs", (0, 4)), ("ball", (11, 15)))
+    boxes = np.array([node.box for node in result.graph.nodes[:3]]) / [200, 100, 200, 100]
+    assert np.array(dogs[2] + ball[2]) == pytest.approx(boxes, abs=1 / 64 + 1e-9)
+
+
+@pytest.mark.parametrize("box", [(0, 0, 200, 100), (200, 100, 200, 100), (-1, 50, 0, 101)])
+def test_boxes_on_the_edge_stay_on_the_grid_and_text_is_no_markup(make_result, written, box):
+    caption = Caption("<phrase> ball", 1, (), (Grounding("ball", (9, 13), 2, box, 1),))
+    text, (ball,) = parsed_by_kosmos(replace(make_result("a.jpg"), captions=(caption,)), written)
+    assert (text, ball[0]) == ("&lt;phrase&gt; ball", "ball")
+    assert ball[2][0] == pytest.approx(np.array(box) / [200, 100, 200, 100], abs=1 / 24)
 
 
 class Page(HTMLParser):

@@ -37,6 +37,7 @@ def test_what_cannot_be_resumed_is_left_as_it_is(out, monkeypatch):
     out.write_bytes(LINES[0] + b"notes\n" + LINES[1][:9])
     refused("line 2")
     refused("another model", SETTINGS | {"model": "xyz"})
+    refused("another detail, prefix", SETTINGS | {"detail": True, "prefix": "a"})
     monkeypatch.chdir(out.parent.parent)
     refused("relative to")
     settings = out.with_name("out.jsonl.settings")

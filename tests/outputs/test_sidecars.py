@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scenecap import DataError
-from scenecap.outputs.sidecars import Sidecars
+from scenecap.outputs.sidecars import Sidecars, Tags
 
 BOTH = "Dogs and a ball.\nA second.\n"
 
@@ -55,6 +55,35 @@ def test_what_cannot_be_written_is_named_and_left(photo, make_result):
 def test_a_file_with_the_photos_full_name_is_its_own(photo):
     photo.with_name("a.jpg.txt").write_text("Mine")
     assert Sidecars([str(photo)], "skip").skips(str(photo))
+
+
+def test_photos_with_one_stem_get_a_notice(photo, caplog):
+    Sidecars([str(photo)], "skip")
+    assert not caplog.text
+    photo.with_suffix(".png").touch()
+    Sidecars([str(photo)], "skip")
+    assert "it gets a.jpg.txt; trainers look only for a.txt" in caplog.text
+
+
+def test_a_caption_file_has_one_line_for_each_caption(photo, make_result):
+    Sidecars([str(photo)], "skip", ".caption").add(make_result(photo, " Two\nlines."), None)
+    assert photo.with_suffix(".caption").read_text() == " Two lines.\nA second.\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "prefix", "new"),
+    [
+        ("", "", "dog, ball\n"),
+        ("", " OHWX,  ", " OHWX,  dog, ball\n"),
+        ("1girl, Dog,\r\nA sentence.", "", "1girl, Dog, ball\r\nA sentence."),
+        ("ohwx, ball", "ohwx, ", "ohwx, ball, dog\n"),
+    ],
+)
+def test_tags_are_added_once_to_the_first_line(photo, make_result, old, prefix, new):
+    photo.with_suffix(".txt").write_bytes(old.encode())
+    for _ in range(2):
+        Tags([str(photo)], "append", prefix=prefix).add(make_result(photo), None)
+        assert photo.with_suffix(".txt").read_bytes() == new.encode()
 
 
 @given(names=st.sets(st.sampled_from(["a.jpg", "a.png", "a.JPG", "A.gif", "a.jpg.png", "b.jpg"])))

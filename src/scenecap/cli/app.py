@@ -13,6 +13,7 @@ import typer
 from scenecap.cli.batch import batch
 from scenecap.cli.caption import caption
 from scenecap.cli.evaluate import evaluate
+from scenecap.cli.export import export
 from scenecap.cli.graph import graph
 from scenecap.cli.serve import serve
 from scenecap.cli.train import train
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (caption, graph, serve, batch, train, evaluate):
+for command in (caption, graph, export, serve, batch, train, evaluate):
     app.command()(command)
 
 

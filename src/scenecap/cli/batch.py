@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from scenecap.cli import options
+from scenecap.cli.models import model_to_resume
 from scenecap.errors import require
 from scenecap.photos.reading import MAX_MEGAPIXELS
 
@@ -68,7 +69,8 @@ def batch(
         ),
     ] = None,
     workers: Annotated[
-        int | None, typer.Option(min=1, help="By default, one for each core or GPU.")
+        int | None,
+        typer.Option(min=1, help="By default one for each core or GPU, as memory allows."),
     ] = None,
     device: Annotated[WorkerDevice, typer.Option(help="What the workers use.")] = WorkerDevice.CPU,
     model: options.Model = "default",
@@ -90,9 +92,11 @@ def batch(
     _check_out(out, resume)
     require("ray", "scenecap batch", "ray", "pyarrow")
 
+    from scenecap.cluster.plan import PLAN_FILE
     from scenecap.cluster.run import run_batch
     from scenecap.cluster.worker import Job
 
+    model = model_to_resume(model, out / PLAN_FILE)
     asked = {"n": n, "about": about, "labels": label, "caution": caution, "seed": seed}
     job = Job(out, output_format.value, model, device.value, features, max_megapixels, asked)
     if run_batch(job, paths, address, workers):

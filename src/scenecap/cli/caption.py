@@ -1,38 +1,25 @@
 """`scenecap caption`."""
 
-import logging
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from scenecap.cli import options
-from scenecap.cli.folder_run import Job, Sink, list_photos, photo_jobs, run_jobs
-from scenecap.cli.formats import (
-    FOR_GRAPHS,
-    RESUMABLE,
-    Format,
-    implied_format,
-    layout_of,
-    metadata_folder,
-)
+from scenecap.cli import formats, options
+from scenecap.cli.folder_run import Job, list_photos, photo_jobs
+from scenecap.cli.formats import FOR_GRAPHS, RESUMABLE, Format, Output, implied_format, refuse
+from scenecap.cli.models import guarded_model, load_captioner, model_to_resume
 from scenecap.errors import DataError, RegionError
+from scenecap.files.writing import has_content
 from scenecap.graph.user_input import parse_regions
-from scenecap.outputs.drawing import draw_result
 from scenecap.outputs.graph_files import read_graphs
-from scenecap.outputs.picture_folder import CAPTIONS, PictureFolder
-from scenecap.outputs.resuming import Earlier, begin_run
-from scenecap.outputs.sidecars import Sidecars
-from scenecap.outputs.streams import Stream, open_output
+from scenecap.outputs.resuming import settings_path
 from scenecap.photos.reading import MAX_MEGAPIXELS, Photo
 from scenecap.results import Result
 
-log = logging.getLogger(__name__)
 
-
+@options.refusing_overwrites()
 def caption(
     paths: options.Paths,
     n: options.Count = 5,
@@ -49,25 +36,16 @@ def caption(
         bool, typer.Option("--from-graph", help="Each PATH is JSON from `scenecap graph`.")
     ] = False,
     model: options.Model = "default",
-    output_format: Annotated[
-        Format | None,
-        typer.Option(
-            "--format",
-            help="By default text, or what --out implies. txt writes beside each photo.",
-        ),
-    ] = None,
+    output_format: formats.Chosen = None,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     resume: Annotated[
         bool, typer.Option("--resume", help="Add the photos that --out does not have yet.")
     ] = False,
-    append: Annotated[
-        bool, typer.Option("--append", help="For --format txt: add to existing files.")
-    ] = False,
-    coco_images: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="For --format coco: take ids from these annotations."),
-    ] = None,
+    append: formats.Append = False,
+    coco_images: formats.CocoImages = None,
+    extension: formats.SidecarExtension = None,
+    lightroom: formats.Lightroom = False,
     draw: options.Draw = None,
     max_megapixels: options.MaxMegapixels = MAX_MEGAPIXELS,
     top_k: Annotated[int, typer.Option(min=0, help="Sample each word from the K likeliest.")] = 0,
@@ -83,86 +61,50 @@ def caption(
     except RegionError as error:
         raise typer.BadParameter(str(error), param_hint="--region") from error
     chosen = output_format or implied_format(out, resume)
-    beside = chosen == Format.TXT
-    for flag, wrong, rule in (
+    refuse(
         ("--resume", resume and (not out or overwrite), "needs --out, without --overwrite"),
-        ("--resume", resume and chosen not in RESUMABLE, "needs --format jsonl or metadata"),
-        ("--out", out and beside, "is not for --format txt, which writes beside each photo"),
         (
-            "--append",
-            append and (overwrite or not beside),
-            "needs --format txt, without --overwrite",
+            "--resume",
+            resume and chosen not in RESUMABLE,
+            "needs --format grounded, jsonl or metadata",
         ),
-        ("--coco-images", coco_images and chosen != Format.COCO, "needs --format coco"),
         ("--from-graph", from_graph and (resume or label), "takes neither --resume nor --label"),
         (
             "--from-graph",
             from_graph and chosen not in FOR_GRAPHS,
             f"writes {', '.join(FOR_GRAPHS)}",
         ),
-    ):
-        if wrong:
-            raise typer.BadParameter(rule, param_hint=flag)
-    if not (overwrite or resume):
-        options.refuse_to_replace(out, ["--resume"] * (chosen in RESUMABLE) + ["--overwrite"])
-
+    )
+    output = Output(chosen, out, overwrite, append, draw, coco_images, extension, lightroom)
     graphs = [graph for path in paths for graph in read_graphs(path)] if from_graph else []
     photos = [name for name, _ in graphs] if from_graph else list_photos(paths)
-    base = metadata_folder(paths, out) if chosen == Format.METADATA else None
-    try:
-        layout = layout_of(chosen, photos, base or Path(), coco_images, model)
-    except DataError as error:
-        raise typer.BadParameter(str(error), param_hint="--format") from error
-    # Pictures come first, as a record or a .txt file marks its photo as done.
-    sinks: list[Sink] = (
-        [PictureFolder(draw, photos, draw_result, CAPTIONS, overwrite)] if draw else []
-    )
-    if beside:
-        sidecars = Sidecars(photos, "append" if append else "overwrite" if overwrite else "skip")
-        sinks.append(sidecars)
-        total, photos = len(photos), [path for path in photos if not sidecars.skips(path)]
-        if skipped := total - len(photos):
-            log.info("Skipping %d with a .txt file; see --overwrite and --append", skipped)
-
-    from scenecap.captioner import Captioner
-    from scenecap.models.loading import find_model, model_digest
-
-    folder = find_model(model)
-    captioner = Captioner.from_pretrained(folder, device=device, max_megapixels=max_megapixels)
+    destination = output.destination(paths, photos, model, inputs=paths)
+    resumable = chosen in RESUMABLE and not from_graph
     asked: dict[str, Any] = {"n": n, "regions": regions, "about": about or None, "caution": caution}
     asked |= {"seed": seed, "top_k": top_k, "temperature": temperature}
 
-    def answer(photo: Photo) -> Result:
-        return captioner.caption(captioner.see(photo), labels=label, **asked)
-
-    with ExitStack() as stack:
-        earlier = Earlier()
-        if not beside:
-            file = stack.enter_context(open_output(out))
-            if out and chosen in RESUMABLE and not from_graph:
-                settings = {
-                    "model": model_digest(folder),
-                    "format": chosen,
-                    "labels": label or None,
-                }
-                earlier = begin_run(out, settings | asked, resume, base)
-            elif out and out.is_file():
-                file.truncate(0)
-            sinks.append(stack.enter_context(Stream(file, layout)))
-        photos = [path for path in photos if path not in earlier]
-        jobs: Iterable[Job]
+    with destination.claimed(overwrite or resume, "--resume or " * resumable + "--overwrite"):
+        if out and resume and has_content(out):
+            model = model_to_resume(model, settings_path(out))
+        folder = guarded_model(model, destination.guard)
+        captioner = load_captioner(folder, device, max_megapixels)
         if from_graph:
             jobs = _graph_jobs(graphs, partial(captioner.caption_graph, **asked))
-        else:
-            jobs = photo_jobs(photos, captioner.read, answer)
-        try:
-            failures = run_jobs(jobs, len(photos), sinks, to_stdout=not out and not beside)
-        except (KeyboardInterrupt, OSError):
-            if out and chosen in RESUMABLE and not from_graph:
-                log.error("Stopped. To go on, run this with --resume, and without --overwrite.")
-            raise
-    if failures or earlier.failures:
-        raise typer.Exit(1)
+            destination.write(jobs, len(jobs))
+            return
+        asked["labels"] = label or None
+        if out and resumable:
+            from scenecap.models.loading import model_digest
+
+            settings = {"model": model_digest(folder), "format": chosen, **asked}
+            base = out.parent if chosen == Format.METADATA else None
+            destination.make_resumable(settings, resume, base)
+
+        def answer(photo: Photo) -> Result:
+            return captioner.caption(captioner.see(photo), **asked)
+
+        todo = destination.lacking(photos)
+        destination.write(photo_jobs(todo, captioner.read, answer), len(todo))
 
 
 def _graph_jobs(

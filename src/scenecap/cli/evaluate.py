@@ -8,14 +8,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from scenecap.cli.models import guarded_model
+from scenecap.cli.options import refusing_overwrites
 from scenecap.errors import DataError, one_line
-from scenecap.files.writing import replacing
+from scenecap.files.guard import Guard, check_distinct
+from scenecap.files.writing import rewrite
 from scenecap.graph.user_input import MOST_CAPTIONS
 
 if TYPE_CHECKING:
     from scenecap.evaluation.predictions import Prediction
 
 _MODEL, _METRICS, _OUTPUT = "Instead of PREDICTIONS", "Metrics", "Output"
+_GVD_FILES = ("submission", "att", "grd", "reference", "split_ids")
 
 
 def _file(panel: str | None, text: str, metavar: str = "FILE") -> typer.models.OptionInfo:
@@ -32,12 +36,12 @@ def _flag(panel: str, name: str, text: str) -> typer.models.OptionInfo:
 
 def _write_lines(path: Path, lines: Iterable[str]) -> None:
     try:
-        with replacing(path) as scratch:
-            scratch.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+        rewrite(path, "".join(f"{line}\n" for line in lines).encode())
     except OSError as error:
         raise DataError(f"cannot write {path}: {error.strerror}") from error
 
 
+@refusing_overwrites()
 def evaluate(
     references: Annotated[
         Path, _file(None, "COCO or Karpathy JSON, a token file, or a dataset's folder.", "PATH")
@@ -107,6 +111,7 @@ def evaluate(
     ] = None,
 ) -> None:
     """Score captions: accuracy, diversity, grounding, hallucination and control."""
+    from scenecap.datasets.load import locate_photos
     from scenecap.evaluation import class_files, embeddings, gvd, rendering, report
     from scenecap.evaluation.matching import match, merge_forced
     from scenecap.evaluation.options import FAMILIES, Options
@@ -124,30 +129,35 @@ def evaluate(
         raise typer.BadParameter("give predictions or a model, not both", param_hint="--model")
     if not model and (images or control or pointing):
         raise typer.BadParameter("--images, --control and --pointing need --model")
-    inputs = {path.resolve() for path in (predictions, references, compare, att, grd) if path}
-    if any(path and path.resolve() in inputs for path in (per_photo, write_region_sets)):
-        raise typer.BadParameter("an output file would overwrite an input")
+    outputs = [per_photo, write_region_sets]
+    outputs += [write_gvd / f"{name}.json" for name in _GVD_FILES] if write_gvd else ()
+    check_distinct(outputs)
+    guard = Guard(outputs)
+    guard.check([predictions, references, compare, att, grd, glove])
     families = [name.strip() for names in only or FAMILIES for name in names.split(",")]
     try:
         options = Options(families, meteor, spice, samples, seed, count_missing)
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--only") from error
-    options = replace(
-        options,
-        tuple_f1=tuple_f1,
-        classes=class_files.read_classes(classes) if classes else None,
-        synonyms=class_files.read_synonyms(synonyms) if synonyms else None,
-        training=[s for path in training for s in read_training(path)] if training else None,
-        frequencies=read_training(frequencies) if frequencies else None,
-        embedding=embeddings.glove(glove) if glove else embeddings.OWLVIT,
-    )
-
-    said: list[Prediction] = read_predictions(predictions) if predictions else []
-    forced = read_predictions(att, "att") if att else []
-    forced += read_predictions(grd, "grd") if grd else []
-    other = read_predictions(compare) if compare else None
-    split, scenes = read_references(references, [p.photo for p in said or forced], split)
-    scenes = with_instances(scenes, instances or ())
+    with guard.watching():
+        options = replace(
+            options,
+            tuple_f1=tuple_f1,
+            classes=class_files.read_classes(classes) if classes else None,
+            synonyms=class_files.read_synonyms(synonyms) if synonyms else None,
+            training=[s for path in training for s in read_training(path)] if training else None,
+            frequencies=read_training(frequencies) if frequencies else None,
+            embedding=embeddings.glove(glove) if glove else embeddings.OWLVIT,
+        )
+        said: list[Prediction] = read_predictions(predictions) if predictions else []
+        forced = read_predictions(att, "att") if att else []
+        forced += read_predictions(grd, "grd") if grd else []
+        other = read_predictions(compare) if compare else None
+        split, scenes = read_references(references, [p.photo for p in said or forced], split)
+        scenes = with_instances(scenes, instances or ())
+    if model:
+        guarded_model(model, guard)
+        guard.check(s.path for s in locate_photos({split: scenes}, references, images)[split])
     if write_region_sets:
         if not (sets := region_sets(scenes)):
             raise DataError(f"{references}: no caption has boxes; region sets need Entities")

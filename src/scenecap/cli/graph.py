@@ -6,11 +6,12 @@ from typing import Annotated
 import typer
 
 from scenecap.cli import options
-from scenecap.cli.folder_run import Sink, list_photos, photo_jobs, run_jobs
+from scenecap.cli.destination import Destination
+from scenecap.cli.folder_run import list_photos, photo_jobs
+from scenecap.cli.models import guarded_model, load_captioner
 from scenecap.outputs.graph_drawing import draw_graph
 from scenecap.outputs.layouts import EditableGraphs, GraphRecords, GraphText
 from scenecap.outputs.picture_folder import GRAPH, PictureFolder
-from scenecap.outputs.streams import Stream, open_output
 from scenecap.photos.reading import MAX_MEGAPIXELS, Photo
 from scenecap.results import CONFIDENT, Result, nodes_above
 
@@ -24,6 +25,7 @@ class GraphFormat(StrEnum):
 _LAYOUTS = {"text": GraphText, "json": EditableGraphs, "jsonl": GraphRecords}
 
 
+@options.refusing_overwrites()
 def graph(
     paths: options.Paths,
     min_score: Annotated[
@@ -50,32 +52,18 @@ def graph(
     device: options.Device = "auto",
 ) -> None:
     """Print or draw the scene graphs of photos. `caption --from-graph` describes an edited one."""
-    if not overwrite:
-        options.refuse_to_replace(out, ["--overwrite"])
     layout = _LAYOUTS.get(output_format or (out.suffix[1:].lower() if out else ""), GraphText)
     shown = CONFIDENT if min_score is None else min_score
     written = shown if layout is GraphText else min_score or 0
     photos = list_photos(paths)
-    sinks: list[Sink] = []
-    if draw:
-        sinks.append(
-            PictureFolder(
-                draw, photos, lambda p, r: draw_graph(p, nodes_above(r, shown)), GRAPH, overwrite
-            )
-        )
+    pictures = draw and PictureFolder(
+        draw, photos, lambda p, r: draw_graph(p, nodes_above(r, shown)), GRAPH, overwrite
+    )
+    destination = Destination(layout(), out, pictures, photos)
+    with destination.claimed(may_exist=overwrite):
+        captioner = load_captioner(guarded_model(model, destination.guard), device, max_megapixels)
 
-    from scenecap.captioner import Captioner
+        def answer(photo: Photo) -> Result:
+            return nodes_above(captioner.graph(captioner.see(photo), labels=label), written)
 
-    captioner = Captioner.from_pretrained(model, device=device, max_megapixels=max_megapixels)
-
-    def answer(photo: Photo) -> Result:
-        return nodes_above(captioner.graph(captioner.see(photo), labels=label), written)
-
-    with open_output(out) as file:
-        if out and out.is_file():
-            file.truncate(0)
-        with Stream(file, layout()) as stream:
-            jobs = photo_jobs(photos, captioner.read, answer)
-            failures = run_jobs(jobs, len(photos), [*sinks, stream], to_stdout=not out)
-    if failures:
-        raise typer.Exit(1)
+        destination.write(photo_jobs(photos, captioner.read, answer), len(photos))

@@ -1,11 +1,13 @@
 """The arguments that several commands share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from scenecap.files.guard import OverwriteError
 from scenecap.graph.user_input import MOST_CAPTIONS, clean_labels, clean_nouns
 
 
@@ -36,9 +38,13 @@ def _positive(given: float) -> float:
     return given
 
 
-def refuse_to_replace(out: Path | None, remedies: Iterable[str]) -> None:
-    if out and out.is_file() and out.stat().st_size:
-        raise typer.BadParameter(f"{out} exists; add {' or '.join(remedies)}", param_hint="--out")
+@contextmanager
+def refusing_overwrites() -> Iterator[None]:
+    """Decorates a command: an output that may not be written is wrong usage."""
+    try:
+        yield
+    except OverwriteError as error:
+        raise typer.BadParameter(str(error)) from error
 
 
 Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Photos, or folders of them.")]

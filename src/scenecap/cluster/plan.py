@@ -12,6 +12,7 @@ from scenecap.datasets.folders import find_files
 from scenecap.errors import DataError
 from scenecap.files.writing import replacing
 from scenecap.outputs.picture_folder import CAPTIONS, GRAPH
+from scenecap.outputs.resuming import check_same_settings
 from scenecap.photos.finding import find_photos
 
 FORMAT_VERSION = 1
@@ -54,11 +55,7 @@ def _earlier_parts(path: Path, settings: Mapping[str, Any]) -> list[list[str]]:
         parts = [list(map(os.fspath, part)) for part in plan["parts"]]
     except (ValueError, KeyError, TypeError) as error:
         raise DataError(f"{path.parent}: cannot be resumed, as {path} is damaged") from error
-    now = json.loads(json.dumps(settings))
-    if changed := [name for name, value in earlier.items() if now.get(name) != value]:
-        raise DataError(
-            f"{path.parent}: was made with another {', '.join(changed)}; choose another --out"
-        )
+    check_same_settings(earlier, settings, path.parent)
     if folder != str(Path.cwd()) and any_relative(parts):
         raise DataError(f"{path.parent}: its paths are relative to {folder}; resume it there")
     return parts

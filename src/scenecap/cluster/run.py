@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from scenecap.cluster.connection import connected
 from scenecap.cluster.part_files import count_records, part_path
 from scenecap.cluster.plan import any_relative, find_inputs, plan_parts
+from scenecap.cluster.pool import DETECTOR_MEMORY, WRITER_MEMORY, Pool, fitting_pool
 from scenecap.cluster.worker import Job, Origin, Worker, outcome_of, part_row
 from scenecap.errors import DataError, ScenecapError
 from scenecap.files.writing import cache_home
@@ -58,16 +59,15 @@ def _origin(job: Job, digest: str, relative: bool) -> Iterator[Origin]:
             shutil.rmtree(marker, ignore_errors=True)
 
 
-def _pool_size(job: Job, workers: int | None, parts: int) -> int:
+def _pool(job: Job, workers: int | None, memory: int, parts: int) -> Pool:
     import ray
 
-    resource = "GPU" if job.device == "cuda" else "CPU"
-    if not (size := workers or int(ray.cluster_resources().get(resource, 0))):
-        raise ScenecapError(f"the cluster has no {resource}; if it grows on demand, give --workers")
-    return min(size, parts)
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    pool = Pool(workers) if workers else fitting_pool(nodes, job.device == "cuda", memory)
+    return replace(pool, size=min(pool.size, parts))
 
 
-def _write_parts(job: Job, origin: Origin, parts: dict[int, list[str]], workers: int) -> None:
+def _write_parts(job: Job, origin: Origin, parts: dict[int, list[str]], pool: Pool) -> None:
     import ray.data
 
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
@@ -79,11 +79,12 @@ def _write_parts(job: Job, origin: Origin, parts: dict[int, list[str]], workers:
     outcomes = ray.data.from_items(rows, override_num_blocks=len(rows)).map(
         Worker,
         fn_constructor_args=(job, origin),
-        compute=ray.data.ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=1),
+        compute=ray.data.ActorPoolStrategy(size=pool.size, max_tasks_in_flight_per_actor=1),
         num_cpus=1,
+        memory=pool.memory,
         num_gpus=int(job.device == "cuda"),
     )
-    log.info("%d parts to do, on %d workers", len(rows), workers)
+    log.info("%d parts to do, on %d workers", len(rows), pool.size)
     try:
         for row in progress(outcomes.iter_rows(), len(rows), "Parts"):
             errors, fatal = outcome_of(row)
@@ -96,20 +97,24 @@ def _write_parts(job: Job, origin: Origin, parts: dict[int, list[str]], workers:
         raise ScenecapError(f"Ray gave up ({cause}); --resume goes on from here") from error
 
 
-def _check_model(job: Job, folder: Path, local: bool) -> None:
-    """Fail before the cluster starts. Local workers then need not each fetch the detector."""
+def _check_model(job: Job, folder: Path, local: bool) -> int:
+    """Fail before the cluster starts, or return the bytes that a worker needs.
+
+    Local workers then need not each fetch the pretrained parts.
+    """
     family = load_family(folder, find_device(job.device) if local else "cpu", threads=1)
     family.abilities.check(Request(caution=job.options.get("caution")))
     if local and job.features:
         BackboneSettings(family.heads.side, find_device(job.device)).load(threads=1)
     elif local:
         family.start()
+    return DETECTOR_MEMORY if job.features or family.abilities.cached_graphs else WRITER_MEMORY
 
 
 def run_batch(job: Job, paths: Sequence[str], address: str | None, workers: int | None) -> int:
     """Do what `job.out` still lacks. Returns how many of all its records are errors."""
     out, folder = job.out, find_model(job.model)
-    _check_model(job, folder, local=address is None)
+    memory = _check_model(job, folder, local=address is None)
     digest = model_digest(folder)
     settings = {"model": digest, "format": job.file_format, "features": job.features, **job.options}
     if job.features:  # These decide which cache is filled.
@@ -126,7 +131,7 @@ def run_batch(job: Job, paths: Sequence[str], address: str | None, workers: int 
             log.info("%s already has %d of its %d parts", out, len(counts), len(parts))
         if todo := {n: part for n, part in enumerate(parts) if files[n] not in counts}:
             with _origin(job, digest, any_relative(parts)) as origin, connected(address, workers):
-                _write_parts(job, origin, todo, _pool_size(job, workers, len(todo)))
+                _write_parts(job, origin, todo, _pool(job, workers, memory, len(todo)))
         counts |= {files[number]: count_records(files[number]) for number in todo}
     records, failures = map(sum, zip(*counts.values(), strict=True))
     log.info("%s has %d records, of which %d are errors", out, records, failures)

@@ -1,9 +1,10 @@
 """Where caches live, and writes that a kill cannot leave half done."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -31,13 +32,46 @@ def naming(path: Path, scratch: Path | None = None) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` only if the block completes."""
+def _scratch_for(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with naming(path, scratch):
             yield scratch
-            scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` only if the block completes."""
+    with _scratch_for(path) as scratch:
+        yield scratch
+        scratch.replace(path)
+
+
+def is_device(path: Path) -> bool:
+    """Such as /dev/null or a pipe, which is written to and never replaced."""
+    return path.exists() and not path.is_file() and not path.is_dir()
+
+
+def has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
+def take_place(scratch: Path, path: Path) -> None:
+    """Give a user's file new content, keeping its permissions and any link that leads to it."""
+    if path.exists():
+        with suppress(PermissionError):  # Memory cards have no permissions to set.
+            shutil.copymode(path, scratch)
+    scratch.replace(os.path.realpath(path))
+
+
+def rewrite(path: Path, data: bytes) -> None:
+    """Write a user's file whole or not at all, in the manner of `take_place`."""
+    if is_device(path):
+        path.write_bytes(data)
+        return
+    with _scratch_for(Path(os.path.realpath(path))) as scratch:
+        scratch.write_bytes(data)
+        take_place(scratch, path)

@@ -1,6 +1,5 @@
 """COCO's results format for captions."""
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,7 +21,7 @@ class CocoResults(JsonList):
         listed = _listed_ids(annotations) if annotations else None
         self._ids: dict[str, int | str] = {}
         owners: dict[int | str, str] = {}
-        for path in filter(os.path.isfile, paths):
+        for path in paths:
             found = _id_in_name(path) if listed is None else _look_up(path, listed)
             if found is None:
                 raise DataError(f"{path}: is not among the images of {annotations}")

@@ -44,6 +44,11 @@ class PictureFolder:
         self._folder, self._draw, self._suffix, self._overwrite = folder, draw, suffix, overwrite
         self._stems = _stems(paths)
 
+    def replaced(self) -> list[Path]:
+        """The files that may be written over."""
+        stems = self._stems.values() if self._overwrite else ()
+        return [self._folder / f"{stem}{self._suffix}" for stem in stems]
+
     def add(self, result: Result, photo: Image.Image | None) -> None:
         picture = io.BytesIO()
         self._draw(photo or backdrop(result), result).save(picture, "PNG", compress_level=3)

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,17 +12,37 @@ from scenecap.files.writing import absolute, replacing
 
 log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
+_LATER_SETTINGS = {"detail": False, "prefix": ""}
+"""How a run was made if it began before these settings existed."""
 
 
-def _settings_path(out: Path) -> Path:
+def settings_path(out: Path) -> Path:
     return out.with_name(f"{out.name}.settings")
 
 
-def start_run(out: Path, settings: Mapping[str, Any]) -> None:
-    """Note beside an empty `out` what its records are made with."""
-    with replacing(_settings_path(out)) as scratch:
+def start_run(out: Path, settings: Mapping[str, Any] | None) -> None:
+    """Note beside an empty `out` what its records are made with; None if it cannot be resumed."""
+    if settings is None:
+        if noted_model(settings_path(out)):  # Of the results that were there before.
+            settings_path(out).unlink()
+        return
+    with replacing(settings_path(out)) as scratch:
         noted = {"format_version": FORMAT_VERSION, "folder": str(Path.cwd()), "settings": settings}
         scratch.write_text(json.dumps(noted, indent=1) + "\n", "utf-8")
+
+
+def noted_model(notes: Path) -> str | None:
+    """The model's digest in a run's settings or a batch's plan, if that can be read."""
+    try:
+        return str(json.loads(notes.read_bytes())["settings"]["model"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def check_same_settings(earlier: Mapping[str, Any], now: Mapping[str, Any], out: Path) -> None:
+    before, now = _LATER_SETTINGS | dict(earlier), _LATER_SETTINGS | json.loads(json.dumps(now))
+    if changed := [name for name, value in before.items() if now.get(name) != value]:
+        raise DataError(f"{out}: was made with another {', '.join(changed)}; choose another --out")
 
 
 @dataclass
@@ -39,7 +58,7 @@ class Earlier:
 
 def _check_settings(out: Path, settings: Mapping[str, Any]) -> str:
     """Returns the folder that the run was started in."""
-    path = _settings_path(out)
+    path = settings_path(out)
     try:
         noted = json.loads(path.read_bytes())
         if noted["format_version"] != FORMAT_VERSION:
@@ -47,20 +66,8 @@ def _check_settings(out: Path, settings: Mapping[str, Any]) -> str:
         earlier, folder = dict(noted["settings"]), str(noted["folder"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise DataError(f"{out}: cannot be resumed, as {path} is missing or damaged") from error
-    now = json.loads(json.dumps(settings))
-    if changed := [name for name, value in earlier.items() if now.get(name) != value]:
-        raise DataError(f"{out}: was made with another {', '.join(changed)}; choose another --out")
+    check_same_settings(earlier, settings, out)
     return folder
-
-
-def begin_run(out: Path, settings: Mapping[str, Any], resume: bool, base: Path | None) -> Earlier:
-    """Resume an open file, or empty it and start. A device such as /dev/null needs neither."""
-    if out.is_file():
-        if resume and out.stat().st_size:
-            return resume_run(out, settings, base)
-        os.truncate(out, 0)  # First, so that no kill can leave old records with new settings.
-        start_run(out, settings)
-    return Earlier()
 
 
 def resume_run(out: Path, settings: Mapping[str, Any], base: Path | None = None) -> Earlier:

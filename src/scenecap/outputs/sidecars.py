@@ -1,25 +1,26 @@
-"""Captions in a .txt file beside each photo."""
+"""A file beside each photo: its name, and what becomes of one that is there already."""
 
 import codecs
 import errno
 import logging
-import shutil
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from PIL import Image
 
 from scenecap.errors import DataError
 from scenecap.files.text import decode
-from scenecap.files.writing import absolute, replacing
+from scenecap.files.writing import absolute, rewrite
+from scenecap.outputs.text import keywords
 from scenecap.photos.finding import SUFFIXES
 from scenecap.results import Result
 
 log = logging.getLogger(__name__)
+Existing: TypeAlias = Literal["skip", "overwrite", "append"]
 
 
 def _folded(name: str) -> str:
@@ -27,71 +28,128 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def _sidecars(folder: Path, given: Sequence[str]) -> Iterator[tuple[str, Path]]:
-    """a.txt for a.jpg, or a.jpg.txt where another photo in the folder could claim a.txt.
+def _folder_names(folder: Path, given: Sequence[str], suffix: str) -> Iterator[tuple[str, bool]]:
+    """Each photo, and whether another could claim the file that is named for its stem.
 
     The whole folder counts, so that runs on a.jpg and on a.png, one at a time, do not clash.
     """
-    photos, files = {Path(path).name for path in given}, set()
+    photos = {Path(path).name for path in given}
     with suppress(OSError):  # Reading the photo will report this.
-        files = {file.name for file in folder.iterdir()}
-    photos |= {name for name in files if Path(name).suffix.lower() in SUFFIXES}
+        photos |= {file.name for file in folder.iterdir() if file.suffix.lower() in SUFFIXES}
     claims = Counter(_folded(claim) for name in photos for claim in {name, Path(name).stem})
     for path in given:
-        name, stem = Path(path).name, Path(path).stem
-        in_full = claims[_folded(stem)] > 1 or claims[_folded(f"{stem}.txt")]
-        yield path, folder / f"{name if in_full or f'{name}.txt' in files else stem}.txt"
+        stem = Path(path).stem
+        yield path, claims[_folded(stem)] > 1 or claims[_folded(stem + suffix)] > 0
 
 
-def _appended(old: bytes, lines: Sequence[str]) -> bytes:
-    """The lines that are not there yet, added in the file's own encoding and line ends."""
-    text, encoding = decode(old, "it")
-    # Plain "utf-16" would write a second byte-order mark.
-    marks = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-    encoding = marks.get(old[:2], encoding)
-    end = next((end for end in ("\r\n", "\n", "\r") if end in text), "\n")
-    present = {line.strip() for line in text.splitlines()}
-    added = "".join(line + end for line in lines if line not in present)
-    gap = end if added and text and not text.endswith(("\n", "\r")) else ""
-    return old + (gap + added).encode(encoding)
+def sidecar_names(paths: Sequence[str], suffix: str, readers: str) -> dict[str, Path]:
+    """a.txt for a.jpg, or a.jpg.txt where a.txt is in doubt, with a notice for its `readers`."""
+    folders = defaultdict(list)
+    for path in paths:
+        folders[absolute(path).parent].append(path)
+    files, clashes = {}, []
+    for folder, given in folders.items():
+        for path, clash in _folder_names(folder, given, suffix):
+            files[path] = folder / ((Path(path).name if clash else Path(path).stem) + suffix)
+            clashes += [Path(path)] * clash
+    if clashes:
+        first = clashes[0]
+        log.warning(
+            "%s shares its name with another photo, so it gets %s; %s only for %s. Rename it%s",
+            *(first, first.name + suffix, readers, first.stem + suffix),
+            f", and {len(clashes) - 1} more like it" * (len(clashes) > 1),
+        )
+    return files
 
 
-class Sidecars:
-    def __init__(
-        self, paths: Sequence[str], existing: Literal["skip", "overwrite", "append"]
-    ) -> None:
-        folders = defaultdict(list)
-        for path in paths:
-            folders[absolute(path).parent].append(path)
-        self._existing = existing
-        self._files = {
-            path: str(file) for item in folders.items() for path, file in _sidecars(*item)
-        }
+class SidecarFiles:
+    """`files` gives each photo's sidecar. A subclass says what it holds."""
+
+    def __init__(self, files: dict[str, Path], existing: Existing) -> None:
+        self.files, self.existing = files, existing
+
+    def content(self, result: Result, file: Path) -> bytes | None:
+        """The whole new file; None if there is nothing to say."""
+        raise NotImplementedError
 
     def skips(self, path: str) -> bool:
-        file = Path(self._files[path])
         try:
-            return self._existing == "skip" and Path(path).is_file() and file.stat().st_size > 0
+            skipping = self.existing == "skip" and Path(path).is_file()
+            return skipping and self.files[path].stat().st_size > 0
         except OSError:
             return False
 
     def add(self, result: Result, photo: Image.Image | None) -> None:
-        path, lines = str(result.path), [caption.text for caption in result.captions]
-        if not lines:
-            log.warning("%s: no caption, so its .txt file is not written", path)
-        elif not self.skips(path):  # Someone may have written it since the run began.
-            try:
-                self._write(Path(self._files[path]).resolve(), lines)
-            except (UnicodeError, DataError) as error:
-                raise DataError(f"{self._files[path]}: cannot append in its encoding") from error
-            except OSError as error:
-                if error.errno in (errno.ENOSPC, errno.EDQUOT):  # No other photo would fare better.
-                    raise
-                raise DataError(f"{self._files[path]}: {error.strerror}") from error
+        path = str(result.path)
+        file = self.files[path]
+        if self.skips(path):  # Someone may have written it since the run began.
+            return
+        try:
+            if (content := self.content(result, file)) is None:
+                log.warning("%s: nothing to say, so %s is not written", path, file.name)
+            elif not file.exists() or content != file.read_bytes():
+                rewrite(file, content)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):  # No other photo would fare better.
+                raise
+            raise DataError(f"{file}: {error.strerror}") from error
 
-    def _write(self, file: Path, lines: Sequence[str]) -> None:
-        old = file.read_bytes() if self._existing == "append" and file.exists() else b""
-        with replacing(file) as scratch:
-            scratch.write_bytes(_appended(old, lines))
-            if file.exists():
-                shutil.copymode(file, scratch)
+
+class Sidecars(SidecarFiles):
+    """Text, with a caption on each line."""
+
+    def __init__(self, paths: Sequence[str], existing: Existing, suffix: str = ".txt") -> None:
+        files = sidecar_names(paths, suffix, "trainers look")
+        for path in files:
+            with suppress(OSError):
+                if (in_full := absolute(path + suffix)).exists():
+                    files[path] = in_full
+        super().__init__(files, existing)
+
+    def items(self, result: Result) -> list[str]:
+        return [" ".join(caption.text.splitlines()) for caption in result.captions]
+
+    def joined(self, text: str, items: Sequence[str], end: str) -> str:
+        """`text` with the items that it lacks."""
+        present = {line.strip() for line in text.splitlines()}
+        added = "".join(line + end for line in items if line.strip() not in present)
+        return text + end * bool(added and text and not text.endswith(("\n", "\r"))) + added
+
+    def content(self, result: Result, file: Path) -> bytes | None:
+        if not (items := self.items(result)):
+            return None
+        old = file.read_bytes() if self.existing == "append" and file.exists() else b""
+        try:
+            text, encoding = decode(old, file)
+            # Plain "utf-16" would choose a byte order of its own.
+            marks = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+            encoding = marks.get(old[:2], encoding)
+            mark = old.removesuffix(text.encode(encoding))
+            if text and mark == old:
+                raise UnicodeError("writing its text again would change its bytes")
+            end = next((end for end in ("\r\n", "\n", "\r") if end in text), "\n")
+            return mark + self.joined(text, items, end).encode(encoding)
+        except (UnicodeError, DataError) as error:
+            raise DataError(f"{file}: cannot append in its encoding") from error
+
+
+class Tags(Sidecars):
+    """One line of nouns with commas between them, after a prefix."""
+
+    def __init__(
+        self, paths: Sequence[str], existing: Existing, suffix: str = ".txt", prefix: str = ""
+    ) -> None:
+        super().__init__(paths, existing, suffix)
+        self._prefix = prefix
+
+    def items(self, result: Result) -> list[str]:
+        return keywords(result) or [""] * bool(self._prefix)
+
+    def joined(self, text: str, items: Sequence[str], end: str) -> str:
+        """Added to the first line, which is the one that trainers read."""
+        first, _, rest = text.partition(end)
+        first = first.removeprefix(self._prefix)
+        present = {tag.strip().casefold().replace("_", " ") for tag in first.split(",")}
+        if new := [tag for tag in items if tag.casefold() not in present]:
+            first = ", ".join(filter(None, [first.rstrip(", "), *new]))
+        return self._prefix + first + end + rest

@@ -14,6 +14,19 @@ def json_line(record: Mapping[str, Any]) -> str:
     return json.dumps(record)
 
 
+def keyword(word: str) -> str:
+    """One spelling for "Dogs" and "dog"."""
+    from scenecap.language.wordnet import noun_lemma
+
+    return noun_lemma(" ".join(word.lower().replace(",", " ").split()))
+
+
+def keywords(result: Result) -> list[str]:
+    """The nouns that have a box, each once, those of the best caption first."""
+    words = (grounding.word for caption in result.captions for grounding in caption.groundings)
+    return list(dict.fromkeys(map(keyword, words)))
+
+
 def _heading(result: Result) -> str:
     return f"{printable(result.path or 'photo')} ({result.width} x {result.height})"
 
