@@ -1,5 +1,6 @@
 """Photo → scene graph → sub-graphs → grounded captions."""
 
+import logging
 import os
 import threading
 from collections.abc import Iterable, Mapping
@@ -9,16 +10,20 @@ from typing import Any, Self
 
 from cachetools import LRUCache
 
+from scenecap.errors import quoted
 from scenecap.graph.boxes import scale_box
 from scenecap.graph.records import parse_graph
 from scenecap.graph.user_input import (
+    check_captions,
     check_count,
+    check_prefix,
     clean_labels,
     clean_nouns,
     parse_regions,
     region_in_photo,
 )
-from scenecap.models.description import build_result
+from scenecap.language.people import presumes
+from scenecap.models.description import Description, build_result
 from scenecap.models.family import Family, Request
 from scenecap.models.given_graphs import with_given_ids
 from scenecap.models.loading import find_model, load_family, save_family
@@ -27,7 +32,15 @@ from scenecap.results import Result
 from scenecap.runtime.devices import find_device
 from scenecap.vision.seen import Seen
 
+log = logging.getLogger(__name__)
 _REMEMBERED = 32
+
+
+def _fair_labels(labels: Iterable[str] | None) -> tuple[str, ...]:
+    sought = clean_labels(labels)
+    for label in filter(presumes, sought):
+        log.warning("leaving out the label %s, as looks do not show that of anyone", quoted(label))
+    return tuple(label for label in sought if not presumes(label))
 
 
 class Captioner:
@@ -45,7 +58,7 @@ class Captioner:
         device: str = "auto",
         max_megapixels: float = MAX_MEGAPIXELS,
     ) -> Self:
-        """Load a named model, a folder or a hub id. The first use fetches the detector.
+        """Load a named model, a folder or a hub id. The first use fetches pretrained parts.
 
         Files of more than `max_megapixels` are refused before they are decoded.
         """
@@ -92,6 +105,8 @@ class Captioner:
         seed: int = 0,
         top_k: int = 0,
         temperature: float = 1.0,
+        detail: bool = False,
+        prefix: str = "",
     ) -> Result:
         """Up to `n` different captions, best first.
 
@@ -99,20 +114,38 @@ class Captioner:
         y2) pixels of the upright photo, and the nouns in `about` are described together. `labels`
         are nouns for the detector to look for as well. `caution`, from 0 to 1, is the least score
         at which a thing may be named. With `top_k` above 0, words are sampled from the K likeliest
-        at `temperature` instead of found by beam search.
+        at `temperature` instead of found by beam search. `detail` gives one caption of several
+        sentences. `prefix` is put before each caption exactly as it is.
         """
         check_count(n)
-        asked, sought, boxes = clean_nouns(about), clean_labels(labels), parse_regions(regions)
-        request = Request(n, (), asked, sought, caution, seed, top_k, temperature)
+        check_prefix(prefix)
+        asked, sought, boxes = clean_nouns(about), _fair_labels(labels), parse_regions(regions)
+        request = Request(n, (), asked, sought, caution, seed, top_k, temperature, detail)
         self.family.abilities.check(request)
         seen = self.see(photo)
         shares = tuple(region_in_photo(box, *seen.size, seen.path or "the photo") for box in boxes)
-        said = self.family.describe(seen, replace(request, regions=shares))
+        said = self._describe(seen, replace(request, regions=shares))
+        said = replace(said, captions=[caption.after(prefix) for caption in said.captions])
         return build_result(said, seen.path, seen.size, seen.preview)
+
+    def _describe(self, seen: Seen, request: Request) -> Description:
+        """No model is asked for a word that accuses or demeans: it is never found."""
+        fair = {given: noun for given, noun in request.about.items() if not presumes(noun)}
+        if request.about and not fair and not request.regions:
+            said = self.family.graph(seen, request.labels)
+        else:
+            said = self.family.describe(seen, replace(request, about=fair))
+        missing = [noun for noun in request.about if noun not in fair or noun in said.not_found]
+        return replace(said, not_found=missing)
+
+    def ground(self, photo: PhotoSource | Seen, text: str | Iterable[str]) -> Result:
+        """Box the nouns of one or more given captions; those without evidence are `unsupported`."""
+        texts, seen = check_captions(text), self.see(photo)
+        return build_result(self.family.ground(seen, texts), seen.path, seen.size, seen.preview)
 
     def graph(self, photo: PhotoSource | Seen, *, labels: Iterable[str] | None = None) -> Result:
         """The photo's scene graph, in a result without captions."""
-        sought, seen = clean_labels(labels), self.see(photo)
+        sought, seen = _fair_labels(labels), self.see(photo)
         return build_result(self.family.graph(seen, sought), seen.path, seen.size, seen.preview)
 
     def caption_graph(

@@ -30,13 +30,22 @@ class Grounding:
 
 
 @dataclass(frozen=True)
+class Unsupported:
+    """A noun for a visible thing that the photo gives no evidence of."""
+
+    word: str
+    span: tuple[int, int]
+
+
+@dataclass(frozen=True)
 class Caption:
-    """One sentence, about the sub-graph made of `nodes`."""
+    """One sentence, or a detailed description, about the sub-graph made of `nodes`."""
 
     text: str
     score: float
     nodes: tuple[int, ...]
     groundings: tuple[Grounding, ...]
+    unsupported: tuple[Unsupported, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,17 @@ from scenecap.datasets.store import TensorStore, photo_bytes, photo_key
 from scenecap.errors import DataError, PhotoError
 from scenecap.files.writing import cache_home
 from scenecap.graph.scene_graph import Objects, SceneGraph
+from scenecap.models.writer.runtimes import TowerSettings
 from scenecap.photos.reading import load_photo
 from scenecap.runtime.progress import progress
 from scenecap.vision.backbone import Backbone, BackboneSettings
 from scenecap.vision.heads import GraphHeads
+from scenecap.vision.seen import Seen
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 R = TypeVar("R")
+SEEN_SIDE = 1000
 _GRAPH_VERSION = 1
 """Raised whenever the same heads would give another graph."""
 
@@ -45,9 +48,9 @@ def photo_of(scene: Scene) -> Path:
 
 
 class TokenCache:
-    """Full token grids. At 400 kB a photo they are kept only for fitting the heads."""
+    """An image tower's tokens. The detector's take 400 kB a photo, so not every run keeps them."""
 
-    def __init__(self, settings: BackboneSettings, keep: bool) -> None:
+    def __init__(self, settings: BackboneSettings | TowerSettings, keep: bool) -> None:
         self._settings, self._keep = settings, keep
         self._store = TensorStore(cache_home() / "tokens" / settings.name)
         self._backbone: Backbone | None = None
@@ -66,6 +69,25 @@ class TokenCache:
         if self._keep:
             self._store.put(key, {"tokens": tokens})
         return tokens
+
+
+class SeenCache:
+    """Photos as the writer sees them: both towers' tokens, 520 kB each."""
+
+    def __init__(self, side: int, device: str = "cpu") -> None:
+        self._detector = TokenCache(BackboneSettings(side, device), keep=True)
+        self._writer = TokenCache(TowerSettings(device), keep=True)
+
+    def seen(self, path: Path, writer: bool = True) -> Seen:
+        """Its size is a nominal one, as that of the photo is not kept."""
+        data, name = photo_bytes(path), str(path)
+        image_tokens = self._writer.tokens_of(data, name) if writer else None
+        return Seen(
+            name,
+            (SEEN_SIDE, SEEN_SIDE),
+            self._detector.tokens_of(data, name),
+            image_tokens=image_tokens,
+        )
 
 
 class FeatureCache:

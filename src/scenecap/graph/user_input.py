@@ -88,18 +88,25 @@ def _show(box: Iterable[float]) -> str:
     return ",".join(f"{value:g}" for value in box)
 
 
+def _listed(nouns: str) -> list[str]:
+    """Both of "car, bus"."""
+    if not isinstance(nouns, str) or "," not in nouns or len(nouns) > LONGEST_CAPTION:
+        return [nouns]
+    return [part.strip() for part in nouns.split(",") if part.strip()] or [nouns]
+
+
 def clean_nouns(nouns: str | Iterable[str] | None, most: int = MOST_NOUNS) -> dict[str, str]:
-    """Each noun as it was given → in lower case, without an article or stray spaces."""
+    """Each noun as it was given → in lower case, without an article or stray marks."""
     given = [nouns] if isinstance(nouns, str) else list(islice(nouns or (), most + 1))
-    if len(given) > most:
-        raise ValueError(f"too many nouns; the most is {most}")
     cleaned = {}
-    for noun in given:
-        words = noun.lower().split() if isinstance(noun, str) else []
+    for noun in (part for one in given for part in _listed(one)):
+        words = noun.lower().strip(" .!?;:\"'“”").split() if isinstance(noun, str) else []
         name = " ".join(words[len(words) > 1 and words[0] in ("a", "an", "the") :])
         if not any(map(str.isalpha, name)) or not name.isprintable() or len(name) > _LONGEST_NOUN:
             raise ValueError(f"{quoted(noun)} is not a noun of up to {_LONGEST_NOUN} characters")
         cleaned[noun] = name
+    if len(cleaned) > most:
+        raise ValueError(f"too many nouns; the most is {most}")
     return cleaned
 
 

@@ -4,11 +4,12 @@ Like the SceneGraph's, the boxes here are shares of the photo. Only a Result has
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from scenecap.graph.boxes import Box, scale_box
 from scenecap.graph.scene_graph import GraphNames, SceneGraph
-from scenecap.results import Caption, Edge, Graph, Grounding, Node, Result
+from scenecap.results import Caption, Edge, Graph, Grounding, Node, Result, Unsupported
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,25 @@ class SceneGrounding:
         return self.members[0]
 
 
+N = TypeVar("N", SceneGrounding, Unsupported)
+
+
 @dataclass(frozen=True)
 class SceneCaption:
     text: str
     score: float
     nodes: tuple[int, ...]
     groundings: tuple[SceneGrounding, ...]
+    unsupported: tuple[Unsupported, ...] = ()
+
+    def after(self, prefix: str) -> "SceneCaption":
+        """With this text in front, exactly as it is."""
+
+        def moved(noun: N) -> N:
+            return replace(noun, span=(noun.span[0] + len(prefix), noun.span[1] + len(prefix)))
+
+        nouns = tuple(map(moved, self.groundings)), tuple(map(moved, self.unsupported))
+        return SceneCaption(prefix + self.text, self.score, self.nodes, *nouns)
 
 
 @dataclass(frozen=True)
@@ -63,7 +77,7 @@ def build_result(
             Grounding(g.word, g.span, g.node, pixels(g.box), _rounded(g.score), g.members)
             for g in own.groundings
         )
-        return Caption(own.text, _rounded(own.score), own.nodes, groundings)
+        return Caption(own.text, _rounded(own.score), own.nodes, groundings, own.unsupported)
 
     graph, names, objects = said.graph, said.names, said.graph.objects
     nodes = tuple(

@@ -1,6 +1,6 @@
 """The one interface of a model family: a photo or a graph and a request in, a description out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -30,6 +30,7 @@ class Request:
     seed: int = 0
     top_k: int = 0
     temperature: float = 1.0
+    detail: bool = False
 
     def __post_init__(self) -> None:
         if self.n < 1 or self.seed < 0 or self.top_k < 0 or not self.temperature > 0:
@@ -50,11 +51,15 @@ class Abilities:
     """Whether it describes a user's graph, without a photo."""
     cached_graphs: bool
     """Whether the detector's graph is all that it reads of a photo."""
+    detail: bool = False
+    """Whether it writes detailed descriptions."""
 
     def check(self, request: Request) -> None:
         """Refuse what it cannot do, before any photo is read."""
         if request.caution is not None and self.caution is None:
-            raise ModelError("caution needs a model trained with the default preset")
+            raise ModelError("caution needs a model with a gate, such as default or fast")
+        if request.detail and not self.detail:
+            raise ModelError("detail needs the default model, or one fine-tuned from it")
 
 
 class Family(Protocol):
@@ -82,6 +87,9 @@ class Family(Protocol):
         self, graphs: list[SceneGraph], request: Request
     ) -> list[list[SceneCaption]]:
         """The captions of whole photos from the feature cache. Only with `cached_graphs`."""
+
+    def ground(self, seen: Seen, texts: Sequence[str]) -> Description:
+        """Box the nouns of given captions, and list those without evidence."""
 
     def save(self, folder: Path) -> None:
         """Write its files, heads included, into an empty folder."""

@@ -13,6 +13,7 @@ import torch
 from scenecap.errors import ModelError
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.models.about import find_noun
+from scenecap.models.checking import Checker, ground
 from scenecap.models.checkpoint import Checkpoint
 from scenecap.models.config import Decoding
 from scenecap.models.description import Description, SceneCaption
@@ -75,6 +76,7 @@ class GraphFamily:
             given_graphs=describer.gated,
             cached_graphs=True,
         )
+        self.checker = Checker(threads)
         self._extended: tuple[tuple[str, ...], Describer] | None = None
         self._literal = WeakKeyDictionary[GraphHeads, Describer]()
 
@@ -122,6 +124,9 @@ class GraphFamily:
     ) -> list[list[SceneCaption]]:
         return self.describer.describe(graphs, request.n, self._decoding(request), request.seed)
 
+    def ground(self, seen: Seen, texts: Sequence[str]) -> Description:
+        return ground(self.checker.evidence(seen, self.heads), texts)
+
     def save(self, folder: Path) -> None:
         self.describer.save(folder)
 
@@ -144,7 +149,7 @@ class GraphFamily:
         It may otherwise call a "woman" a man or a bride, since the detector confuses those.
         """
         if not self.abilities.given_graphs:
-            raise ModelError("captioning a graph needs a model trained with the default preset")
+            raise ModelError("captioning a graph needs a model such as default or fast")
         labels = {node.label for node in given.graph.nodes}
         describer = self.knowing((), labels - set(self.heads.names.objects))
         if describer.heads not in self._literal:

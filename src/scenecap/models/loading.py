@@ -8,15 +8,18 @@ from collections.abc import Callable
 from pathlib import Path
 
 from scenecap.errors import ModelError
+from scenecap.models.checking import SHIPPED
 from scenecap.models.checkpoint import read_config
 from scenecap.models.family import Family
 from scenecap.models.graph_family import Describer, GraphFamily
 from scenecap.models.papers.model import SubgraphDescriber
 from scenecap.models.pointer.model import PointerDescriber
+from scenecap.models.writer.adapter import Adapter
+from scenecap.models.writer.config import ARCHITECTURE, WriterConfig, load_writer
+from scenecap.models.writer.family import WriterFamily
+from scenecap.runtime.downloads import hub_failure
 from scenecap.vision.heads import GraphHeads
 
-SHIPPED = Path(__file__).parent.parent / "weights"
-"""Holds the heads, which all shipped models share, and a folder for each model."""
 NAMED_MODELS = {"default": SHIPPED / "fast", "fast": SHIPPED / "fast"}
 _DESCRIBERS: dict[str, Callable[[Path, GraphHeads, str], Describer]] = {
     "pointer": PointerDescriber.load,
@@ -47,7 +50,7 @@ def find_model(name: str | os.PathLike[str]) -> Path:
         return Path(snapshot_download(hub_id[1], revision=hub_id[2], allow_patterns=wanted))
     except Exception as error:  # The hub client raises its HTTP library's errors as they are.
         raise ModelError(
-            f"{name}: no such folder, and the hub did not supply it ({type(error).__name__})"
+            f"{name}: no such folder, and the hub did not supply it ({hub_failure(error)})"
         ) from error
 
 
@@ -65,6 +68,10 @@ def model_digest(folder: Path) -> str:
     return digest.hexdigest()[:16]
 
 
+def is_writer(folder: Path) -> bool:
+    return read_config(folder).get("architecture") == ARCHITECTURE
+
+
 def load_describer(folder: Path, device: str = "cpu") -> Describer:
     """The model of a folder whose architecture reads only scene graphs."""
     architecture = read_config(folder).get("architecture")
@@ -77,7 +84,17 @@ def load_describer(folder: Path, device: str = "cpu") -> Describer:
 
 def load_family(folder: Path, device: str = "cpu", threads: int = 0) -> Family:
     """Any model folder. Nothing is downloaded until it is started. `threads=0` uses every core."""
-    return GraphFamily(load_describer(folder, device), device, threads)
+    if not is_writer(folder):
+        return GraphFamily(load_describer(folder, device), device, threads)
+    heads = GraphHeads.load(heads_folder(folder))
+    return writer_family(*load_writer(folder), heads, device, threads)
+
+
+def writer_family(
+    config: WriterConfig, adapter: Adapter, heads: GraphHeads, device: str = "cpu", threads: int = 0
+) -> WriterFamily:
+    fast = GraphFamily(PointerDescriber.load(NAMED_MODELS["fast"], heads, device), device, threads)
+    return WriterFamily(config, adapter, fast, device, threads)
 
 
 def save_family(family: Family, folder: Path, overwrite: bool) -> None:

@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 from scenecap.vision.backbone import download_owlvit
 
 EMBEDDING_SIZE = 512
-_PROMPTS = ("a photo of a {}.", "{}")
+PROMPTS = ("a photo of a {}.", "{}")
 _BATCH = 128
 
 
@@ -35,7 +35,7 @@ def embed_texts(texts: Sequence[str]) -> torch.Tensor:
     """Unit vectors (N, 512) for short phrases, averaged over two prompts."""
     tokenizer, tower, projection = _text_tower()
     total = torch.zeros(len(texts), EMBEDDING_SIZE)
-    for prompt in _PROMPTS:
+    for prompt in PROMPTS:
         for start in range(0, len(texts), _BATCH):
             batch = [prompt.format(text) for text in texts[start : start + _BATCH]]
             ids = tokenizer(

@@ -1,0 +1,130 @@
+"""A photo's scene graph while captions are tied to it: nouns rename its nodes, and add some."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from scenecap.graph.boxes import Box, box_iou, enclosing_box
+from scenecap.graph.scene_graph import Objects, SceneGraph, without_doubt
+from scenecap.language.parser import parse_caption
+from scenecap.language.wordnet import is_kind_of, nouns_match
+from scenecap.models.description import Description, SceneCaption, SceneGrounding
+from scenecap.models.edges import plausible
+from scenecap.models.evidence import Finding
+from scenecap.results import Unsupported
+from scenecap.vision.sight import Sight
+
+_SAME_BOX = 0.8
+
+
+@dataclass
+class GraphNode:
+    patch: int
+    box: Box
+    label: str
+    score: float
+    noun: str | None = None
+    """What the first caption that named it called it."""
+
+
+class NamedGraph:
+    def __init__(self, sight: Sight) -> None:
+        self._sight, objects = sight, sight.graph.objects
+        labels = [sight.heads.names.objects[label] for label in objects.labels]
+        boxes = [(x1, y1, x2, y2) for x1, y1, x2, y2 in objects.boxes.tolist()]
+        self.nodes = list(
+            map(GraphNode, sight.patches.tolist(), boxes, labels, objects.scores.tolist())
+        )
+        self._said: dict[tuple[int, int], tuple[str, float]] = {}
+        """The captions' own relations."""
+
+    def add(self, node: GraphNode) -> int:
+        self.nodes.append(node)
+        return len(self.nodes) - 1
+
+    def named_at(self, patch: int) -> list[str]:
+        """What captions have called the thing at a patch."""
+        return [noun for node in self._at(patch) if (noun := self.nodes[node].noun)]
+
+    def _at(self, patch: int) -> list[int]:
+        overlap = box_iou(self._sight.boxes[patch], [node.box for node in self.nodes])[0]
+        return [node for node in np.argsort(-overlap).tolist() if overlap[node] >= _SAME_BOX]
+
+    def node_for(self, patch: int, noun: str, score: float) -> int:
+        """The node at a patch, under this name. One that has another name is left as it is."""
+        free = (n for n in self._at(patch) if nouns_match(self.nodes[n].noun or noun, noun))
+        if (index := next(free, None)) is None:
+            x1, y1, x2, y2 = self._sight.boxes[patch].tolist()
+            index = self.add(GraphNode(patch, (x1, y1, x2, y2), noun, score))
+        node = self.nodes[index]
+        if node.noun is None and node.label != noun and not is_kind_of(node.label, noun):
+            node.label, node.score = noun, score
+        node.noun = node.noun or noun
+        return index
+
+    def caption(
+        self,
+        text: str,
+        score: float,
+        boxed: Sequence[Finding],
+        unsupported: Sequence[Finding] = (),
+        pinned: Mapping[Finding, tuple[int, ...]] | None = None,
+    ) -> SceneCaption:
+        """`pinned` has the nodes of nouns that stand for what was pointed at."""
+        groundings = []
+        for found in boxed:
+            span, name = found.thing.span, found.thing.name
+            nodes = (pinned or {}).get(found) or tuple(
+                dict.fromkeys(self.node_for(p, name, found.score) for p in found.place.patches)
+            )
+            box = enclosing_box(self.nodes[node].box for node in nodes)
+            groundings.append(SceneGrounding(text[slice(*span)], span, nodes, box, found.score))
+        self._relate(text, boxed, groundings)
+        members = tuple(sorted({node for grounding in groundings for node in grounding.members}))
+        lacking = tuple(Unsupported(text[slice(*f.thing.span)], f.thing.span) for f in unsupported)
+        return SceneCaption(text, score, members, tuple(groundings), lacking)
+
+    def _relate(self, text: str, boxed: Sequence[Finding], own: Sequence[SceneGrounding]) -> None:
+        heads = [found.thing.name.rpartition(" ")[2] for found in boxed]
+        once = {head: g for head, g in zip(heads, own, strict=True) if heads.count(head) == 1}
+        parsed = parse_caption(text)
+        ends = [once.get(named.lemma.rpartition(" ")[2]) for named in parsed.objects]
+        for first, predicate, second in parsed.relations:
+            if (a := ends[first]) and (b := ends[second]) and a.node != b.node:
+                self._said.setdefault((a.node, b.node), (predicate, min(a.score, b.score)))
+
+    def _edges(self) -> list[tuple[int, str, int, float]]:
+        """The captions' relations, then the heads' for other pairs, as far as they are possible."""
+        graph, predicates = self._sight.graph, self._sight.heads.names.predicates
+        edges = [(a, predicate, b, score) for (a, b), (predicate, score) in self._said.items()]
+        for (a, predicate, b), score in zip(
+            graph.triples.tolist(), graph.triple_scores, strict=True
+        ):
+            if (a, b) not in self._said and (b, a) not in self._said:
+                edges.append((a, predicates[predicate], b, score))
+        ends = [(node.label, node.box) for node in self.nodes]
+        return [edge for edge in edges if plausible(ends[edge[0]], edge[1], ends[edge[2]])]
+
+    def description(
+        self, captions: Sequence[SceneCaption] = (), not_found: Sequence[str] = ()
+    ) -> Description:
+        graph, names, edges = self._sight.graph, self._sight.heads.names, self._edges()
+        labels = {name: i for i, name in enumerate(dict.fromkeys(n.label for n in self.nodes))}
+        predicates = {name: i for i, name in enumerate(dict.fromkeys(edge[1] for edge in edges))}
+        indices = np.array([labels[node.label] for node in self.nodes])
+        objects = Objects(
+            np.array([node.box for node in self.nodes]),
+            np.zeros((len(indices), 0), np.float16),
+            indices,
+            np.array([node.score for node in self.nodes]),
+            np.pad(graph.objects.salience, (0, len(indices) - len(graph.objects))),
+            *without_doubt(indices),
+        )
+        triples = np.array([(a, predicates[name], b) for a, name, b, _ in edges], int).reshape(
+            -1, 3
+        )
+        scores = np.array([edge[3] for edge in edges])
+        whole = SceneGraph(objects, graph.attributes, triples, scores, graph.photo_feature)
+        names = replace(names, objects=tuple(labels), predicates=tuple(predicates))
+        return Description(whole, names, captions, not_found)

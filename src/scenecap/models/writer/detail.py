@@ -1,0 +1,67 @@
+"""One paragraph: the subject, its parts and setting, the light, and any prominent text."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from scenecap.language.things import find_things
+from scenecap.models.description import SceneCaption
+from scenecap.models.writer.composing import Composer
+from scenecap.models.writer.gate import Sentence
+from scenecap.models.writer.pretrained import asking
+from scenecap.models.writer.search import Start, search
+from scenecap.models.writer.tree import STOCK
+from scenecap.models.writer.witness import answers
+
+_SENTENCES = 6
+_LIGHT = Start(asking("Describe the lighting in one short sentence."), STOCK, "The")
+_WRITING = Start(asking("What does the largest text say?"), STOCK, 'The text reads "')
+_HAS_WRITING = 2.0
+_LEGIBLE = -0.2
+"""The least mean log-probability of what it reads. It makes small print up."""
+
+
+def _referring_back(composer: Composer, sentence: Sentence) -> Sentence:
+    """With "the" for the things that have been introduced."""
+    known = {found.thing.name for earlier in composer.said for found in earlier.findings}
+    text = sentence.text[len(composer.config.opening) :].strip()
+    for found in reversed(sentence.findings[1:]):
+        if found.thing.name in known:
+            phrase = re.escape(found.thing.phrase)
+            text = re.sub(rf"\ban? (?={phrase}\b)", "the ", text, count=1)
+    text = text[0].upper() + text[1:]
+    things = find_things(text)
+    if [thing.name for thing in things] != [found.thing.name for found in sentence.findings]:
+        return sentence
+    findings = (replace(f, thing=thing) for f, thing in zip(sentence.findings, things, strict=True))
+    return Sentence(replace(sentence.draft, text=text), tuple(findings))
+
+
+def _closing(composer: Composer) -> list[Sentence]:
+    written = answers(composer.tree, ["large written word"])[0] >= _HAS_WRITING
+    light, *writing = search(composer.tree, [_LIGHT, *[_WRITING] * int(written)], 16)
+    plain = (draft for draft in light[:1] if not find_things(draft.text))
+    # The light, and no more furniture: the things have been described.
+    lit = [s for s in composer.gate.passed(light) if all(f.thing.scenery for f in s.findings)]
+    sentences = [*(Sentence(draft, ()) for draft in plain), *lit][:1]
+    for draft in (draft for own in writing for draft in own[:1]):
+        words = re.match(r'The text reads "([^"]+?)\.?(?:"|$)', draft.text)
+        if words and draft.log_prob / draft.length >= _LEGIBLE:
+            sentences.append(Sentence(replace(draft, text=f'The text reads "{words[1]}".'), ()))
+    return sentences
+
+
+def paragraph(
+    composer: Composer, opening: Sequence[SceneCaption], labels: Sequence[str]
+) -> SceneCaption:
+    """Go on from the captions that have been said."""
+    closing = _closing(composer)
+    count = _SENTENCES - len(opening) - len(closing)
+    parts = composer.parts(count, labels, lambda s: composer.say(_referring_back(composer, s)))
+    captions, text, groundings = [*opening, *parts, *map(composer.say, closing)], "", []
+    for caption in captions:
+        moved = caption.after(text + " " * bool(text))
+        text, groundings = moved.text, [*groundings, *moved.groundings]
+    nodes = tuple(sorted({node for caption in captions for node in caption.nodes}))
+    return SceneCaption(text, fmean(c.score for c in captions), nodes, tuple(groundings))

@@ -1,0 +1,119 @@
+"""From the writer's drafts to sentences that may be said, best first."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from scenecap.language.grammar import closed_class
+from scenecap.language.people import gender, is_person, without_presuming
+from scenecap.language.things import Thing, find_things
+from scenecap.language.wordnet import is_noun
+from scenecap.models.evidence import Evidence, Finding
+from scenecap.models.named_graph import NamedGraph
+from scenecap.models.writer.config import WriterConfig
+from scenecap.models.writer.search import Draft
+
+_CHECKED = 6
+"""Drafts whose nouns are asked about at once. The others are looked at only if all these fail."""
+_EVIDENCE = 2.0
+"""The weight of the nouns' log-chances beside the sentence's log-probability."""
+_SOMETHING = 0.25
+"""Without a node that scores this, a picture is blank or noise."""
+_META = re.compile(r"(?i)\b(this|the) (image|photo|picture) (we|shows|is|depicts)\b|\bcaption\b")
+_CAN_END = re.compile(
+    r"(?i)\b(up|down|out|off|around|by|outside|inside|away|on|in|over|behind|below|above|it|them|other|together)\W*$"
+)
+
+
+@dataclass(frozen=True)
+class Sentence:
+    draft: Draft
+    findings: tuple[Finding, ...]
+
+    @property
+    def text(self) -> str:
+        return self.draft.text
+
+    @property
+    def score(self) -> float:
+        """The chance that all its things are there, lowered where the writer hesitated."""
+        fluency = math.exp(self.draft.log_prob / self.draft.length)
+        return math.prod(found.presence for found in self.findings) * math.sqrt(fluency)
+
+
+def _is_whole(text: str) -> bool:
+    last = re.findall(r"[\w']+", text.lower())[-1:]
+    return bool(last) and (not closed_class(last[0]) or bool(_CAN_END.search(text)))
+
+
+def _says_twice(text: str, things: Sequence[Thing]) -> bool:
+    """True of "a cup and a cup", but not of "a dog and another dog" or "… of the cup"."""
+    again = (t for index, t in enumerate(things) if t.phrase in {e.phrase for e in things[:index]})
+    return any(not re.search(r"(other|the)( \w+)? $", text[: thing.span[0]]) for thing in again)
+
+
+class Gate:
+    def __init__(self, evidence: Evidence, graph: NamedGraph, config: WriterConfig) -> None:
+        self._evidence, self._graph, self._config = evidence, graph, config
+        self.refused: set[str] = set()
+        """The nouns that drafts have failed on."""
+
+    def _worded(self, drafts: Iterable[Draft]) -> list[Draft]:
+        kept, start = [], len(self._config.opening)
+        for draft in drafts:
+            text = without_presuming(draft.text)
+            if text and _is_whole(text) and not _META.search(text, start):
+                kept += [] if _says_twice(text, find_things(text)) else [replace(draft, text=text)]
+        return kept
+
+    def _is_true(self, found: Finding) -> bool:
+        caution = self._config.caution
+        return not caution or (found.presence >= caution and (found.boxed or found.thing.scenery))
+
+    def _is_fair(self, text: str, found: Finding) -> bool:
+        """Nobody changes gender between captions, or is given a name."""
+        name, patch = found.thing.name, found.place.patches[0]
+        before = {gender(noun) for noun in self._graph.named_at(patch)} - {None}
+        if before and gender(name) not in (None, *before):
+            return False
+        word = text[slice(*found.thing.span)]
+        if not word.istitle() or (found.thing.span[0] == 0 and is_noun(name)):
+            return True
+        people = (node for node in self._graph.nodes if is_person(node.label))
+        return not any(node.patch == patch for node in people)
+
+    def _sentence(self, draft: Draft, granted: Sequence[str]) -> Sentence | None:
+        trusted = {*granted, *self._config.own_nouns}
+        findings = [
+            replace(found, presence=max(found.presence, 0.5))
+            if found.thing.name in trusted
+            else found
+            for found in self._evidence.check(draft.text, start=len(self._config.opening))
+        ]
+        false = {f.thing.name for f in findings if not self._is_true(f)} - trusted
+        self.refused |= false
+        if false or not findings or not all(self._is_fair(draft.text, f) for f in findings):
+            return None
+        return Sentence(draft, tuple(findings))
+
+    def passed(self, drafts: Sequence[Draft], granted: Sequence[str] = ()) -> list[Sentence]:
+        """Nouns in `granted` have been accepted already."""
+        if self._config.caution and self._evidence.sight.graph.objects.scores.max() < _SOMETHING:
+            drafts = drafts if granted else ()
+        drafts, sentences = self._worded(drafts), list[Sentence]()
+        for first in range(0, len(drafts), _CHECKED):
+            self.prepare(drafts[first : first + _CHECKED])
+            checked = (self._sentence(draft, granted) for draft in drafts[first:][:_CHECKED])
+            if sentences := list(filter(None, checked)):
+                break
+        return sorted(sentences, key=lambda sentence: -self._worth(sentence))
+
+    def prepare(self, drafts: Iterable[Draft]) -> None:
+        """Ask about these drafts' nouns in one batch."""
+        self._evidence.odds(thing.name for draft in drafts for thing in find_things(draft.text))
+
+    def _worth(self, sentence: Sentence) -> float:
+        draft, weight = sentence.draft, _EVIDENCE * bool(self._config.caution)
+        chances = sum(math.log(found.presence + 1e-9) for found in sentence.findings)
+        return draft.log_prob + self._config.token_bonus * draft.length + weight * chances

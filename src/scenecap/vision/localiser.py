@@ -1,0 +1,89 @@
+"""Whether a noun is in a photo, and where: two small networks over the cues of a `Sight`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from scenecap.files.versioned import load_weights
+from scenecap.graph.boxes import box_area, box_intersection
+from scenecap.language.things import Thing
+from scenecap.vision.sight import PRESENCE_CUES, REGION_CUES, Sight
+
+FILE = "localiser.safetensors"
+_HIDDEN = 64
+_MEMBERS = 6
+_MEMBER_SHARE = 0.35
+"""The least chance of a plural's further member, as a share of its first member's."""
+_SAME_THING = 0.6
+"""Two boxes show one thing if this much of the smaller is in the larger."""
+
+
+@dataclass(frozen=True)
+class Place:
+    patches: tuple[int, ...]
+    """The main one first; several for a plural."""
+    chance: float
+    """That the box is right, if the thing is there at all."""
+
+
+class Localiser(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.pointer = nn.Sequential(
+            nn.Linear(REGION_CUES, _HIDDEN),
+            nn.GELU(),
+            nn.Linear(_HIDDEN, _HIDDEN),
+            nn.GELU(),
+            nn.Linear(_HIDDEN, 2),
+        )
+        self.by_detector = nn.Linear(PRESENCE_CUES, 1)
+        self.by_both = nn.Linear(PRESENCE_CUES + 1, 1)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        localiser = cls()
+        load_weights(localiser, folder / FILE)
+        return localiser.eval()
+
+    def forward(self, cues: Tensor) -> tuple[Tensor, Tensor]:
+        """Cues (..., K, 25) → log α over the regions (CGRL eq. 10), and each one's own logit.
+
+        The second (eq. 11) says whether a region is right, where α only says which is best.
+        """
+        attention, own = self.pointer(cues).unbind(-1)
+        return attention.log_softmax(-1), own
+
+    def odds(self, cues: Tensor, answers: Tensor | None = None) -> Tensor:
+        """Log-odds (M,) that nouns are there, from cues (M, 7) and the writer's own log-odds."""
+        if answers is None:
+            return torch.squeeze(self.by_detector(cues), -1)
+        return torch.squeeze(self.by_both(torch.cat([cues, answers[:, None] / 2], 1)), -1)
+
+    @torch.no_grad()
+    def place(self, sight: Sight, things: Sequence[Thing]) -> list[Place]:
+        """For the things of one sentence."""
+        places = []
+        for thing, regions in zip(things, sight.regions(things) if things else (), strict=True):
+            attention, own = self(torch.from_numpy(regions.cues))
+            chances, members = own.sigmoid().numpy(), [int(attention.argmax())]
+            if thing.plural:
+                members = _members(members[0], chances, sight.boxes[regions.patches], thing.count)
+            patches = tuple(regions.patches[members].tolist())
+            places.append(Place(patches, float(chances[members].mean())))
+        return places
+
+
+def _members(main: int, chances: np.ndarray, boxes: np.ndarray, count: int | None) -> list[int]:
+    areas = np.maximum(box_area(boxes), 1e-6)
+    shared = box_intersection(boxes, boxes) / np.minimum(areas, areas[:, None])
+    # A number in the text is evidence that there are so many.
+    members, least = [main], chances[main] * _MEMBER_SHARE / (2 if count else 1)
+    for other in np.argsort(-chances).tolist():
+        if chances[other] >= least and shared[other, members].max() < _SAME_THING:
+            members.append(other)
+    return members[: count or _MEMBERS]
