@@ -3,11 +3,41 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from scenecap.errors import DataError
+
+if TYPE_CHECKING:
+    from scenecap.training.config import Preset
+
+log = logging.getLogger(__name__)
+
+
+def _preset_and_parent(
+    name: str | None, start: str | None, begun_with_graphs: bool
+) -> tuple["Preset", str | None]:
+    """A run or a preset file of the pointer model takes "default" to mean `fast`."""
+    from scenecap.models.loading import find_model, is_writer
+    from scenecap.training.config import load_preset
+
+    from_writer = start is not None and is_writer(find_model(start))
+    if name in (None, "default", "fine-tune") and not begun_with_graphs:
+        name = "writer" if from_writer or (not start and name != "fine-tune") else name
+    try:
+        chosen = load_preset(name or ("fine-tune" if start else "fast"))
+    except DataError as error:
+        raise typer.BadParameter(str(error), param_hint="--preset") from error
+    if start and chosen.training.writer != from_writer:
+        if start != "default":
+            raise typer.BadParameter(
+                f"{start} is another kind of model; name the preset that it was trained with",
+                param_hint="--preset",
+            )
+        log.info("Starting from fast, the kind of model that this run trains")
+        start = "fast"
+    return chosen, start
 
 
 def train(
@@ -25,7 +55,7 @@ def train(
     ] = None,
     val: Annotated[Path | None, typer.Option(help="A dataset to validate on.")] = None,
     preset: Annotated[
-        str | None, typer.Option(help="default, sub-gc, full-gc, cgrl, or a .toml file.")
+        str | None, typer.Option(help="default, fast, sub-gc, full-gc, cgrl, or a .toml file.")
     ] = None,
     start: Annotated[
         str | None,
@@ -39,21 +69,18 @@ def train(
 ) -> None:
     """Train a captioning model on captioned photos."""
     from scenecap.datasets.features import FeatureCache
-    from scenecap.models.loading import SHIPPED
+    from scenecap.models.loading import SHIPPED, find_model
     from scenecap.runtime.devices import find_device
     from scenecap.training import run
-    from scenecap.training.config import load_preset
     from scenecap.training.crew import find_crew
     from scenecap.training.data import gather
     from scenecap.training.fine_tuning import Parent
     from scenecap.training.prepared import Prepared
+    from scenecap.training.writer.run import train_writer
     from scenecap.vision.heads import GraphHeads
 
-    try:
-        chosen = load_preset(preset or ("fine-tune" if start else "default"))
-    except DataError as error:
-        raise typer.BadParameter(str(error), param_hint="--preset") from error
-    parent = Parent.load(start) if start else None
+    chosen, start = _preset_and_parent(preset, start, run.holds_graph_run(out))
+    parent = Parent.load(start) if start and not chosen.training.writer else None
     if parent:
         if chosen.model.pointer != parent.checkpoint.network.config.pointer:
             raise typer.BadParameter(
@@ -68,6 +95,9 @@ def train(
         logging.getLogger("scenecap").setLevel(logging.ERROR)
     run.check_folder(out, chosen)
 
+    if chosen.training.writer:
+        corpus = gather(datasets, images, val, texts=False)
+        return train_writer(corpus, chosen, find_model(start) if start else None, out, crew)
     texts = config.text_only > 0 if chosen.model.pointer else chosen.model.has_language_encoder
     corpus = gather(datasets, images, val, texts)
     heads = parent.heads_for(corpus.train) if parent else GraphHeads.load(SHIPPED)

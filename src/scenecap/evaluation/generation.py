@@ -36,7 +36,7 @@ def as_prediction(
     return Prediction(scene.id, tuple(caption.text for caption in captions), groundings, regions)
 
 
-def _phrases_by_box(scene: Scene) -> dict[Box, list[str]]:
+def phrases_by_box(scene: Scene) -> dict[Box, list[str]]:
     """The wordings of each single-box entity that covers 3–60% of the photo."""
     found = defaultdict(list)
     for reference in scene.references:
@@ -122,7 +122,7 @@ class ModelRun:
 
     def pointing(self, seed: int) -> dict[str, float]:
         """Point at a random annotated box in each photo: 100 if it is named and boxed."""
-        phrases = {scene.id: _phrases_by_box(scene) for scene in self._scenes}
+        phrases = {scene.id: phrases_by_box(scene) for scene in self._scenes}
         asked = {
             photo: [(random.Random(f"{seed}/{photo}").choice(list(boxes)),)]
             for photo, boxes in phrases.items()

@@ -9,6 +9,7 @@ from scenecap.errors import DataError
 from scenecap.files.settings import from_mapping, require_positive
 from scenecap.files.text import read_text
 from scenecap.models.config import Decoding, ModelConfig
+from scenecap.models.writer.config import WriterConfig
 
 PRESETS = Path(__file__).parent.parent / "presets"
 
@@ -17,6 +18,8 @@ PRESETS = Path(__file__).parent.parent / "presets"
 class TrainConfig:
     """Defaults are Sub-GC's."""
 
+    writer: bool = False
+    """Train an adapter for the writer, and not a network that reads scene graphs."""
     epochs: int = 35
     batch: int = 64
     """Photos per step, each with all its captions."""
@@ -83,12 +86,15 @@ class Preset:
     model: ModelConfig = field(default_factory=ModelConfig)
     training: TrainConfig = field(default_factory=TrainConfig)
     decoding: Decoding = field(default_factory=Decoding)
+    writer: WriterConfig = field(default_factory=WriterConfig)
 
 
 def _tables(name: str, folder: Path, trail: tuple[Path, ...]) -> dict[str, Any]:
+    # Files that extend "default" set the fields of the pointer model, which had that name.
+    name = "fast" if name == "default" else name
     path = folder / name if name.endswith(".toml") else PRESETS / f"{name}.toml"
     if not name.endswith(".toml") and not path.exists():
-        known = ", ".join(sorted(file.stem for file in PRESETS.glob("*.toml")))
+        known = ", ".join(sorted(["default", *(file.stem for file in PRESETS.glob("*.toml"))]))
         raise DataError(f"no preset is called {name!r}; choose {known}, or name a .toml file")
     if path.resolve() in trail:
         raise DataError(f"{path}: extends itself")

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeAlias
 
 from scenecap.datasets.load import locate_photos, read_dataset
 from scenecap.datasets.scenes import UNSPLIT, Scene, Splits
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 _HELD_OUT_SHARE = 0.1
 _MAX_HELD_OUT = 1000
 _LONG_SHARE = 0.05
+Keyed: TypeAlias = list[tuple[Scene, str]]
 
 
 @dataclass
@@ -77,6 +79,21 @@ def hold_out(scenes: Sequence[Scene]) -> tuple[list[Scene], list[Scene]]:
     )
     train = [scene for scene in scenes if scene.file_name not in held]
     return train, [scene for scene in scenes if scene.file_name in held]
+
+
+def apart(train: Keyed, val: Keyed) -> tuple[Keyed, Keyed]:
+    """Without the training photos that are, by their keys, also validation photos."""
+    held = {key for _, key in val}
+    if twice := sum(key in held for _, key in train):
+        log.warning("%d training photos are also validation photos, and are not trained on", twice)
+        train = [(scene, key) for scene, key in train if key not in held]
+    if not train or len(val) < 2:
+        raise DataError(
+            f"{len(train)} training and {len(val)} validation photos can be used, "
+            "but training needs at least 1 and 2"
+        )
+    log.info("%d training photos, %d validation photos", len(train), len(val))
+    return train, val
 
 
 def gather(datasets: Sequence[Path], images: Path | None, val: Path | None, texts: bool) -> Corpus:

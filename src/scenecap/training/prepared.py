@@ -1,7 +1,6 @@
 """A corpus made ready for training. Runs on the same data can share one."""
 
 import hashlib
-import logging
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -10,16 +9,14 @@ import numpy as np
 
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.scenes import Scene
-from scenecap.errors import DataError
 from scenecap.language.names import NameVocabulary
 from scenecap.language.vocabulary import Vocabulary, caption_words
 from scenecap.runtime.progress import progress
-from scenecap.training.data import Corpus
+from scenecap.training.data import Corpus, apart
 from scenecap.training.fine_tuning import Parent
 from scenecap.training.papers.examples import Example, build_example
 from scenecap.training.pointer.lessons import Lessons, prepare_lessons
 
-log = logging.getLogger(__name__)
 _CAPTIONS_PER_COUNT = 4000
 
 
@@ -40,18 +37,7 @@ class Prepared:
         cls, corpus: Corpus, cache: FeatureCache, min_word_count: int, parent: Parent | None = None
     ) -> Self:
         val = cache.fill(corpus.val)
-        train, held = cache.fill(corpus.train), {key for _, key in val}
-        if twice := sum(key in held for _, key in train):
-            log.warning(
-                "%d training photos are also validation photos, and are not trained on", twice
-            )
-            train = [(scene, key) for scene, key in train if key not in held]
-        if not train or len(val) < 2:
-            raise DataError(
-                f"{len(train)} training and {len(val)} validation photos can be used, "
-                "but training needs at least 1 and 2"
-            )
-        log.info("%d training photos, %d validation photos", len(train), len(val))
+        train, val = apart(cache.fill(corpus.train), val)
         # In a small dataset, most words are rare.
         scenes = [*corpus.train, *(scene for pool in corpus.text_only for scene in pool)]
         most = 1 + sum(len(scene.references) for scene in scenes) // _CAPTIONS_PER_COUNT

@@ -1,10 +1,11 @@
 """`scenecap train`, from datasets to a model folder."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.scenes import Scene
@@ -16,13 +17,21 @@ from scenecap.training.config import Preset
 from scenecap.training.crew import Crew
 from scenecap.training.loop import Figures, fit
 from scenecap.training.prepared import Prepared
-from scenecap.training.stages import pointer_stages, subgraph_stages
+from scenecap.training.stages import Stage, pointer_stages, subgraph_stages
+from scenecap.vision.heads import GraphHeads
 
 log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 RUN_FILE = "training.json"
 _VALIDATION_BATCH = 64
 _LENGTHS = ("epochs", "self_critical_epochs")
+
+
+def holds_graph_run(out: Path) -> bool:
+    """Whether a run was begun there with another model than the writer."""
+    if not (out / RUN_FILE).exists():
+        return False
+    return not read_settings(out / RUN_FILE, FORMAT_VERSION)["preset"]["training"].get("writer")
 
 
 def check_folder(out: Path, preset: Preset, data: str | None = None) -> None:
@@ -61,6 +70,50 @@ def validation_cider(
     return cider(texts, [[reference.text for reference in scene.references] for scene, _ in val])
 
 
+@dataclass(frozen=True)
+class Run:
+    """A run's folder. It holds the epoch with the best validation CIDEr."""
+
+    out: Path
+    preset: Preset
+    record: dict[str, Any]
+    crew: Crew
+
+    @classmethod
+    def begin(cls, out: Path, preset: Preset, data: str, heads: GraphHeads, crew: Crew) -> Self:
+        """Or go on. `data` is a digest of the photos, the captions and the parent model."""
+        record = {"preset": asdict(preset), "data": data}
+        with crew.together():
+            check_folder(out, preset, data)
+        if crew.leads:
+            if not (out / RUN_FILE).exists():
+                write_settings(out / RUN_FILE, record, FORMAT_VERSION)
+            heads.save(out)
+        return cls(out, preset, record, crew)
+
+    def fit(
+        self, stages: Sequence[Stage], validate: Callable[[], float], save: Callable[[], None]
+    ) -> None:
+        out, crew, epochs, steps = self.out, self.crew, list[Figures](), list[Figures]()
+
+        def after_epoch(history: list[Figures], trace: list[Figures]) -> None:
+            score = history[-1]["val_cider"] = validate()
+            if score >= max(epoch["val_cider"] for epoch in epochs + history):
+                save()
+            figures = {"epochs": epochs + history, "steps": steps + trace}
+            write_settings(out / RUN_FILE, self.record | figures, FORMAT_VERSION)
+
+        for stage in stages:
+            log.info("Stage: %s", stage.name)
+            board, state = out / "tensorboard" / stage.name, out / stage.state
+            done = fit(stage.objective, stage.items, stage.config, state, after_epoch, crew, board)
+            epochs, steps = epochs + done.history, steps + done.trace
+        if crew.leads:
+            best = max(reversed(range(len(epochs))), key=lambda epoch: epochs[epoch]["val_cider"])
+            score = epochs[best]["val_cider"]
+            log.info("%s holds epoch %d, validation CIDEr %.1f", out, best + 1, score)
+
+
 def train(
     data: Prepared,
     preset: Preset,
@@ -68,36 +121,13 @@ def train(
     crew: Crew | None = None,
     language_state: Path | None = None,
 ) -> None:
-    """Train, or go on training, in `out`. It holds the epoch with the best validation CIDEr."""
-    crew = crew or Crew()
-    record: dict[str, Any] = {"preset": asdict(preset), "data": data.fingerprint()}
-    with crew.together():
-        check_folder(out, preset, record["data"])
-    if crew.leads:
-        if not (out / RUN_FILE).exists():
-            write_settings(out / RUN_FILE, record, FORMAT_VERSION)
-        data.cache.heads.save(out)
+    """Train, or go on training, a network that reads scene graphs."""
+    run = Run.begin(out, preset, data.fingerprint(), data.cache.heads, crew or Crew())
     model: Describer
     if preset.model.pointer:
-        model, stages = pointer_stages(data, preset, crew)
+        model, stages = pointer_stages(data, preset, run.crew)
     else:
         state = language_state or out / "stage1.state"
-        model, stages = subgraph_stages(data, preset, out, crew, state)
-    epochs, steps = list[Figures](), list[Figures]()
-
-    def after_epoch(history: list[Figures], trace: list[Figures]) -> None:
-        score = history[-1]["val_cider"] = validation_cider(model, data.val, data.cache)
-        if score >= max(epoch["val_cider"] for epoch in epochs + history):
-            model.checkpoint.save(out)
-        figures = {"epochs": epochs + history, "steps": steps + trace}
-        write_settings(out / RUN_FILE, record | figures, FORMAT_VERSION)
-
-    for stage in stages:
-        log.info("Stage: %s", stage.name)
-        board, state = out / "tensorboard" / stage.name, out / stage.state
-        done = fit(stage.objective, stage.items, stage.config, state, after_epoch, crew, board)
-        epochs, steps = epochs + done.history, steps + done.trace
-    if crew.leads:
-        best = max(reversed(range(len(epochs))), key=lambda epoch: epochs[epoch]["val_cider"])
-        score = epochs[best]["val_cider"]
-        log.info("%s holds epoch %d, validation CIDEr %.1f", out, best + 1, score)
+        model, stages = subgraph_stages(data, preset, out, run.crew, state)
+    validate = partial(validation_cider, model, data.val, data.cache)
+    run.fit(stages, validate, partial(model.checkpoint.save, out))

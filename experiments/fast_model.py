@@ -1,6 +1,6 @@
 """Measure a pointer model, and what each part of its decoding adds. Prints JSON.
 
-python -m experiments.default_model DATA [--model DIR] [--split val] [--parts ...]
+python -m experiments.fast_model DATA [--model DIR] [--split val] [--parts ...]
 """
 
 import argparse
@@ -148,7 +148,7 @@ def main() -> None:
     parts = ("first", "five", "pointing", "about", "ablations")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds coco/, flickr8k/ and metrics/")
-    parser.add_argument("--model", default="default")
+    parser.add_argument("--model", default="fast")
     parser.add_argument("--split", default="test")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts[1:])
     parser.add_argument("--curve", type=Path, help="save the reliability curve as this picture")

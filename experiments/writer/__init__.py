@@ -1,0 +1,1 @@
+"""Measure the default model."""

@@ -1,0 +1,1 @@
+"""Training the writer: its lessons, their teacher, and the localiser that boxes its nouns."""
