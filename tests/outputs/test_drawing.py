@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from scenecap import Caption, Edge, Graph, Grounding, Node, Result
 from scenecap.outputs.canvas import Canvas
 from scenecap.outputs.drawing import draw_result
 from scenecap.outputs.text import plain_text
-from scenecap.outputs.things import PALETTE, thing_colours, thing_of
+from scenecap.outputs.things import PALETTE, edges_of, thing_colours, thing_of
 
 DOG, BALL = (10, 10, 50, 90), (60, 60, 90, 80)
 GROUNDINGS = (Grounding("dog", (2, 5), 0, DOG, 0.9), Grounding("ball", (12, 16), 1, BALL, 0.8))
@@ -96,6 +97,12 @@ def test_a_pair_has_one_edge_and_a_wording_stands_once(written):
     edges = [Edge(0, "with", 1, 0.4), *(Edge(node, "near", 0, 0.5) for node in range(1, 6))]
     lines = written(pack([DOG] * 6, [caption_of(tuple(range(6)))], edges))
     assert [piece.text for pieces, *_ in lines for piece in pieces if piece.arrow] == [" near"]
+
+
+def test_a_sub_graph_in_which_all_are_related_keeps_its_best_edges():
+    edges = [Edge(a, "near", b, 1 / (1 + a + b)) for a, b in combinations(range(4), 2)]
+    caption = caption_of((0, 1, 2, 3))
+    assert set(edges_of(caption, pack([DOG] * 4, [caption], edges).graph)) == set(edges[:-1])
 
 
 def test_a_tag_leaves_a_small_thing_in_view(written):

@@ -5,8 +5,9 @@ import pytest
 from PIL import ImageColor
 from playwright.sync_api import expect
 
+from scenecap import Edge
 from scenecap.graph.boxes import box_iou
-from scenecap.outputs.things import thing_colours, thing_of
+from scenecap.outputs.things import edges_of, thing_colours, thing_of
 from tests.web.driving import (
     EXAMPLES,
     LIT,
@@ -120,9 +121,10 @@ def test_a_crowded_answer_has_the_pictures_colours_and_a_readable_graph(visit, c
     page.route("**/v1/photos/*?n=5*", lambda route: route.fulfill(json=crowded.to_dict()))
     open_example(page)
     assert_graph_is_readable(page)
-    assert page.locator(".edge").count() == len(
-        {frozenset((e.subject, e.object)) for e in crowded.graph.edges}
-    )
+    script = "async record => (await import('/static/scene.js')).sceneOf(record).edges"
+    edges = {Edge(**edge) for edge in page.evaluate(script, crowded.to_dict())}
+    assert page.locator(".edge").count() == len(edges)
+    assert edges >= {edge for one in crowded.captions for edge in edges_of(one, crowded.graph)}
 
     page.mouse.move(0, 0)
     pictured = thing_colours(crowded)

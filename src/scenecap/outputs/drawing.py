@@ -11,7 +11,7 @@ from PIL import Image
 from scenecap.graph.boxes import Box, box_area, box_intersection
 from scenecap.outputs.canvas import Canvas, Piece, Point, wrap
 from scenecap.outputs.text import remarks
-from scenecap.outputs.things import Thing, best_of_each_pair, members_of, thing_colours, thing_of
+from scenecap.outputs.things import Thing, edges_of, members_of, thing_colours, thing_of
 from scenecap.photos.previews import PREVIEW_SIDE
 from scenecap.results import Caption, Edge, Result
 
@@ -105,9 +105,7 @@ class _Row:
         self._labels = {node.id: node.label for node in result.graph.nodes}
         things = sorted(map(thing_of, caption.groundings), key=len, reverse=True)
         self._named = {node: colours[thing] for thing in things for node in thing}
-        inside = set(caption.nodes)
-        edges = (edge for edge in result.graph.edges if {edge.subject, edge.object} <= inside)
-        self._edges = best_of_each_pair(edges)
+        self._edges = edges_of(caption, result.graph)
 
         width = WIDTH - MARGIN - _TEXT_LEFT
         text = wrap(self._words(), _CAPTION_SIZE, width)

@@ -1,9 +1,8 @@
-"""What a result's nouns name, and in what colours. The page's `scene.js` follows the same rules."""
+"""The things, colours and edges that a picture shows. The page's `scene.js` has the same rules."""
 
 from collections import Counter
-from collections.abc import Iterable
 
-from scenecap.results import Edge, Grounding, Result
+from scenecap.results import Caption, Edge, Graph, Grounding, Result
 
 Thing = tuple[int, ...]
 """The node that a noun names, or a plural's several."""
@@ -38,9 +37,15 @@ def thing_colours(result: Result) -> dict[Thing, str]:
     return colours
 
 
-def best_of_each_pair(edges: Iterable[Edge]) -> list[Edge]:
-    """Best first. "Cup on table" makes "table with cup" needless."""
-    pairs: dict[frozenset[int], Edge] = {}
-    for edge in sorted(edges, key=lambda edge: -edge.score):
-        pairs.setdefault(frozenset((edge.subject, edge.object)), edge)
-    return list(pairs.values())
+def edges_of(caption: Caption, graph: Graph) -> list[Edge]:
+    """The best edges of its sub-graph, while either end has fewer than two.
+
+    A pair has one: "cup on table" makes "table with cup" needless.
+    """
+    chosen: dict[frozenset[int], Edge] = {}
+    for edge in sorted(graph.edges, key=lambda edge: -edge.score):
+        ends = frozenset((edge.subject, edge.object))
+        fewest = min(sum(end in pair for pair in chosen) for end in ends)
+        if fewest < 2 and ends.issubset(caption.nodes):
+            chosen.setdefault(ends, edge)
+    return list(chosen.values())

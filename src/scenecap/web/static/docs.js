@@ -13,7 +13,7 @@ function typeOf(schema) {
   if (schema.$ref) return [html("a", { href: `#${nameOf(schema)}` }, nameOf(schema))];
   if (schema.anyOf) return typeOf(schema.anyOf[0]); // The other is always null.
   if (schema.prefixItems) return [`${schema.prefixItems.length} ${schema.prefixItems[0].type}s`];
-  if (schema.items) return [schema.maxItems ? `up to ${schema.maxItems} of ` : "list of ", ...typeOf(schema.items)];
+  if (schema.items) return ["list of ", ...typeOf(schema.items), schema.maxItems ? `, up to ${schema.maxItems}` : ""];
   if (schema.maxLength) return [`string of up to ${schema.maxLength} characters`];
   return [schema.type, "maximum" in schema ? `, ${schema.minimum} to ${schema.maximum}` : ""];
 }

@@ -6,6 +6,8 @@ import { area, centreOf, cheapest, contains, sum } from "./geometry.js";
 const UNNAMED = "var(--unnamed)";
 const LEAST_SCORE = 0.1;
 const ENOUGH_NODES = 10;
+/** Further nodes are listed without edges: laying out more is slow, and nobody could read it. */
+const MOST_LINKED = 24;
 
 const membersOf = (grounding) => [...new Set([grounding.node, ...grounding.members])];
 
@@ -27,6 +29,17 @@ function thingColours(captions) {
   return colours;
 }
 
+/** As `edges_of` does for the picture: the best, one for a pair, while either end has too few. */
+function chosenEdges(record, ids, enough, chosen = []) {
+  for (const edge of record.graph.edges.toSorted((a, b) => b.score - a.score)) {
+    const ends = [edge.subject, edge.object];
+    const [first, second] = ends.map((id) => chosen.filter(({ subject, object }) => id === subject || id === object));
+    const wanted = Math.min(first.length, second.length) < enough && !first.some((one) => second.includes(one));
+    if (wanted && ends.every((id) => ids.has(id))) chosen.push(edge);
+  }
+  return chosen;
+}
+
 export function sceneOf(record) {
   const all = new Map(record.graph.nodes.map((node) => [node.id, node]));
   const ids = new Set(record.captions.flatMap((caption) => [...nodesOf(caption)]));
@@ -46,13 +59,10 @@ export function sceneOf(record) {
     if (!things.has(key)) things.set(key, { key, members: [node], word, score, colour: UNNAMED, named: false });
   }
 
-  // One edge for each pair: "cup on table" makes "table with cup" needless.
-  const pairs = new Map();
-  for (const edge of record.graph.edges.toSorted((a, b) => b.score - a.score)) {
-    const ends = [edge.subject, edge.object].sort();
-    if (ends.every((id) => ids.has(id)) && !pairs.has(ends.join())) pairs.set(ends.join(), edge);
-  }
-  return { record, nodes, things, edges: [...pairs.values()] };
+  const pictured = record.captions.flatMap((caption) => chosenEdges(record, new Set(caption.nodes), 2));
+  const linked = new Set([...ids].slice(0, MOST_LINKED));
+  const edges = [...new Set(pictured)].filter(({ subject, object }) => linked.has(subject) && linked.has(object));
+  return { record, nodes, things, edges: chosenEdges(record, linked, 1, edges) };
 }
 
 /** The thing that a `caption` names this node as, if it does. */
