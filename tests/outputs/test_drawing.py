@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
-from scenecap import Caption, Edge, Graph, Grounding, Node, Result
+from scenecap import Caption, Edge, Graph, Grounding, Node, Result, Unsupported
 from scenecap.outputs.canvas import Canvas
 from scenecap.outputs.drawing import draw_result
 from scenecap.outputs.text import plain_text
@@ -103,6 +103,15 @@ def test_a_sub_graph_in_which_all_are_related_keeps_its_best_edges():
     edges = [Edge(a, "near", b, 1 / (1 + a + b)) for a, b in combinations(range(4), 2)]
     caption = caption_of((0, 1, 2, 3))
     assert set(edges_of(caption, pack([DOG] * 4, [caption], edges).graph)) == set(edges[:-1])
+
+
+def test_an_unsupported_noun_is_struck_out(written):
+    caption = replace(
+        caption_of((0,)), text="dog\nor cat", unsupported=(Unsupported("cat", (7, 10)),)
+    )
+    _, (pieces, *_), _ = written(pack([DOG], [caption]))
+    assert "".join(piece.text for piece in pieces) == "dog or cat"
+    assert [piece.text for piece in pieces if piece.struck] == ["cat"]
 
 
 def test_a_tag_leaves_a_small_thing_in_view(written):

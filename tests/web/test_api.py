@@ -38,6 +38,7 @@ def test_an_upload_gives_the_same_record_as_python(client, captioner, coffee, en
         ),
         ({"about": ["cup", "zebra"]}, None),
         ({"caution": 0.7}, None),
+        ({"prefix": " ohwx & 🐕, "}, None),
         ({"top_k": 5, "temperature": 1.5, "seed": 3}, None),
     ],
 )
@@ -47,6 +48,16 @@ def test_further_questions_need_no_detector(
     expected = captioner.caption(coffee, 2, **(options or query)).to_dict()
     monkeypatch.delattr(OnnxBackbone, "__call__")
     assert client.get(address, params={"n": 2} | query).json() == expected | {"path": "coffee.jpg"}
+
+
+def test_a_given_caption_is_grounded_as_in_python(client, captioner, coffee, address):
+    text = "A cup, a spoon and a parrot."
+    expected = captioner.ground(coffee, text).to_dict() | {"path": "coffee.jpg"}
+    assert expected["captions"][0]["unsupported"] == [{"word": "parrot", "span": [21, 27]}]
+    assert client.get(address, params={"text": text}).json() == expected
+    sent = {"photo": ("coffee.jpg", coffee.read_bytes())}
+    assert client.post("/v1/photos", params={"text": text}, files=sent).json() == expected
+    assert client.get(f"{address}/drawing", params={"text": text}).content.startswith(b"\x89PNG")
 
 
 def test_the_last_answer_is_drawn_without_asking_the_model_again(
@@ -89,6 +100,11 @@ def test_an_absent_noun_is_an_answer(client, address):
         ("region=0,0,700,100", "coffee.jpg: .*outside the 600 × 400 photo"),
         ("&".join(["region=0,0,9,9"] * 9), "region: .*at most 8"),
         ("about=123", "about: '123' is not a noun"),
+        ("detail=true", "detail needs the default model"),
+        ("text=+", "text: .*empty"),
+        pytest.param(f"text={'é' * 2001}", "text: .*2000", id="long text"),
+        pytest.param(f"prefix={'a' * 501}", "prefix: .*500", id="long prefix"),
+        ("text=A+cup.&about=cup", "text: .*about would do nothing"),
         ("path=coffee.jpg", "path: "),
     ],
 )

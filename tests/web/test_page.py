@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.web.driving import (
+    LIT,
     MARKUP,
     answer_to,
     assert_boxes_line_up,
@@ -126,7 +128,7 @@ def test_nouns_are_found_or_not_and_users_text_stays_text(visit, coffee):
     record, _ = answer_to(page, lambda: ask("cup"))
     assert shown_captions(page) == texts(record) != []
 
-    for noun in ("Cup", " a  cup", "The CUP", "123"):
+    for noun in ("Cup", " a  cup", "The CUP.", "123"):
         ask(noun)
     expect(page.get_by_role("alert")).to_contain_text("“123” is not a noun. Type the name of")
     expect(page.locator("#noun")).to_have_value("123")
@@ -164,6 +166,60 @@ def test_a_newer_question_cancels_an_older_one(visit):
     assert cancelled.value == older().request
     assert query["about"] == ["spoon", "saucer"] and shown_captions(page) == texts(record)
     expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_the_users_own_caption_gets_boxes_and_its_unsupported_nouns_are_marked(visit):
+    page = visit()
+    whole = open_example(page)
+    answer_to(page, lambda: drag(page, whole, 322, 65, 425, 325))
+    text = f"☕🐦 A parrot beside a cup. {MARKUP}"
+    record, query = answer_to(page, lambda: enter(page, "#own-caption", text))
+    assert query == {"text": [text]} and shown_captions(page) == [text]
+    expect(page.locator(".unsupported").first).to_have_text("parrot")
+    expect(page.locator("#remarks")).to_contain_text("no evidence of “parrot”")
+    expect(page.locator("#count")).to_be_disabled()
+    assert_boxes_line_up(page, record)
+    page.locator(".noun", has_text="cup").hover()
+    expect(page.locator(".tag", has_text="cup").first).to_have_class(LIT)
+
+    enter(page, "#own-caption", "cup " * 600)
+    expect(page.get_by_role("alert")).to_contain_text("at most 2000 characters")
+    expect(page.locator("#own-caption")).to_have_value("cup " * 600)
+
+    record, _ = answer_to(page, page.get_by_role("button", name="Remove Your caption").click)
+    assert record == whole
+
+
+def test_the_detail_switch_is_there_for_a_model_that_can(visit, start, captioner, monkeypatch):
+    page = visit()
+    open_example(page)
+    expect(page.locator("#detail")).to_be_hidden()
+
+    caption, paragraph = captioner.caption, "A cup is on a saucer. A spoon lies beside it."
+
+    def able(seen, *, detail, **options):
+        return captioner.ground(seen, paragraph) if detail else caption(seen, **options)
+
+    monkeypatch.setattr(captioner, "caption", able)
+    monkeypatch.setattr(
+        captioner.family, "abilities", replace(captioner.family.abilities, detail=True)
+    )
+    page = visit(server=start())
+    whole = open_example(page)
+    answer_to(page, page.get_by_role("switch", name="Detail").check)
+    assert shown_captions(page) == [paragraph]
+    expect(page.locator("#count")).to_be_disabled()
+    assert answer_to(page, page.locator("#detail").uncheck)[0] == whole
+
+
+def test_a_box_in_which_nothing_is_recognised_is_explained(visit, captioner, monkeypatch):
+    page = visit()
+    whole = open_example(page)
+    monkeypatch.setattr(captioner, "caption", lambda seen, **_: captioner.graph(seen))
+    answer_to(page, lambda: drag(page, whole, 10, 10, 80, 80))
+    expect(page.locator("#remarks")).to_contain_text("Nothing was recognised there")
+    expect(page.locator("#captions li, #pending div")).to_have_count(0)
+    expect(page.locator(".region")).to_have_count(1)
 
 
 def test_failures_are_explained_and_the_page_recovers(visit, start, coffee):

@@ -31,6 +31,7 @@ class Piece:
     colour: str
     fill: str | None = None
     arrow: bool = False
+    struck: bool = False
 
     def width(self, size: float) -> float:
         padding = 0.5 * bool(self.fill) + 1.1 * self.arrow
@@ -91,6 +92,8 @@ class Canvas:
                 self.line(head, piece.colour, 1.5)
             left, baseline = _large((x + 0.25 * size * bool(piece.fill), middle + 0.33 * size))
             self._draw.text((left, baseline), piece.text, piece.colour, _font(size), "ls")
+            if piece.struck:
+                self.line([(x, middle + 0.08 * size), (end, middle + 0.08 * size)], piece.colour, 2)
             x = end
 
     def finish(self) -> Image.Image:

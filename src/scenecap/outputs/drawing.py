@@ -121,6 +121,7 @@ class _Row:
             g.span: Piece(g.word, "white", self._colours[thing_of(g)])
             for g in self._caption.groundings
         }
+        nouns |= {u.span: Piece(u.word, GREY, struck=True) for u in self._caption.unsupported}
         groups: list[list[Piece]] = [[]]
         position = 0
         for start, end in (*sorted(nouns), (len(text), 0)):

@@ -9,8 +9,9 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from scenecap.captioner import Captioner
+from scenecap.graph.user_input import LONGEST_CAPTION
 from scenecap.outputs.things import PALETTE
-from scenecap.web.question import LONGEST_NOUN, LONGEST_TEXT, MOST_POINTED
+from scenecap.web.question import LONGEST_NOUN, MOST_POINTED
 
 _STATIC = Path(__file__).parent / "static"
 
@@ -18,7 +19,7 @@ _STATIC = Path(__file__).parent / "static"
 def add_page(app: FastAPI, captioner: Captioner) -> None:
     # Windows may have scripts registered as plain text, which browsers refuse as modules.
     mimetypes.add_type("text/javascript", ".js")
-    caution = captioner.family.abilities.caution
+    abilities = captioner.family.abilities
 
     @app.get("/", include_in_schema=False)
     async def page() -> FileResponse:
@@ -32,10 +33,10 @@ def add_page(app: FastAPI, captioner: Captioner) -> None:
     @app.get("/static/defaults.js", include_in_schema=False)
     async def defaults() -> Response:
         values = {
-            "caution": caution,
-            "detail": False,
+            "caution": abilities.caution,
+            "detail": abilities.detail,
             "longestNoun": LONGEST_NOUN,
-            "longestText": LONGEST_TEXT,
+            "longestText": LONGEST_CAPTION,
             "mostPointed": MOST_POINTED,
             "palette": PALETTE,
         }

@@ -1,14 +1,20 @@
-"""The query parameters that say what to describe. They mirror `scenecap caption`."""
+"""The query parameters that say what to describe. They mirror `caption` and `ground`."""
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from scenecap.captioner import Captioner
-from scenecap.graph.user_input import clean_nouns, parse_region
+from scenecap.graph.user_input import (
+    LONGEST_CAPTION,
+    LONGEST_PREFIX,
+    check_captions,
+    clean_nouns,
+    parse_region,
+)
 from scenecap.results import Result
 from scenecap.vision.seen import Seen
 
 MOST_POINTED = 8
-LONGEST_NOUN, LONGEST_TEXT = 60, 2000
+LONGEST_NOUN = 60
 
 
 class Question(BaseModel):
@@ -39,6 +45,19 @@ class Question(BaseModel):
         1.0, ge=0.01, le=100, description="With `top_k`, higher takes more chances."
     )
     seed: int = Field(0, ge=0, le=2**32, description="The same seed gives the same samples.")
+    detail: bool = Field(
+        False, description="One caption of several sentences. The `fast` model refuses this."
+    )
+    prefix: str = Field(
+        "", max_length=LONGEST_PREFIX, description="Put before each caption, exactly as it is."
+    )
+    # Last, so that its check sees all the others.
+    text: str | None = Field(
+        None,
+        max_length=LONGEST_CAPTION,
+        description="Your own caption. Its nouns get boxes or are listed as `unsupported`, and "
+        "nothing is written, so give no other parameter with it.",
+    )
 
     @field_validator("region")
     @classmethod
@@ -53,6 +72,22 @@ class Question(BaseModel):
         clean_nouns(nouns)
         return nouns
 
+    @field_validator("text")
+    @classmethod
+    def _is_a_caption_alone(cls, text: str | None, others: ValidationInfo) -> str | None:
+        if text is not None:
+            check_captions(text)
+            for name, value in others.data.items():
+                if value != cls.model_fields[name].default:
+                    raise ValueError(
+                        f"a given caption is only grounded, so {name} would do nothing"
+                    )
+        return text
+
     def ask(self, captioner: Captioner, seen: Seen) -> Result:
+        if self.text is not None:
+            return captioner.ground(seen, self.text)
         regions = [parse_region(region.split(",")) for region in self.region]
-        return captioner.caption(seen, regions=regions, **self.model_dump(exclude={"region"}))
+        return captioner.caption(
+            seen, regions=regions, **self.model_dump(exclude={"region", "text"})
+        )

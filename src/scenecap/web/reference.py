@@ -13,6 +13,7 @@ UPLOAD_HEADERS = {
 }
 
 _BOX = "`x1, y1, x2, y2` in pixels of the upright, full-size photo, from its top left corner."
+_WORD = "The noun, as it stands in the caption."
 _SPAN = "Its start and end in the caption's `text`, in Unicode characters. The end is left out."
 _FIELDS = {
     "Result": {
@@ -28,9 +29,11 @@ _FIELDS = {
         "score": "From 0 to 1, for ranking one photo's captions. Not a probability.",
         "nodes": "The ids of the sub-graph that it is about.",
         "groundings": "Its nouns that have a box. One for the scene or the medium may have none.",
+        "unsupported": "Its nouns for visible things that the photo gives no evidence of.",
     },
+    "Unsupported": {"word": _WORD, "span": _SPAN},
     "Grounding": {
-        "word": "The noun, as it stands in the caption.",
+        "word": _WORD,
         "span": _SPAN,
         "node": "The id of the node that it names; for a plural, the main one.",
         "box": f"{_BOX} A plural's encloses its members.",

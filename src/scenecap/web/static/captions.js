@@ -7,12 +7,12 @@ import { keyOf } from "./scene.js";
 
 const quoted = (words) => new Intl.ListFormat("en", { type: "disjunction" }).format(words.map((word) => `“${word}”`));
 
-function sentence({ text, groundings, unsupported = [] }, scene) {
+function sentence({ text, groundings, unsupported }, scene) {
   const characters = [...text]; // Spans count characters, where strings count UTF-16 units.
   const part = (start, end) => characters.slice(start, end).join("");
   const marks = [
     ...groundings.map((noun) => [noun.span, { class: "noun", tabindex: 0, ...standingFor(scene.things.get(keyOf(noun))) }]),
-    ...unsupported.map((noun) => [noun.span, { class: "unsupported", title: "No evidence of this in the photo" }]),
+    ...unsupported.map((noun) => [noun.span, { class: "unsupported", title: "The model found no evidence of this" }]),
   ];
   const parts = [];
   let position = 0;
@@ -54,9 +54,9 @@ function row(caption, index, scene, select) {
 
 function remarksOn({ captions, not_found: absent }, query) {
   const remarks = absent.map((noun) => `“${noun}” was not found in this photo.`);
-  const doubted = new Set(captions.flatMap(({ unsupported = [] }) => unsupported.map(({ word }) => word)));
+  const doubted = new Set(captions.flatMap(({ unsupported }) => unsupported.map(({ word }) => word)));
   if (doubted.size) {
-    remarks.push(`The photo gives no evidence of ${quoted([...doubted])}.`);
+    remarks.push(`The model found no evidence of ${quoted([...doubted])}.`);
   } else if (query.has("text")) {
     remarks.push(captions[0]?.groundings.length ? "No noun lacks evidence." : "This names no thing that could have a box.");
   } else if (!captions.length && query.has("region")) {

@@ -7,7 +7,8 @@ import { showError } from "./notices.js";
 const { longestNoun, longestText } = defaults;
 
 /** As the server spells it, so that "cup", "Cup" and "a cup" are one. */
-const plainNoun = (typed) => typed.toLowerCase().replace(/\s+/g, " ").replace(/^(an?|the) /, "");
+const plainNoun = (typed) =>
+  typed.toLowerCase().replace(/\s+/g, " ").replace(/^[ .!?;:"'“”]+|[ .!?;:"'“”]+$/g, "").replace(/^(an?|the) /, "");
 
 function onSubmit(field, listener) {
   field.form.addEventListener("submit", (event) => {
