@@ -18,12 +18,15 @@ def sidecars():
 def test_an_export_equals_captioning_in_that_format(run, captioner, monkeypatch, chosen):
     monkeypatch.setattr(type(captioner), "from_pretrained", lambda *_, **__: captioner)
     before = sidecars()
-    direct, beside = run(f"caption photos -n 2 --format {chosen}").stdout, sidecars()
-    assert direct or len(beside) == 4
+    direct, beside = (
+        run(f"caption photos -n 2 --prefix ' Ohwx, ' --format {chosen}").stdout,
+        sidecars(),
+    )
+    assert " Ohwx, " in direct or b" Ohwx, " in beside.get("a.txt", beside.get("a.jpg.xmp"))
     for name in beside.keys() - before:
         Path("photos", name).unlink()
     monkeypatch.delattr(type(captioner), "from_pretrained")
-    done = run(f"export saved.jsonl --format {chosen}")
+    done = run(f"export saved.jsonl --prefix ' Ohwx, ' --format {chosen}")
     assert (done.exit_code, done.stdout, sidecars()) == (0, direct, beside)
 
 

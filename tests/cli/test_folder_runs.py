@@ -14,6 +14,7 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
+from scenecap import DataError, ModelError
 from scenecap.cli.app import app
 from scenecap.cli.folder_run import list_photos, photo_jobs
 from scenecap.photos.reading import load_photo
@@ -94,6 +95,11 @@ def test_overwrite_replaces_the_whole_file_and_the_limit_is_named():
         ("caption photos --format coco --coco-images kept.csv", "not valid JSON"),
         ("caption g.json --from-graph --format txt", "text, jsonl"),
         ("caption photos --max-megapixels nan", "above 0"),
+        ("caption photos --extension .caption", "txt or tags"),
+        ("caption photos --lightroom", "needs --format xmp"),
+        (f"caption photos --prefix {'a' * 501}", "the most is 500"),
+        ("ground photos", "either --text or --captions"),
+        ("ground photos --text ' '", "is empty"),
         ("graph photos --label 7", "not a noun"),
     ],
 )
@@ -121,6 +127,19 @@ def test_a_run_goes_on_with_its_model_once_default_names_another(monkeypatch):
     assert Path("out.jsonl").read_text() == whole
     Path("out.jsonl").unlink()
     assert "another/config.json" in str(CliRunner().invoke(app, command).exception)
+
+
+def test_a_prefix_is_part_of_a_runs_settings_and_fast_refuses_detail():
+    command = "caption photos/a.jpg -n 1 --format grounded --out out.jsonl --resume"
+    with pytest.raises(ModelError, match="detail"):
+        run(f"{command} --detail")
+    assert not Path("out.jsonl").exists()
+    for _ in range(2):
+        assert run(f"{command} --prefix 'ohwx, '").exit_code == 0
+    (record,) = records("out.jsonl")
+    assert record["text"].startswith("<grounding>ohwx, ")
+    with pytest.raises(DataError, match="another prefix"):
+        run(command)
 
 
 def test_overlapping_paths_give_each_photo_once():

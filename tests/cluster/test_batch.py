@@ -92,7 +92,7 @@ def expected(photos, captioner):
     records = []
     for name, source in photos[1].items():
         try:
-            records.append(captioner.caption(source, n=3).to_dict() | {"path": name})
+            records.append(captioner.caption(source, n=3, prefix="é, ").to_dict() | {"path": name})
         except PhotoError as error:
             records.append({"path": name, "error": str(error).replace(str(source), name)})
     return records
@@ -132,7 +132,7 @@ def test_two_nodes_equal_one_process_although_a_worker_is_killed(
                     return process
         return None
 
-    arguments = ["photos", "--out", out, "-n", 3, "--address", address]
+    arguments = ["photos", "--out", out, "-n", 3, "--prefix", "é, ", "--address", address]
     with start(photos[0], *arguments) as run:
         try:
             victim = wait_for(in_the_middle_of_a_shard, run)
@@ -217,6 +217,7 @@ def test_a_local_run_resumes_and_fills_the_cache_that_training_reads(photos, tmp
         (["--address", "127.0.0.1"], "--address"),
         (["--features", "-n", 3], "-n"),
         (["--features", "--about", "dog"], "--about"),
+        (["--features", "--detail"], "--detail"),
         (["--about", " "], "--about"),
         (["--caution", "nan"], "--caution"),
         (["--resume"], "--out"),

@@ -6,6 +6,7 @@ import os
 import tarfile
 from dataclasses import replace
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -32,7 +33,7 @@ def pack(path, members, mode="w"):
 
 def test_a_shard_gives_its_photos_and_reports_links(tmp_path):
     members = {"./a.JPG": b"a", "a.txt": b"t", "._a.jpg": b"x", "b/c.png": b"c", "d.jpg": None}
-    shard = pack(tmp_path / "s.tar.xz", members, "w:xz")
+    shard = pack(tmp_path / "s.tar.xz", {"@eaDir/a.jpg": b"x", **members}, "w:xz")
     *found, (name, error) = shard_photos(shard)
     assert found == [(f"{shard}/a.JPG", b"a"), (f"{shard}/b/c.png", b"c")]
     assert (name, "a link" in str(error)) == (f"{shard}/d.jpg", True)
@@ -113,6 +114,20 @@ def test_parquet_holds_the_same_records_in_one_schema(captioner, coffee, tmp_pat
     failed, read = pq.read_table(tmp_path).to_pylist()
     assert read == record | {"error": None}
     assert failed == dict.fromkeys(read) | {"path": "caf\\udce9.jpg", "error": "damaged"}
+
+
+def test_parts_from_before_a_field_existed_are_read_with_later_ones(captioner, coffee, tmp_path):
+    record = captioner.ground(coffee, "A cup and a zebra.").to_dict()
+    old = {name: value for name, value in record["captions"][0].items() if name != "unsupported"}
+    table = pa.Table.from_pylist([{"path": "old.jpg", "captions": [old]}])
+    pq.write_table(table, part_path(tmp_path, 0, "parquet"))
+    write_part(last := part_path(tmp_path, 1, "parquet"), [record], features=False)
+    assert pq.read_table(tmp_path).num_rows == 2
+    rows = pq.read_table(tmp_path, schema=pq.read_schema(last)).to_pylist()
+    assert [row["captions"][0]["unsupported"] for row in rows] == [
+        None,
+        [{"word": "zebra", "span": [12, 17]}],
+    ]
 
 
 @pytest.mark.parametrize("file_format", ["jsonl", "parquet"])

@@ -24,10 +24,11 @@ from scenecap.outputs.gallery import Gallery
 from scenecap.outputs.grounded import Grounded
 from scenecap.outputs.image_folder import Metadata
 from scenecap.outputs.label_studio import LabelStudioTasks, percent_box
-from scenecap.outputs.layouts import EditableGraphs, GraphText
+from scenecap.outputs.layouts import EditableGraphs, GraphText, PlainText
 from scenecap.outputs.streams import Stream
 from scenecap.outputs.table import Table
-from scenecap.results import nodes_above
+from scenecap.outputs.text import with_prefix
+from scenecap.results import Unsupported, nodes_above
 
 FAILURE = ("bad.jpg", "bad.jpg: the file is empty")
 
@@ -207,6 +208,22 @@ def test_users_text_stays_text_in_the_gallery(make_result, written, text):
 
     assert structure(page(text)) == structure(page("Dogs and a ball."))
     assert page(text).text.count(text) >= 5
+
+
+def test_unsupported_nouns_are_shown_after_any_prefix(make_result, written):
+    result = make_result("a.jpg")
+    ball = result.captions[0].groundings[1]
+    caption = Caption("Cats and a ball.", 1, (), (ball,), (Unsupported("Cats", (0, 4)),))
+    result = with_prefix(replace(result, captions=(caption,)), "<b> ")
+    assert written(PlainText(), result).splitlines()[1:] == [
+        "  1.00  <b> Cats and a ball.",
+        "        ball [150,60,190,80]",
+        "        Unsupported: Cats",
+    ]
+    assert next(csv.DictReader(io.StringIO(written(Table(), result))))["unsupported"] == "Cats"
+    page = written(Gallery(), result)
+    assert '&lt;b&gt; <span class="unsupported">Cats</span>' in page
+    assert "<b> Cats and a ball. Unsupported: Cats" in Page(page).text
 
 
 def test_a_name_that_is_not_unicode_breaks_no_format(tmp_path, make_result, written):

@@ -6,6 +6,7 @@ import subprocess
 from dataclasses import replace
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import ExifTags, Image
 
@@ -77,7 +78,7 @@ def test_a_new_sidecar_holds_the_caption_the_nouns_and_the_boxes(result, tmp_pat
     assert not any("Name" in region for region in tags["RegionInfo"]["RegionList"])
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif"])
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".avif", ".heic"])
 def test_regions_lie_on_the_stored_pixels_of_turned_photos(tmp_path, make_result, suffix):
     files, pictures = [], []
     for orientation in range(1, 9):
@@ -85,7 +86,10 @@ def test_regions_lie_on_the_stored_pixels_of_turned_photos(tmp_path, make_result
         exif[ExifTags.Base.Orientation] = orientation
         pixels = np.zeros((200, 100) if orientation > 4 else (100, 200), np.uint8)
         pixels[8:24, 32:72] = 255
-        Image.fromarray(pixels).convert("RGB").save(path, exif=exif)
+        image = Image.fromarray(pixels).convert("RGB")
+        (pillow_heif.from_pillow(image) if suffix == ".heic" else image).save(
+            path, exif=exif.tobytes()
+        )
         box = read_photo(path).convert("L").point(lambda value: value > 127).getbbox()
         result = make_result(path)
         nodes = tuple(replace(node, box=box) for node in result.graph.nodes)

@@ -15,6 +15,7 @@ from scenecap.cli.caption import caption
 from scenecap.cli.evaluate import evaluate
 from scenecap.cli.export import export
 from scenecap.cli.graph import graph
+from scenecap.cli.ground import ground
 from scenecap.cli.serve import serve
 from scenecap.cli.train import train
 from scenecap.errors import ScenecapError, one_line
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (caption, graph, export, serve, batch, train, evaluate):
+for command in (caption, ground, graph, export, serve, batch, train, evaluate):
     app.command()(command)
 
 

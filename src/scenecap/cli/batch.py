@@ -2,13 +2,13 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from scenecap.cli import options
 from scenecap.cli.models import model_to_resume
-from scenecap.errors import require
+from scenecap.errors import printable, require
 from scenecap.photos.reading import MAX_MEGAPIXELS
 
 
@@ -22,7 +22,7 @@ class WorkerDevice(StrEnum):
     CUDA = "cuda"
 
 
-_CAPTIONING = ("n", "about", "label", "caution", "seed", "max_megapixels")
+_CAPTIONING = ("n", "detail", "prefix", "about", "label", "caution", "seed", "max_megapixels")
 
 
 def _check_address(address: str) -> None:
@@ -37,10 +37,13 @@ def _check_out(out: Path, resume: bool) -> None:
     if (out / PLAN_FILE).exists():
         if not resume:
             raise typer.BadParameter(
-                f"{out} holds a run; add --resume, or choose another folder", param_hint="--out"
+                f"{printable(str(out))} holds a run; add --resume, or choose another folder",
+                param_hint="--out",
             )
     elif any(not path.name.startswith(".") for path in out.glob("*")):
-        raise typer.BadParameter(f"{out} is not empty and holds no run", param_hint="--out")
+        raise typer.BadParameter(
+            f"{printable(str(out))} is not empty and holds no run", param_hint="--out"
+        )
 
 
 def batch(
@@ -75,6 +78,8 @@ def batch(
     device: Annotated[WorkerDevice, typer.Option(help="What the workers use.")] = WorkerDevice.CPU,
     model: options.Model = "default",
     n: options.Count = 5,
+    detail: options.Detail = False,
+    prefix: options.Prefix = "",
     about: options.About = None,
     label: options.Labels = None,
     caution: options.Caution = None,
@@ -97,7 +102,8 @@ def batch(
     from scenecap.cluster.worker import Job
 
     model = model_to_resume(model, out / PLAN_FILE)
-    asked = {"n": n, "about": about, "labels": label, "caution": caution, "seed": seed}
+    asked: dict[str, Any] = {"n": n, "about": about, "labels": label, "caution": caution}
+    asked |= {"seed": seed, "detail": detail, "prefix": prefix}
     job = Job(out, output_format.value, model, device.value, features, max_megapixels, asked)
     if run_batch(job, paths, address, workers):
         raise typer.Exit(1)

@@ -15,6 +15,7 @@ from scenecap.files.writing import has_content
 from scenecap.graph.user_input import parse_regions
 from scenecap.outputs.graph_files import read_graphs
 from scenecap.outputs.resuming import settings_path
+from scenecap.outputs.text import with_prefix
 from scenecap.photos.reading import MAX_MEGAPIXELS, Photo
 from scenecap.results import Result
 
@@ -23,6 +24,8 @@ from scenecap.results import Result
 def caption(
     paths: options.Paths,
     n: options.Count = 5,
+    detail: options.Detail = False,
+    prefix: options.Prefix = "",
     region: Annotated[
         list[str] | None,
         typer.Option(
@@ -69,13 +72,14 @@ def caption(
             "needs --format grounded, jsonl or metadata",
         ),
         ("--from-graph", from_graph and (resume or label), "takes neither --resume nor --label"),
+        ("--detail", from_graph and detail, "needs a photo, not --from-graph"),
         (
             "--from-graph",
             from_graph and chosen not in FOR_GRAPHS,
             f"writes {', '.join(FOR_GRAPHS)}",
         ),
     )
-    output = Output(chosen, out, overwrite, append, draw, coco_images, extension, lightroom)
+    output = Output(chosen, out, overwrite, append, draw, coco_images, extension, lightroom, prefix)
     graphs = [graph for path in paths for graph in read_graphs(path)] if from_graph else []
     photos = [name for name, _ in graphs] if from_graph else list_photos(paths)
     destination = output.destination(paths, photos, model, inputs=paths)
@@ -86,16 +90,21 @@ def caption(
     with destination.claimed(overwrite or resume, "--resume or " * resumable + "--overwrite"):
         if out and resume and has_content(out):
             model = model_to_resume(model, settings_path(out))
+
+        from scenecap.models.family import Request
+        from scenecap.models.loading import model_digest
+
         folder = guarded_model(model, destination.guard)
         captioner = load_captioner(folder, device, max_megapixels)
+        captioner.family.abilities.check(Request(caution=caution, detail=detail))
         if from_graph:
-            jobs = _graph_jobs(graphs, partial(captioner.caption_graph, **asked))
+            jobs = _graph_jobs(
+                graphs, lambda graph: with_prefix(captioner.caption_graph(graph, **asked), prefix)
+            )
             destination.write(jobs, len(jobs))
             return
-        asked["labels"] = label or None
+        asked |= {"labels": label or None, "detail": detail, "prefix": prefix}
         if out and resumable:
-            from scenecap.models.loading import model_digest
-
             settings = {"model": model_digest(folder), "format": chosen, **asked}
             base = out.parent if chosen == Format.METADATA else None
             destination.make_resumable(settings, resume, base)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,8 +18,14 @@ from scenecap.graph.user_input import MOST_CAPTIONS
 
 if TYPE_CHECKING:
     from scenecap.evaluation.predictions import Prediction
+    from scenecap.evaluation.report import Report
+    from scenecap.evaluation.unsupported import NounCheck
 
 _MODEL, _METRICS, _OUTPUT = "Instead of PREDICTIONS", "Metrics", "Output"
+_WITHOUT_REFERENCES = (
+    "predictions", "images", "model", "device", "seed", "as_json", "intervals", "compare",
+    "per_photo",
+)  # fmt: skip
 _GVD_FILES = ("submission", "att", "grd", "reference", "split_ids")
 
 
@@ -41,11 +48,47 @@ def _write_lines(path: Path, lines: Iterable[str]) -> None:
         raise DataError(f"cannot write {path}: {error.strerror}") from error
 
 
+def _noun_check(model: str, device: str, images: Path, guard: Guard) -> "NounCheck":
+    from scenecap.evaluation.unsupported import NounCheck
+    from scenecap.photos.finding import find_photos
+
+    guard.check(find_photos(images))
+    return NounCheck(guarded_model(model, guard), device, images)
+
+
+def _show(
+    ours: "Report",
+    theirs: "Report | None",
+    *,
+    compare: Path | None,
+    seed: int,
+    intervals: bool,
+    as_json: bool,
+) -> None:
+    from scenecap.evaluation import rendering, report
+
+    for note in ours.notes:
+        typer.echo(one_line(f"Note: {note}"), err=True)
+    for note in theirs.notes if theirs else ():
+        if note not in ours.notes:
+            typer.echo(one_line(f"Note on {compare}: {note}"), err=True)
+    if not ours.tallies:
+        return
+    differences = report.compare(ours, theirs, seed=seed) if theirs else {}
+    columns = ours, ours.intervals(seed=seed) if intervals else {}, differences
+    if as_json:
+        typer.echo(json.dumps(rendering.flat_scores(*columns)))
+    else:
+        typer.echo(rendering.score_table(*columns))
+
+
 @refusing_overwrites()
 def evaluate(
+    context: typer.Context,
     references: Annotated[
-        Path, _file(None, "COCO or Karpathy JSON, a token file, or a dataset's folder.", "PATH")
-    ],
+        Path | None,
+        _file(None, "COCO or Karpathy JSON, a token file, or a dataset's folder.", "PATH"),
+    ] = None,
     predictions: Annotated[
         Path | None,
         typer.Argument(help="Our JSON Lines, COCO results, a table or a GVD submission."),
@@ -60,10 +103,17 @@ def evaluate(
     model: Annotated[
         str | None,
         _file(
-            _MODEL, "Caption the references' photos: default, a folder or a hub id.", "NAME_OR_DIR"
+            _MODEL,
+            "Caption the references' photos with this model, or check nouns with it.",
+            "NAME_OR_DIR",
         ),
     ] = None,
-    images: Annotated[Path | None, _file(_MODEL, "Where the photos are.", "DIR")] = None,
+    images: Annotated[
+        Path | None,
+        _file(
+            None, "Where the photos are. With PREDICTIONS, report their unsupported nouns.", "DIR"
+        ),
+    ] = None,
     n: Annotated[
         int,
         typer.Option(
@@ -112,7 +162,8 @@ def evaluate(
 ) -> None:
     """Score captions: accuracy, diversity, grounding, hallucination and control."""
     from scenecap.datasets.load import locate_photos
-    from scenecap.evaluation import class_files, embeddings, gvd, rendering, report
+    from scenecap.datasets.scenes import UNSPLIT
+    from scenecap.evaluation import class_files, embeddings, gvd, rendering
     from scenecap.evaluation.matching import match, merge_forced
     from scenecap.evaluation.options import FAMILIES, Options
     from scenecap.evaluation.prediction_files import read_predictions
@@ -121,14 +172,26 @@ def evaluate(
     from scenecap.evaluation.scoring import score
     from scenecap.metrics.objects import EntityClasses
 
+    checking = bool(predictions and images)
     if not (predictions or model or att or grd or write_region_sets):
         raise typer.BadParameter(
             "name a file of predictions, or a --model", param_hint="PREDICTIONS"
         )
-    if model and (predictions or att or grd):
+    if model and (predictions or att or grd) and not checking:
         raise typer.BadParameter("give predictions or a model, not both", param_hint="--model")
-    if not model and (images or control or pointing):
-        raise typer.BadParameter("--images, --control and --pointing need --model")
+    if (checking or not model) and (control or pointing):
+        raise typer.BadParameter("--control and --pointing need --model, and no predictions")
+    if images and not (model or checking):
+        raise typer.BadParameter("needs predictions or --model", param_hint="--images")
+    if not references:
+        if not checking:
+            raise typer.BadParameter(
+                "is needed, unless predictions are checked with --images", param_hint="--references"
+            )
+        for option in context.command.params:
+            given = context.params[str(option.name)] not in (option.default, (), [])
+            if given and option.name not in _WITHOUT_REFERENCES:
+                raise typer.BadParameter("needs --references", param_hint=option.opts[0])
     outputs = [per_photo, write_region_sets]
     outputs += [write_gvd / f"{name}.json" for name in _GVD_FILES] if write_gvd else ()
     check_distinct(outputs)
@@ -153,11 +216,22 @@ def evaluate(
         forced = read_predictions(att, "att") if att else []
         forced += read_predictions(grd, "grd") if grd else []
         other = read_predictions(compare) if compare else None
-        split, scenes = read_references(references, [p.photo for p in said or forced], split)
-        scenes = with_instances(scenes, instances or ())
-    if model:
+        if references:
+            split, scenes = read_references(references, [p.photo for p in said or forced], split)
+            scenes = with_instances(scenes, instances or ())
+    check = _noun_check(model or "default", device, images, guard) if images and checking else None
+    show = partial(_show, compare=compare, seed=seed, intervals=intervals, as_json=as_json)
+    if not references:
+        assert check and predictions
+        ours = check.alone(said, predictions)
+        show(ours, check.alone(other, compare) if other and compare else None)
+        if per_photo:
+            _write_lines(per_photo, rendering.photo_records(ours))
+        raise typer.Exit(1 if ours.unavailable else 0)
+    if model := None if checking else model:
         guarded_model(model, guard)
-        guard.check(s.path for s in locate_photos({split: scenes}, references, images)[split])
+        located = locate_photos({UNSPLIT: scenes}, references, images)
+        guard.check(scene.path for scene in located[UNSPLIT])
     if write_region_sets:
         if not (sets := region_sets(scenes)):
             raise DataError(f"{references}: no caption has boxes; region sets need Entities")
@@ -175,29 +249,20 @@ def evaluate(
             extra["pointing"] = run.pointing(seed)
     said = merge_forced(said, forced, scenes)
 
-    ours = score(said, scenes, options)
+    def scored(system: "list[Prediction]") -> "Report":
+        report = score(system, scenes, options)
+        return check.added_to(report, system, scenes, references) if check else report
+
+    ours = scored(said)
     for name, values in extra.items():
         ours = ours.with_mean(name, values)
-    for note in ours.notes:
-        typer.echo(one_line(f"Note: {note}"), err=True)
-    differences = {}
-    if other:
-        theirs = score(other, scenes, options)
-        for note in theirs.notes:
-            if note not in ours.notes:
-                typer.echo(one_line(f"Note on {compare}: {note}"), err=True)
-        differences = report.compare(ours, theirs, seed=seed)
-    columns = ours, ours.intervals(seed=seed) if intervals else {}, differences
-    if as_json:
-        typer.echo(json.dumps(rendering.flat_scores(*columns)))
-    else:
-        typer.echo(rendering.score_table(*columns))
+    show(ours, scored(other) if other else None)
     if per_photo:
         _write_lines(per_photo, rendering.photo_records(ours))
     if write_gvd:
         if "f1_all" not in ours.tallies and not forced:
             raise DataError("--write-gvd needs boxes in the predictions and Entities references")
         items = match(said, scenes, count_missing).items
-        gvd.write_gvd(write_gvd, items, options.classes or EntityClasses.derived(), split)
+        gvd.write_gvd(write_gvd, items, options.classes or EntityClasses.derived(), str(split))
     if ours.unavailable:
         raise typer.Exit(1)

@@ -11,6 +11,7 @@ from scenecap.cli import formats, options
 from scenecap.cli.formats import BESIDE, FOR_GRAPHS, Output, implied_format
 from scenecap.errors import DataError
 from scenecap.files.writing import absolute
+from scenecap.outputs.text import with_prefix
 from scenecap.results import Result
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ def export(
         ),
     ],
     output_format: formats.Chosen = None,
+    prefix: options.Prefix = "",
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     append: formats.Append = False,
@@ -38,7 +40,7 @@ def export(
     from scenecap.outputs.saved import read_saved, result_files
 
     chosen = output_format or implied_format(out)
-    output = Output(chosen, out, overwrite, append, draw, coco_images, extension, lightroom)
+    output = Output(chosen, out, overwrite, append, draw, coco_images, extension, lightroom, prefix)
     files = result_files(results)
     records = [saved for file in files for saved in read_saved(file)]
     photos = list(dict.fromkeys(s.photo for s in records if s.photo and s.error is None))
@@ -58,7 +60,7 @@ def export(
                     f"{result.path}: no such photo; export from the folder that it was captioned in"
                 )
             done.add(absolute(result.path))
-        return result, None
+        return with_prefix(result, prefix), None
 
     with destination.claimed(may_exist=overwrite):
         skipped = set(photos) - set(destination.lacking(photos))

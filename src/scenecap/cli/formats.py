@@ -145,9 +145,9 @@ class Output:
             form = self._sidecars(photos) or self._layout(paths, photos, model, saved)
         except DataError as error:
             raise typer.BadParameter(str(error), param_hint="--format") from error
-        pictures = self.draw and PictureFolder(
-            self.draw, photos, draw_result, CAPTIONS, self.overwrite
-        )
+        pictures = None
+        if self.draw:
+            pictures = PictureFolder(self.draw, photos, draw_result, CAPTIONS, self.overwrite)
         return Destination(form, self.out, pictures, [*photos, self.coco_images, *inputs])
 
     def _sidecars(self, photos: Sequence[str]) -> SidecarFiles | None:

@@ -56,9 +56,11 @@ def graph(
     shown = CONFIDENT if min_score is None else min_score
     written = shown if layout is GraphText else min_score or 0
     photos = list_photos(paths)
-    pictures = draw and PictureFolder(
-        draw, photos, lambda p, r: draw_graph(p, nodes_above(r, shown)), GRAPH, overwrite
-    )
+    pictures = None
+    if draw:
+        pictures = PictureFolder(
+            draw, photos, lambda p, r: draw_graph(p, nodes_above(r, shown)), GRAPH, overwrite
+        )
     destination = Destination(layout(), out, pictures, photos)
     with destination.claimed(may_exist=overwrite):
         captioner = load_captioner(guarded_model(model, destination.guard), device, max_megapixels)

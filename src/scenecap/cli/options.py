@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from scenecap.files.guard import OverwriteError
-from scenecap.graph.user_input import MOST_CAPTIONS, clean_labels, clean_nouns
+from scenecap.graph.user_input import MOST_CAPTIONS, check_prefix, clean_labels, clean_nouns
 
 
 def checked(check: Callable[[Any], object]) -> Callable[[Any], Any]:
@@ -75,6 +75,18 @@ Caution = Annotated[
         max=1,
         callback=number,
         help="The least score at which a thing may be named. Each model has its own default.",
+    ),
+]
+Detail = Annotated[
+    bool, typer.Option("--detail", help="One description of several sentences. Not with fast.")
+]
+Prefix = Annotated[
+    str,
+    typer.Option(
+        metavar="TEXT",
+        callback=checked(check_prefix),
+        show_default=False,
+        help="Put this before each caption, exactly as typed.",
     ),
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**32, help="For whatever is sampled.")]

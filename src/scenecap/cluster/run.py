@@ -103,7 +103,7 @@ def _check_model(job: Job, folder: Path, local: bool) -> int:
     Local workers then need not each fetch the pretrained parts.
     """
     family = load_family(folder, find_device(job.device) if local else "cpu", threads=1)
-    family.abilities.check(Request(caution=job.options.get("caution")))
+    family.abilities.check(Request(caution=job.options["caution"], detail=job.options["detail"]))
     if local and job.features:
         BackboneSettings(family.heads.side, find_device(job.device)).load(threads=1)
     elif local:

@@ -9,6 +9,7 @@ from typing import Self
 
 from scenecap.datasets.folders import is_photo_name
 from scenecap.errors import PhotoError
+from scenecap.photos.finding import is_hidden
 
 SHARD_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
@@ -27,7 +28,7 @@ class _CheckedHeader(tarfile.TarInfo):
 
 
 def _is_photo(member: tarfile.TarInfo) -> bool:
-    hidden = any(part.startswith(".") and part != ".." for part in PurePosixPath(member.name).parts)
+    hidden = any(is_hidden(part) and part != ".." for part in PurePosixPath(member.name).parts)
     return is_photo_name(member.name) and not hidden and not member.isdir()
 
 

@@ -13,9 +13,9 @@ from scenecap.graph.boxes import Box, scale_box
 from scenecap.outputs.drawing import noun_colours
 from scenecap.outputs.layouts import Layout
 from scenecap.outputs.pictures import backdrop
-from scenecap.outputs.text import remarks
+from scenecap.outputs.text import marked_nouns, remarks
 from scenecap.photos.previews import preview_of
-from scenecap.results import Caption, Result
+from scenecap.results import Caption, Grounding, Result
 
 _THUMBNAIL = 640
 _STAGE = 100, 75
@@ -41,6 +41,7 @@ li { padding: .15rem .8rem }
 li:hover { background: #8882 }
 small { margin-right: .5rem; opacity: .7; font-variant-numeric: tabular-nums }
 .noun { padding: 0 .25em; border-radius: .25em; background: var(--colour); color: white }
+.unsupported { text-decoration: underline wavy #d33 }
 .box { display: none; position: absolute; box-sizing: border-box; pointer-events: none;
        border: 3px solid var(--colour); outline: 1px solid #fffa }
 ol:not(:hover, :focus-within) li:first-child .box, li:hover .box, .noun:focus .box { display: block }
@@ -70,18 +71,23 @@ def _box(box: Box, result: Result) -> str:
 def _caption(caption: Caption, result: Result, colours: dict[int, str]) -> str:
     boxes = {node.id: node.box for node in result.graph.nodes}
     parts, position = [], 0
-    for grounding in caption.groundings:
-        start, end = grounding.span
-        parts += [
-            _text(caption.text[position:start]),
-            f'<span class="noun" tabindex="0" title="{grounding.score:.2f}" '
-            f'style="--colour:{colours[grounding.node]}">{_text(grounding.word)}',
-            *(_box(boxes[node], result) for node in grounding.members or [grounding.node]),
-            "</span>",
-        ]
-        position = end
-    sentence = "".join(parts) + _text(caption.text[position:])
-    return f"<li><small>{caption.score:.2f}</small> {sentence}</li>"
+    for noun in marked_nouns(caption):
+        start, end = noun.span
+        parts.append(_text(caption.text[position:start]))
+        word, position = _text(caption.text[start:end]), end
+        if isinstance(noun, Grounding):
+            parts += [
+                f'<span class="noun" tabindex="0" title="{noun.score:.2f}" '
+                f'style="--colour:{colours[noun.node]}">{word}',
+                *(_box(boxes[node], result) for node in noun.members or [noun.node]),
+                "</span>",
+            ]
+        else:
+            parts.append(f'<span class="unsupported">{word}</span>')
+    parts.append(_text(caption.text[position:]))
+    if unsupported := ", ".join(noun.word for noun in caption.unsupported):
+        parts.append(f" <small>Unsupported: {_text(unsupported)}</small>")
+    return f"<li><small>{caption.score:.2f}</small> {''.join(parts)}</li>"
 
 
 class Gallery(Layout):

@@ -75,7 +75,8 @@ class Packet:
             root = etree.fromstring(data.strip(b" \t\r\n") or _EMPTY, parser)
         except etree.XMLSyntaxError as error:
             raise ValueError(f"its XML is cut off or damaged at line {error.lineno}") from error
-        self._tree, self._rdf = root.getroottree(), next(root.iter(qualified("rdf:RDF")), None)
+        self._tree = root.getroottree()
+        self._rdf: Element = next(root.iter(qualified("rdf:RDF")), None)
         if self._rdf is None or self._tree.docinfo.doctype:
             raise ValueError("is XML, but not XMP")
         self._own: Element = None

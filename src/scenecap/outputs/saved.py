@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from scenecap.errors import DataError, quoted
 from scenecap.files.text import numbered_lines, read_text
+from scenecap.outputs.text import marked_nouns
 from scenecap.results import Caption, Result
 
 FORMAT_VERSION = 1
@@ -24,8 +25,7 @@ def _adapter() -> TypeAdapter[Result]:
 
 def _check_caption(caption: Caption, nodes: set[int]) -> None:
     position = 0
-    marked = [*caption.groundings, *getattr(caption, "unsupported", ())]
-    for noun in sorted(marked, key=lambda noun: noun.span):
+    for noun in marked_nouns(caption):
         start, end = noun.span
         inside = position <= start < end <= len(caption.text)
         if not inside or caption.text[start:end].lower() != noun.word.lower():

@@ -12,7 +12,10 @@ from scenecap.errors import printable
 from scenecap.outputs.layouts import Layout
 from scenecap.results import Result
 
-_COLUMNS = ("path", "width", "height", "rank", "caption", "score", "nouns", "not_found", "error")
+_COLUMNS = (
+    "path", "width", "height", "rank", "caption", "score", "nouns", "not_found", "error",
+    "unsupported",
+)  # fmt: skip
 
 
 def _inert(column: str, value: object) -> object:
@@ -43,6 +46,7 @@ class Table(Layout):
                 "caption": caption.text,
                 "score": caption.score,
                 "nouns": json.dumps([{"word": g.word, "box": g.box} for g in caption.groundings]),
+                "unsupported": ", ".join(noun.word for noun in caption.unsupported),
             }
             for rank, caption in enumerate(result.captions, 1)
         ]

@@ -2,16 +2,39 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from scenecap.errors import printable
 from scenecap.graph.boxes import Box
-from scenecap.results import Result
+from scenecap.results import Caption, Grounding, Result, Unsupported
+
+Noun = TypeVar("Noun", Grounding, Unsupported)
 
 
 def json_line(record: Mapping[str, Any]) -> str:
     # ASCII only, so that no file name can break a line or the stream's encoding.
     return json.dumps(record)
+
+
+def marked_nouns(caption: Caption) -> list[Grounding | Unsupported]:
+    """Those with a box and those without evidence, in the order of the text."""
+    nouns: list[Grounding | Unsupported] = [*caption.groundings, *caption.unsupported]
+    return sorted(nouns, key=lambda noun: noun.span)
+
+
+def with_prefix(result: Result, prefix: str) -> Result:
+    """For captions that were made without it."""
+
+    def moved(nouns: tuple[Noun, ...]) -> tuple[Noun, ...]:
+        shift = len(prefix)
+        return tuple(replace(n, span=(n.span[0] + shift, n.span[1] + shift)) for n in nouns)
+
+    captions = (
+        Caption(prefix + c.text, c.score, c.nodes, moved(c.groundings), moved(c.unsupported))
+        for c in result.captions
+    )
+    return replace(result, captions=tuple(captions))
 
 
 def keyword(word: str) -> str:
@@ -43,6 +66,8 @@ def plain_text(result: Result) -> str:
         boxes = (f"{printable(g.word)} {_box(g.box)}" for g in caption.groundings)
         if caption.groundings:
             lines.append(" " * 8 + "  ".join(boxes))
+        if unsupported := ", ".join(noun.word for noun in caption.unsupported):
+            lines.append(" " * 8 + f"Unsupported: {printable(unsupported)}")
     return "\n".join([*lines, *(f"  {remark}" for remark in remarks(result))])
 
 

@@ -1,0 +1,114 @@
+"""`scenecap ground`."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from scenecap.cli import formats, options
+from scenecap.cli.folder_run import Job, list_photos, photo_jobs
+from scenecap.cli.formats import Output, implied_format, refuse
+from scenecap.cli.models import guarded_model, load_captioner
+from scenecap.errors import DataError
+from scenecap.graph.user_input import check_captions
+from scenecap.photos.reading import MAX_MEGAPIXELS, Photo
+from scenecap.results import Result
+
+log = logging.getLogger(__name__)
+
+
+def _fail(message: str) -> NoReturn:
+    raise DataError(message)
+
+
+def _given(
+    source: Path, paths: Sequence[str], photos: Sequence[str]
+) -> tuple[dict[str, list[str]], list[tuple[str, str]]]:
+    """Each photo's sound captions, and the name and the error of each that cannot be checked."""
+    from scenecap.evaluation.given_captions import pair_with_photos, read_captions
+    from scenecap.evaluation.matching import some_of
+
+    captions, folders = read_captions(source), [path for path in map(Path, paths) if path.is_dir()]
+    bases = source if source.is_dir() else source.parent, Path(), *folders
+    pairing = pair_with_photos(captions, photos, bases)
+    errors = list(pairing.unclear.items())
+    if folders or not pairing.photos:
+        errors += [
+            (name, f"{name}: has a caption in {source}, but no such photo was found")
+            for name in pairing.missing
+        ]
+    elif pairing.missing:  # Photos that are named one by one are a choice among the file's.
+        log.warning("Leaving out the captions of other photos: %s", some_of(pairing.missing))
+    texts: dict[str, list[str]] = defaultdict(list)
+    for name, photo in pairing.photos.items():
+        for text in captions[name]:
+            try:
+                texts[photo] = list(check_captions([*texts[photo], text]))
+            except ValueError as error:
+                errors.append((photo, f"{photo}: in {source}, {error}"))
+    named = set(paths)
+    errors += [
+        (photo, f"{photo}: has no caption in {source}")
+        for photo in photos
+        if photo in named and photo not in texts
+    ]
+    if without := [photo for photo in photos if photo not in named and photo not in texts]:
+        log.warning("Skipping %d with no caption in %s: %s", len(without), source, some_of(without))
+    return {photo: texts[photo] for photo in photos if texts.get(photo)}, errors
+
+
+@options.refusing_overwrites()
+def ground(
+    paths: options.Paths,
+    text: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="CAPTION",
+            callback=options.checked(check_captions),
+            help="A caption to check against each photo. May be repeated.",
+        ),
+    ] = None,
+    captions: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Each photo's captions, in any form that evaluate reads."
+        ),
+    ] = None,
+    model: options.Model = "default",
+    output_format: formats.Chosen = None,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+    append: formats.Append = False,
+    coco_images: formats.CocoImages = None,
+    extension: formats.SidecarExtension = None,
+    lightroom: formats.Lightroom = False,
+    draw: options.Draw = None,
+    max_megapixels: options.MaxMegapixels = MAX_MEGAPIXELS,
+    device: options.Device = "auto",
+) -> None:
+    """Box the nouns of given captions, and list those that the photo does not support."""
+    refuse(("--text", bool(text) == bool(captions), "give either --text or --captions"))
+    chosen = output_format or implied_format(out)
+    output = Output(chosen, out, overwrite, append, draw, coco_images, extension, lightroom)
+    photos = list_photos(paths)
+    destination = output.destination(paths, photos, model, inputs=[captions])
+    texts, errors = dict.fromkeys(photos, text or []), list[tuple[str, str]]()
+    if captions:
+        with destination.guard.watching():
+            texts, errors = _given(captions, paths, photos)
+
+    with destination.claimed(may_exist=overwrite):
+        captioner = load_captioner(guarded_model(model, destination.guard), device, max_megapixels)
+
+        def answer(photo: Photo) -> Result:
+            return captioner.ground(captioner.see(photo), texts[str(photo.path)])
+
+        todo = destination.lacking(list(texts))
+        failed: list[Job] = [(name, partial(_fail, message)) for name, message in errors]
+        jobs = chain(failed, photo_jobs(todo, captioner.read, answer))
+        destination.write(jobs, len(errors) + len(todo))

@@ -1,0 +1,106 @@
+"""`scenecap ground`, and `evaluate --images`, which counts what it finds."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from scenecap.evaluation.given_captions import pair_with_photos
+
+TRUE, FALSE = "A cup and a spoon.", "A cup and a zebra."
+COCO = {
+    "images": [{"id": 1, "file_name": "a.jpg"}, {"id": 2, "file_name": "b.jpg"}],
+    "annotations": [{"image_id": 1, "caption": TRUE}, {"image_id": 2, "caption": FALSE}],
+}
+TABLE = f"file_name,caption\na.jpg,{TRUE}\nb.jpg,{FALSE}\n"
+
+
+@pytest.fixture(autouse=True)
+def one_model(saved, captioner, monkeypatch):
+    monkeypatch.setattr(type(captioner), "from_pretrained", lambda *_, **__: captioner)
+
+
+def records(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def test_a_typed_caption_gives_the_librarys_record(run, captioner):
+    done = run(["ground", "photos/a.jpg", "--text", FALSE, "--format", "jsonl", "--draw", "."])
+    (record,) = records(done)
+    assert (done.exit_code, Path("a.captions.png").exists()) == (0, True)
+    assert record == captioner.ground("photos/a.jpg", FALSE).to_dict()
+    assert [noun["word"] for noun in record["captions"][0]["unsupported"]] == ["zebra"]
+
+
+@pytest.mark.parametrize(
+    ("source", "files"),
+    [
+        ("said.csv", {"said.csv": TABLE}),
+        ("said.json", {"said.json": json.dumps({"a": TRUE, "old\\b.jpg": [FALSE]})}),
+        ("coco.json", {"coco.json": json.dumps(COCO)}),
+        ("said.token", {"said.token": f"a.jpg#0\t{TRUE}\nb.jpg#0\t{FALSE}\n"}),
+        ("photos", {"photos/a.txt": TRUE, "photos/b.caption": FALSE}),
+        ("photos", {"photos/metadata.csv": TABLE}),
+    ],
+)
+def test_captions_come_as_predictions_or_as_references(run, source, files):
+    for name, text in files.items():
+        Path(name).write_text(text)
+    done = run(f"ground photos --captions {source} --format jsonl")
+    said = {r["path"]: [caption["text"] for caption in r["captions"]] for r in records(done)}
+    assert (done.exit_code, said) == (0, {"photos/a.jpg": [TRUE], "photos/b.jpg": [FALSE]})
+
+
+def test_bad_captions_get_errors_and_the_rest_is_done(run, caplog):
+    shutil.copy("photos/a.jpg", "photos/c.jpg")
+    said = {"gone.jpg": TRUE, "a.jpg": [" ", TRUE], "b.jpg": "cup " * 9999}
+    Path("said.json").write_text(json.dumps(said))
+    done = run("ground photos --captions said.json --format jsonl")
+    *bad, good = records(done)
+    assert (done.exit_code, [caption["text"] for caption in good["captions"]]) == (1, [TRUE])
+    for record, cause in zip(bad, ["no such photo", "is empty", "the most is"], strict=True):
+        assert record["error"].startswith(record["path"])
+        assert cause in record["error"] and len(record["error"]) < 200
+    assert "no caption in said.json: photos/c.jpg" in caplog.text
+
+
+def test_photos_that_are_named_choose_among_the_captions(run, caplog):
+    Path("said.csv").write_text(TABLE)
+    assert run("ground photos/a.jpg --captions said.csv").exit_code == 0
+    assert "other photos: b.jpg" in caplog.text
+    assert run("ground photos/a.jpg typo.jpg --captions said.csv").exit_code == 1
+    assert "typo.jpg: has no caption" in caplog.text
+
+
+def test_a_caption_is_never_given_to_a_namesake_of_its_photo():
+    photos = ["x/1.jpg", "x/sub/1.jpg", "y/dogs/2.jpg", "z/a/3.jpg", "z/b/3.jpg"]
+    names = ["1.jpg", "sub/1.jpg", "cats/2.jpg", "old/dogs/2.jpg", "3.jpg"]
+    pairing = pair_with_photos(names, photos, [Path("x")])
+    assert pairing.photos == dict(zip([*names[:2], names[3]], photos, strict=False))
+    assert (pairing.missing, list(pairing.unclear)) == (["cats/2.jpg"], ["3.jpg"])
+
+
+@pytest.mark.parametrize("references", ["", "--references coco.json --only accuracy"])
+def test_evaluate_counts_unsupported_nouns_with_or_without_references(run, references):
+    Path("coco.json").write_text(json.dumps(COCO))
+    Path("said.csv").write_text(f"{TABLE}gone.jpg,A dog.\n")
+    Path("other.csv").write_text(TABLE.replace(FALSE, TRUE))
+    done = run(
+        f"evaluate said.csv --images photos --compare other.csv --per-photo one --json {references}"
+    )
+    scores = json.loads(done.stdout)
+    assert (done.exit_code, scores["extra"], "cider" in scores) == (0, 1, bool(references))
+    assert (scores["unsupported_nouns"], scores["unsupported_nouns_other"]) == (25, 0)
+    each = map(json.loads, Path("one").read_text().splitlines())
+    assert [photo.get("unsupported_nouns") for photo in each] == [0, 50, None]
+
+
+def test_evaluate_names_what_it_cannot_check(run):
+    Path("photos/a.jpg").write_text("no photo")
+    Path("said.json").write_text(json.dumps({"a.jpg": TRUE, "b.jpg": ""}))
+    done = run("evaluate said.json --images photos")
+    assert (done.exit_code, done.stdout) == (1, "")
+    assert "a.jpg: not an image" in done.stderr and "b.jpg: a caption is empty" in done.stderr
+    for flags in ("", "--images photos --meteor", "--images photos --pointing"):
+        assert run(f"evaluate said.json {flags}").exit_code == 2
