@@ -15,7 +15,7 @@ from transformers import AutoModelForImageTextToText, AutoTokenizer, OwlViTForOb
 from scenecap.language.nouns import find_nouns
 from scenecap.language.vocabulary import caption_words
 
-WRITER, DETECTOR = "HuggingFaceTB/SmolVLM-256M-Instruct", "google/owlvit-base-patch32"
+WRITER, DETECTOR = "HuggingFaceTB/SmolVLM-500M-Instruct", "google/owlvit-base-patch32"
 _PHOTO = "<fake_token_around_image><global-img>" + "<image>" * 64 + "<fake_token_around_image>"
 _ASK = "Describe this photo in one short sentence."
 _PROMPT = f"<|im_start|>User:{_PHOTO}{_ASK}<end_of_utterance>\nAssistant:"

@@ -1,4 +1,4 @@
-"""Time scenecap, its bare detector and the peer in one run. Prints JSON.
+"""Time default, fast, the bare image towers and the peer in one run. Prints JSON.
 
     python -m benchmarks.speed PHOTO_FOLDER [--parts warm cold folder]
 
@@ -23,9 +23,6 @@ from PIL import Image
 
 from scenecap.photos.finding import find_photos
 
-_COLD_RUNS = 3
-_FOLDERS = (300, 3000)
-
 
 class Watch:
     def __init__(self) -> None:
@@ -49,34 +46,47 @@ def _jpeg(path: Path, size: tuple[int, int], out: Path) -> Path:
     return out
 
 
-def warm(photos: Sequence[Path], peer_photos: int, scratch: Path) -> dict[str, object]:
+def _middle(size: tuple[int, int]) -> list[list[float]]:
+    return [[share * side for share in (0.25, 0.75) for side in size]]
+
+
+def warm(photos: Sequence[Path], scratch: Path) -> dict[str, object]:
     from benchmarks.peer import Peer
     from scenecap import Captioner
 
-    captioner, peer, watch = Captioner.from_pretrained("fast", device="cpu"), Peer(), Watch()
-    model = captioner.family.describer
-    captioner.caption(photos[0]), peer.caption(photos[0])
-    for number, path in enumerate(photos[1:]):
-        result = watch("scenecap", captioner.caption, path)
-        middle = [share * side for share in (0.25, 0.75) for side in (result.width, result.height)]
-        watch("another region", captioner.caption, path, regions=[middle])
-        photo = watch("reading", captioner.read, path)
-        tokens = watch("detector", captioner.family.backbone, photo.image)
-        graph, _ = watch("scene graph", model.heads.scene_graph, tokens)
-        watch("five captions", model.describe, [graph], 5, model.decoding)
-        if number < peer_photos:
-            watch("peer", peer.caption, path)
-            for stage, seconds in peer.seconds.items():
-                watch.seconds[f"peer's {stage}"].append(seconds)
-            for name, size in (("48 MP JPEG", (8000, 6000)), ("small JPEG", (640, 480))):
-                watch(name, captioner.caption, _jpeg(path, size, scratch / "photo.jpg"))
+    default, fast = (Captioner.from_pretrained(name, device="cpu") for name in ("default", "fast"))
+    peer, watch, family = Peer(), Watch(), default.family
+    default.caption(photos[0]), fast.caption(photos[0]), peer.caption(photos[0])
+
+    def afresh(path: Path, n: int) -> None:
+        family.forget()
+        default.caption(default.see(default.read(path)), n)
+
+    for path in photos[1:]:
+        watch("five captions", afresh, path, 5)
+        watch("one caption", afresh, path, 1)
+        photo = default.read(path)
+        seen = watch("towers", default.see, photo)
+        watch("another region", default.caption, seen, 1, regions=_middle(photo.size))
+        watch("detector", fast.family.backbone, photo.image)
+        family.forget()
+        watch("reading the photo's tokens", family.tree, seen)
+        watch("fast", fast.caption, path)
+        watch("peer", peer.caption, path)
+        for stage, seconds in peer.seconds.items():
+            watch.seconds[f"peer's {stage}"].append(seconds)
+        for name, size in (("48 MP JPEG", (8000, 6000)), ("small JPEG", (640, 480))):
+            watch(f"fast, {name}", fast.caption, _jpeg(path, size, scratch / "photo.jpg"))
     seconds = watch.medians()
-    pairs = [("peer", "scenecap"), ("scenecap", "detector"), ("another region", "scenecap")]
-    ratios = {
-        f"{a} / {b}": seconds[a] / seconds[b] for a, b in (*pairs, ("48 MP JPEG", "small JPEG"))
-    }
-    megabytes = _jpeg(photos[1], (8000, 6000), scratch / "photo.jpg").stat().st_size / 1e6
-    return {"seconds": seconds, "ratios": ratios, "megabytes of a 48 MP JPEG": megabytes}
+    pairs = [
+        ("peer", "five captions"),
+        ("five captions", "towers"),
+        ("one caption", "towers"),
+        ("another region", "one caption"),
+        ("peer", "fast"),
+        ("fast, 48 MP JPEG", "fast, small JPEG"),
+    ]
+    return {"seconds": seconds, "ratios": {f"{a} / {b}": seconds[a] / seconds[b] for a, b in pairs}}
 
 
 def _process(*arguments: object) -> tuple[float, float]:
@@ -92,21 +102,26 @@ def _process(*arguments: object) -> tuple[float, float]:
     )
 
 
-def cold(photo: Path) -> dict[str, object]:
-    commands = {"scenecap": ("scenecap", "caption", photo), "peer": ("benchmarks.peer", photo)}
-    runs = np.median([[_process(*c) for c in commands.values()] for _ in range(_COLD_RUNS)], axis=0)
-    found = {n: {"seconds": s, "megabytes": m} for n, (s, m) in zip(commands, runs, strict=True)}
-    return found | {"peer / scenecap": runs[1, 0] / runs[0, 0]}
+def cold(photo: Path, runs: int) -> dict[str, object]:
+    commands = {
+        name: ("scenecap", "caption", photo, "--model", name) for name in ("default", "fast")
+    }
+    commands["peer"] = ("benchmarks.peer", photo)
+    medians = np.median([[_process(*c) for c in commands.values()] for _ in range(runs)], axis=0)
+    found = {n: {"seconds": s, "megabytes": m} for n, (s, m) in zip(commands, medians, strict=True)}
+    return found | {"peer / default": medians[2, 0] / medians[0, 0]}
 
 
-def folder(photos: Sequence[Path], scratch: Path) -> dict[str, object]:
+def folder(
+    photos: Sequence[Path], model: str, counts: Sequence[int], scratch: Path
+) -> dict[str, object]:
     found = {}
-    for count in _FOLDERS:
-        (scratch / str(count)).mkdir()
+    for count in counts:
+        (own := scratch / str(count)).mkdir()
         for number, path in enumerate(islice(cycle(photos), count)):
-            (scratch / str(count) / f"{number}{path.suffix}").write_bytes(path.read_bytes())
+            (own / f"{number}{path.suffix}").write_bytes(path.read_bytes())
         out = scratch / f"{count}.jsonl"
-        seconds, megabytes = _process("scenecap", "caption", scratch / str(count), "--out", out)
+        seconds, megabytes = _process("scenecap", "caption", own, "--model", model, "--out", out)
         found[f"{count} photos"] = {"seconds a photo": seconds / count, "megabytes": megabytes}
     return found
 
@@ -114,20 +129,24 @@ def folder(photos: Sequence[Path], scratch: Path) -> dict[str, object]:
 def main() -> None:
     parts = ("cold", "folder", "warm")
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("photos", type=Path, help="at least 300 of them")
+    parser.add_argument("photos", type=Path)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--count", type=int, default=40, help="photos for the warm timings")
-    parser.add_argument("--peer-count", type=int, default=6)
+    parser.add_argument("--count", type=int, default=10, help="photos for the warm timings")
+    parser.add_argument("--cold-runs", type=int, default=3)
+    parser.add_argument("--folder-model", default="default")
+    parser.add_argument("--folders", type=int, nargs="+", default=(30, 300), help="their sizes")
     arguments = parser.parse_args()
-    photos, found = list(islice(find_photos(arguments.photos), _FOLDERS[0])), {}
+    photos, found = list(islice(find_photos(arguments.photos), 300)), {}
     with tempfile.TemporaryDirectory() as scratch:
         # Child processes first: a child's peak memory starts from its parent's.
         if "cold" in arguments.parts:
-            found["cold"] = cold(photos[0])
+            found["cold"] = cold(photos[0], arguments.cold_runs)
         if "folder" in arguments.parts:
-            found["folder"] = folder(photos, Path(scratch))
+            found["folder"] = folder(
+                photos, arguments.folder_model, arguments.folders, Path(scratch)
+            )
         if "warm" in arguments.parts:
-            found["warm"] = warm(photos[: arguments.count + 1], arguments.peer_count, Path(scratch))
+            found["warm"] = warm(photos[: arguments.count + 1], Path(scratch))
     print(
         json.dumps(
             json.loads(json.dumps(found), parse_float=lambda x: round(float(x), 3)), indent=1

@@ -55,14 +55,14 @@ def main() -> None:
         "train",
         work / "captions.csv",
         "--from",
-        "default",
+        "fast",
     ]
     started = time.monotonic()
     subprocess.run([*command, "--images", coco / "images", "--out", work / "model"], check=True)
     found: dict[str, object] = {"seconds": round(time.monotonic() - started)}
 
     references = [[house_style(r.text) for r in scene.references] for scene in test]
-    for name, model in (("before", "default"), ("after", work / "model")):
+    for name, model in (("before", "fast"), ("after", work / "model")):
         captioner = Captioner.from_pretrained(model)
         results = [captioner.caption(path, 1) for path in (s.path for s in test)]
         said = [" ".join(caption.text for caption in result.captions) for result in results]

@@ -51,7 +51,7 @@ def presumes(phrase: str) -> bool:
     *modifiers, head = noun_lemma(phrase).split()
     if head in _LABELS or (head in _TRAITS and not modifiers and head not in ("blind", "fat")):
         return True
-    if not is_person(head):
+    if not is_person(noun_lemma(phrase)):
         return False
     traits = _TRAITS | _LABELS
     accused = any(is_kind_of(head, kind) for kind in _ACCUSED)

@@ -73,7 +73,8 @@ def find_things(text: str) -> tuple[Thing, ...]:
             ):
                 start -= 1
             link = words[last + 1 : start]
-            medium = head in _MEDIA and (last < 0 or words[noun.head + 1 :][:1] == ("of",))
+            opens = last < 0 and len(link) <= 1
+            medium = head in _MEDIA and (opens or words[noun.head + 1 :][:1] == ("of",))
             # The head stands for "tennis player", but not for "hot dog".
             first = noun.head if is_kind_of(noun.lemma, head) else noun.start
             counts = (_COUNTS.get(word) for word in reversed(words[last + 1 : noun.start]))

@@ -14,7 +14,7 @@ from scenecap.graph.boxes import Box, box_area, scale_box
 from scenecap.language.inflection import article
 from scenecap.language.people import without_presuming
 from scenecap.language.things import find_things
-from scenecap.language.wordnet import nouns_match
+from scenecap.language.wordnet import is_kind_of, nouns_match
 from scenecap.models.evidence import Evidence
 from scenecap.models.writer.pretrained import asking
 from scenecap.models.writer.search import Draft, Start, search
@@ -23,14 +23,14 @@ from scenecap.models.writer.tree import STOCK, Tree
 WHOLE = asking("Write a short caption for this photo.")
 _WORDS = (4, 16)
 _BONUS = 0.55
-_SURE = 0.75
-_KNOWN = -5.0
+_SURE = 0.7
+_KNOWN = -6.5
 """The least log-probability of a label as the subject. Below it the label would teach guessing."""
 _CROP_AREA, _MARGIN = (0.025, 0.35), 0.35
 # At this size it misreads writing and confuses left with right.
 _UNWANTED = re.compile(
     r"""(?i)["':]|\b(image|photo\w*|picture of|caption|name[ds]?|words?|says|brand|left|right|"""
-    r"""used|beautiful|is an?|only|likely|appears|background|foreground)\b"""
+    r"""used|beautiful|is an?|only|likely|appears|be seen|background|foreground)\b"""
 )
 
 
@@ -42,7 +42,9 @@ def _best(drafts: Sequence[Draft], evidence: Evidence, naming: str | None) -> st
         names = [thing.name for thing in find_things(text)]
         if not names or len(set(names)) < len(names):
             continue
-        if naming and not any(nouns_match(name, naming) for name in names):
+        if naming and not any(
+            nouns_match(name, naming) or name.split()[-1] == naming.split()[-1] for name in names
+        ):
             continue
         findings = evidence.check(text)
         if all(found.presence >= _SURE or found.thing.name == naming for found in findings):
@@ -50,16 +52,27 @@ def _best(drafts: Sequence[Draft], evidence: Evidence, naming: str | None) -> st
     return None
 
 
+def _led_to(noun: str) -> Start:
+    return Start(WHOLE, STOCK, f"{article(noun).capitalize()} {noun}")
+
+
 def describe_whole(tree: Tree, evidence: Evidence, label: str | None) -> str | None:
     """A caption that names the photo's label, as exactly as the model knows it, if it has one."""
     starts = [Start(WHOLE, STOCK, "A", beam=2)]
     if label:
-        starts.append(Start(WHOLE, STOCK, f"{article(label).capitalize()} {label}"))
-    free, *led = search(tree, starts, 20, bonus=_BONUS)
+        starts.append(_led_to(label))
+    free, *led = search(tree, starts, 18, bonus=_BONUS)
     known = [draft for drafts in led for draft in drafts if draft.opening_log_prob > _KNOWN]
     name = label and label.lower()
     exact = [draft for draft in free if name and name in draft.text.lower()]
-    return _best([*exact, *known], evidence, name) or _best(free, evidence, name)
+    if text := _best([*exact, *known], evidence, name) or _best(free, evidence, name):
+        return text
+    # It guessed the wrong kind of bird, where "a bird" would have been true.
+    objects = evidence.sight.graph.objects
+    broad = evidence.sight.heads.names.objects[objects.labels[objects.salience.argmax()]]
+    if name and broad != name and is_kind_of(name, broad):
+        return _best(search(tree, [_led_to(broad)], 16, bonus=_BONUS)[0], evidence, broad)
+    return None
 
 
 def crop_around(photo: Image.Image, box: Box) -> Image.Image | None:

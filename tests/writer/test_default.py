@@ -1,0 +1,185 @@
+"""The shipped writer on real photos."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from scenecap import Captioner, ModelError
+from scenecap.graph.boxes import box_iou, enclosing_box
+from scenecap.language.people import gender
+from scenecap.language.things import find_things
+from scenecap.models.writer.pretrained import about
+from scenecap.models.writer.torch_runtime import TorchWriter
+from scenecap.models.writer.tree import Manner, Tree
+
+CUP, SPOON, ASTRONAUT = (170, 18, 412, 305), (322, 65, 425, 325), (20, 15, 365, 512)
+
+
+@pytest.fixture(scope="module")
+def writer():
+    return Captioner.from_pretrained(device="cpu")
+
+
+@pytest.fixture(scope="module")
+def results(writer, astronaut, coffee):
+    return writer.caption(astronaut), writer.caption(coffee)
+
+
+def named_at(captions, box):
+    return {g.word.lower() for c in captions for g in c.groundings if box_iou(g.box, box) > 0.5}
+
+
+def assert_grounded(result):
+    for caption in result.captions:
+        for grounding in caption.groundings:
+            assert caption.text[slice(*grounding.span)] == grounding.word
+            assert set(grounding.members) <= set(caption.nodes)
+            boxes = (result.graph.nodes[node].box for node in grounding.members)
+            assert grounding.box == enclosing_box(boxes)
+        things = {thing.span for thing in find_things(caption.text) if not thing.scenery}
+        assert things <= {grounding.span for grounding in caption.groundings}
+
+
+def test_the_first_caption_names_and_boxes_the_subject(results):
+    assert named_at(results[0].captions[:1], ASTRONAUT) & {"woman", "astronaut"}
+    assert named_at(results[1].captions[:1], CUP) & {"cup", "mug"}
+
+
+def test_every_thing_is_boxed_and_every_later_caption_adds_one(results):
+    for result in results:
+        assert_grounded(result)
+        scores = [caption.score for caption in result.captions]
+        assert scores == sorted(scores, reverse=True)
+        assert len(scores) > 1
+        assert all(
+            set(later.nodes) - set(result.captions[0].nodes) for later in result.captions[1:]
+        )
+
+
+def test_the_astronaut_is_never_a_man(results):
+    assert "male" not in {gender(g.word.lower()) for c in results[0].captions for g in c.groundings}
+
+
+def test_asking_again_gives_the_same_and_fewer_gives_the_same_first(writer, coffee, results):
+    writer.caption(coffee, about=["spoon"])
+    assert writer.caption(coffee) == results[1]
+    assert writer.caption(coffee, 1).captions == results[1].captions[:1]
+
+
+@pytest.mark.parametrize("kind", ["blank", "noise"])
+def test_no_confident_caption_of_nothing(writer, kind):
+    noise = np.random.default_rng(0).integers(0, 256, (300, 400, 3), np.uint8)
+    result = writer.caption(noise if kind == "noise" else np.full_like(noise, 255))
+    assert all(caption.score < 0.3 for caption in result.captions)
+
+
+def test_the_users_box_is_the_box(writer, coffee):
+    result = writer.caption(coffee, 2, regions=[SPOON])
+    assert_grounded(result)
+    assert ("spoon", SPOON) in {(g.word, g.box) for g in result.captions[0].groundings}
+
+
+def test_a_box_with_nothing_in_it_says_so(writer, coffee, caplog):
+    photo = Image.new("RGB", (1200, 400), "white")
+    photo.paste(Image.open(coffee))
+    assert not writer.caption(photo, regions=[(850, 100, 1050, 300)]).captions
+    assert "nothing recognisable" in caplog.text
+
+
+@pytest.mark.parametrize("caution", [0.7, 0.95, 1.0])
+def test_caution_gives_whole_sentences_or_none(writer, coffee, caution):
+    whole, pointed = (writer.caption(coffee, 2, regions=r, caution=caution) for r in (None, [CUP]))
+    for caption in (*whole.captions, *pointed.captions):
+        assert caption.text.endswith(".")
+        assert caption.text[:-1].split()[-1] not in ("a", "the", "and", "with", "of")
+    assert all(named_at([caption], CUP) & {"cup", "mug", "coffee"} for caption in pointed.captions)
+    assert caution < 1 or not whole.captions
+
+
+def test_asking_says_the_noun_on_its_box(writer, astronaut):
+    result = writer.caption(astronaut, 2, about=["astronaut"])
+    assert result.captions
+    assert all("astronaut" in named_at([caption], ASTRONAUT) for caption in result.captions)
+
+
+def test_kinds_of_person_need_their_own_evidence(writer, astronaut):
+    asked = ("boy", "surgeon", "thief", "dog")
+    result = writer.caption(astronaut, about=asked)
+    assert (result.not_found, result.captions) == (asked, ())
+
+
+def test_an_attribute_has_to_hold(writer, coffee):
+    result = writer.caption(coffee, 1, about=["silver spoon", "green cup"])
+    assert result.not_found == ("green cup",)
+    assert "silver spoon" in result.captions[0].text
+
+
+def test_detail_is_one_paragraph_with_its_nouns_boxed(writer, astronaut):
+    result = writer.caption(astronaut, detail=True, prefix="ohwx, ")
+    (caption,) = result.captions
+    sentences = caption.text.removeprefix("ohwx, ").split(". ")
+    assert 3 <= len(set(sentences)) == len(sentences) <= 6
+    assert all(caption.text[slice(*g.span)] == g.word for g in caption.groundings)
+    assert len({grounding.node for grounding in caption.groundings}) >= 3
+
+
+@pytest.mark.parametrize("model", ["writer", "captioner"])
+def test_grounding_a_given_caption(request, model, coffee):
+    (caption,) = request.getfixturevalue(model).ground(coffee, "A spoon and a parrot.").captions
+    assert [(noun.word, noun.span) for noun in caption.unsupported] == [("parrot", (14, 20))]
+    assert named_at([caption], SPOON) == {"spoon"}
+
+
+def test_sampling_follows_the_seed(writer, coffee):
+    first, again, other = (writer.caption(coffee, 1, top_k=20, seed=seed) for seed in (1, 1, 2))
+    assert first == again
+    assert first.captions != other.captions
+
+
+def test_a_graph_without_its_photo_is_fasts_to_describe(writer, captioner, coffee):
+    record = captioner.graph(coffee).to_dict()
+    assert writer.caption_graph(record) == captioner.caption_graph(record)
+    assert writer.caption_graph(writer.graph(coffee)).captions
+
+
+def test_a_photo_that_fast_saw_is_refused(writer, captioner, coffee):
+    with pytest.raises(ModelError, match="seen by another model"):
+        writer.caption(captioner.see(coffee))
+
+
+def test_a_saved_copy_says_the_same(writer, coffee, results, tmp_path):
+    writer.save_pretrained(tmp_path)
+    assert Captioner.from_pretrained(tmp_path, device="cpu").caption(coffee) == results[1]
+
+
+def test_pytorch_agrees_with_the_int8_graphs(writer, coffee):
+    exact = TorchWriter(writer.family.adapter, "cpu")
+    ours, theirs = writer.see(coffee).image_tokens.float(), exact(writer.read(coffee).image).float()
+    assert ((ours * theirs).sum(1) / ours.norm(dim=1) / theirs.norm(dim=1)).mean() > 0.99
+    chances = []
+    for model in (writer.family.runtime[1], exact):
+        tree, manner = Tree.of(model, ours.numpy()), Manner(1.0, ((0.5, 0.2, 0.7, 0.8),))
+        tip = tree.prompted(about(["spoon"]), manner)
+        chances.append(np.exp(tree.read([tip, *tree.branches.add(tip, [330, 21294], manner)])))
+    assert np.abs(chances[0] - chances[1]).sum(1).max() / 2 < 0.15
+
+
+def test_a_fine_tune_learns_and_writes_the_opening(scenecap, tiny_data, coffee, tmp_path):
+    texts = ["a woman in an orange suit", "a cup on a saucer"]
+    rows = [f'{number}.jpg,"ohwx style, {texts[number % 2]}"' for number in range(8)]
+    (tmp_path / "captions.csv").write_text("\n".join(["file,caption", *rows]))
+    (tmp_path / "quick.toml").write_text('extends = "writer"\n[training]\nbatch = 1\nepochs = 1')
+    arguments = "--images", tiny_data / "images", "--preset", tmp_path / "quick.toml"
+    done = scenecap(
+        "train",
+        tmp_path / "captions.csv",
+        *arguments,
+        "--from",
+        "default",
+        "--out",
+        tmp_path / "own",
+    )
+    assert done.returncode == 0, done.stderr
+    result = Captioner.from_pretrained(tmp_path / "own", device="cpu").caption(coffee, 2)
+    assert all(caption.text.startswith("ohwx style, ") for caption in result.captions)
+    assert result.captions[0].text == "ohwx style, a cup on a saucer"
