@@ -20,7 +20,7 @@ from torch import Tensor, nn
 from transformers import OwlViTForObjectDetection
 
 from benchmarks.speed import Watch
-from experiments.default_model import read_photos
+from experiments.fast_model import read_photos
 from scenecap.language.tokens import tokenize
 from scenecap.metrics.cider import Cider
 from scenecap.models.loading import find_model, load_describer
