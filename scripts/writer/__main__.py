@@ -42,6 +42,8 @@ DESCRIBED = {"varied": 400, "rooms": 100, "coco-extra": 120}
 CONFIG = WriterConfig()
 """Chosen on the validation splits."""
 _VALIDATED = 40
+_EMPTY = re.compile(r"\b(visible|present|shown|seen)\b")
+"""Of the pretrained model's sentences that say only that a thing is there."""
 
 
 def _stands_alone(text: str) -> bool:
@@ -62,6 +64,7 @@ def _taught(sources: Sources, localiser: Localiser) -> list[Taught]:
         row = rows.get(f"{name}/{scene.path.name}", {"caption": None, "parts": []})
         lessons = [Lesson(WHOLE, row["caption"])] if row["caption"] else []
         lessons += [Lesson(about([p["noun"]]), p["text"], (tuple(p["box"]),)) for p in row["parts"]]
+        lessons = [lesson for lesson in lessons if not _EMPTY.search(lesson.answer)]
         if texts := list(filter(None, (tidied(r.text) for r in scene.references))):
             evidence = Evidence(sources.sight(scene), localiser)
             if name == "rooms":

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-from scenecap.errors import ScenecapError
+from scenecap.errors import ScenecapError, quoted
 
 _NO_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0"}
 # Despite its name, this holds on Linux too. Without it Ray listens on every interface, and finds
@@ -42,7 +42,7 @@ def host_and_port(address: str) -> tuple[str, int]:
     """Raises ValueError for anything but HOST:PORT."""
     parts = urlsplit(f"//{address}")
     if "/" in address or not parts.hostname or not parts.port:
-        raise ValueError(f"{address!r} is not the HOST:PORT of a cluster's head node")
+        raise ValueError(f"{quoted(address)} is not the HOST:PORT of a cluster's head node")
     return parts.hostname, parts.port
 
 

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
 from scenecap.datasets.scenes import SPLIT_NAMES, UNSPLIT, Phrase, Reference, Scene, Splits
-from scenecap.errors import DataError
+from scenecap.errors import DataError, quoted
 from scenecap.files.text import decode_text, numbered_lines, read_names
 from scenecap.graph.boxes import Box, scale_box
 
@@ -29,7 +29,7 @@ def parse_sentence(line: str, boxes: dict[str, list[Box]]) -> Reference:
         position = match.end()
     sentence = " ".join(words + line[position:].split())
     if "[/EN#" in sentence:
-        raise ValueError(f"a phrase is not closed in {line!r}")
+        raise ValueError(f"a phrase is not closed in {quoted(line)}")
     return Reference(sentence, tuple(phrases))
 
 

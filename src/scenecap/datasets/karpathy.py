@@ -5,7 +5,7 @@ from typing import Any
 
 from scenecap.datasets.rows import split_named
 from scenecap.datasets.scenes import Reference, Scene, Splits
-from scenecap.errors import DataError
+from scenecap.errors import DataError, quoted
 from scenecap.files.text import id_text
 
 
@@ -32,7 +32,7 @@ def karpathy_splits(document: Any, path: Path, wanted: tuple[str, ...]) -> Split
     try:
         for image in document["images"]:
             if (split := split_named(image["split"])) is None:
-                raise DataError(f"{path}: {image['split']!r} is not train, val or test")
+                raise DataError(f"{path}: {quoted(image['split'])} is not train, val or test")
             if split in wanted:
                 scene = _scene(image, path)
                 if scene.id in ids:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from scenecap.datasets.scenes import UNSPLIT, Reference, Scene, Splits
-from scenecap.errors import DataError
+from scenecap.errors import DataError, quoted
 
 # "restval" is the part of COCO's val2014 that everyone trains on.
 _SPLITS = {
@@ -54,7 +54,9 @@ def row_splits(given: Iterable[Row], wanted: tuple[str, ...]) -> Splits:
     for row in rows:
         name = row.file_name
         if (split := split_named(row.split or "") if divided else UNSPLIT) is None:
-            raise DataError(f"{row.place}: the split {row.split or ''!r} is not train, val or test")
+            raise DataError(
+                f"{row.place}: the split {quoted(row.split or '')} is not train, val or test"
+            )
         key, first_split, captions = photos.setdefault(name, (row.id or name, split, []))
         if split != first_split:
             raise DataError(

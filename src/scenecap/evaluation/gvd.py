@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from scenecap.datasets.scenes import Phrase, Scene
-from scenecap.errors import DataError
+from scenecap.errors import DataError, quoted
 from scenecap.evaluation.matching import Item
 from scenecap.evaluation.predictions import Placed, Prediction
 from scenecap.files.writing import replacing
@@ -86,7 +86,9 @@ def place_words(scene: Scene, boxes: Sequence[Sequence[Box | None]]) -> Placed:
     for reference, row in zip(scene.references, boxes, strict=True):
         owners = [i for i, word in enumerate(reference.text.split()) for _ in tokenize(word)]
         if len(row) > len(owners):
-            raise ValueError(f"{len(row)} boxes for the {len(owners)} tokens of {reference.text!r}")
+            raise ValueError(
+                f"{len(row)} boxes for the {len(owners)} tokens of {quoted(reference.text)}"
+            )
         pairs = list(zip(owners, row, strict=False))
         placed.append({index: _pixels(box, scene) for index, box in pairs[::-1] if box is not None})
     return tuple(placed)

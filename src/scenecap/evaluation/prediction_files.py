@@ -9,7 +9,7 @@ from typing import Any, Literal
 from scenecap.datasets.rows import Row
 from scenecap.datasets.sidecars import sidecar_rows
 from scenecap.datasets.tables import table_rows
-from scenecap.errors import DataError
+from scenecap.errors import DataError, quoted
 from scenecap.evaluation.predictions import Prediction
 from scenecap.files.text import is_json, json_values, read_text
 from scenecap.graph.boxes import Box, scale_box
@@ -50,7 +50,7 @@ def _is_number(value: Any) -> bool:
 
 def _box(value: Any) -> Box:
     if not (isinstance(value, list) and len(value) == 4 and all(map(_is_number, value))):
-        raise ValueError(f"the box {value!r} is not four numbers")
+        raise ValueError(f"the box {quoted(value)} is not four numbers")
     if value[0] > value[2] or value[1] > value[3]:
         raise ValueError(f"the box {value} is inverted; boxes are x1, y1, x2, y2")
     return scale_box(value, 1, 1)
@@ -69,11 +69,13 @@ def _shares(value: Any, record: dict[str, Any]) -> Box:
 def _span(grounding: dict[str, Any], text: str) -> tuple[int, int]:
     span = grounding["span"]
     if len(span) != 2 or not all(_is_number(index) and index == int(index) for index in span):
-        raise ValueError(f"the span {span!r} is not two whole numbers")
+        raise ValueError(f"the span {quoted(span)} is not two whole numbers")
     start, end = map(int, span)
     word = grounding.get("word", text[start:end])
     if not 0 <= start < end <= len(text) or text[start:end].lower() != word.lower():
-        raise ValueError(f"the span [{start}, {end}] of {text!r} does not hold {word!r}")
+        raise ValueError(
+            f"the span [{start}, {end}] of {quoted(text)} does not hold {quoted(word)}"
+        )
     return start, end
 
 

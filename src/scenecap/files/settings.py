@@ -6,6 +6,8 @@ from typing import Any, TypeVar, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
+from scenecap.errors import quoted
+
 T = TypeVar("T")
 
 
@@ -28,7 +30,7 @@ def from_mapping(kind: type[T], values: Any) -> T:
             raise fault["ctx"]["error"] from None
         if fault["type"] in ("unexpected_keyword_argument", "extra_forbidden"):
             raise ValueError(
-                f"unknown setting {name!r}; known: {_names(kind, fault['loc'])}"
+                f"unknown setting {quoted(name)}; known: {_names(kind, fault['loc'])}"
             ) from None
         wanted = fault["msg"].removeprefix("Input ")
         raise ValueError(

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StrictStr, ValidationError
 
-from scenecap.errors import DataError
+from scenecap.errors import DataError, quoted
 from scenecap.graph.user_input import clean_nouns, parse_region, region_in_photo
 from scenecap.results import Edge, Graph, Node, Result
 
@@ -23,7 +23,7 @@ def _as_whole(value: Any) -> Any:
 
 def _as_words(text: str) -> str:
     if not text.strip():
-        raise ValueError(f"{text!r} is not a word")
+        raise ValueError(f"{quoted(text)} is not a word")
     return " ".join(text.lower().split())
 
 

@@ -32,11 +32,6 @@ class Mark(NamedTuple):
     tag: str
 
 
-def noun_colours(result: Result) -> dict[int, str]:
-    """The colour of each node that a caption names: that of the first noun for it."""
-    return {node: c for thing, c in reversed(thing_colours(result).items()) for node in thing}
-
-
 class Slide:
     """A canvas with the photo on its left."""
 

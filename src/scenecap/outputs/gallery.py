@@ -10,10 +10,10 @@ from PIL import Image
 
 from scenecap.errors import printable
 from scenecap.graph.boxes import Box, scale_box
-from scenecap.outputs.drawing import noun_colours
 from scenecap.outputs.layouts import Layout
 from scenecap.outputs.pictures import backdrop
 from scenecap.outputs.text import marked_nouns, remarks
+from scenecap.outputs.things import Thing, thing_colours, thing_of
 from scenecap.photos.previews import preview_of
 from scenecap.results import Caption, Grounding, Result
 
@@ -68,7 +68,7 @@ def _box(box: Box, result: Result) -> str:
     return f'<span class="box" style="{style}"></span>'
 
 
-def _caption(caption: Caption, result: Result, colours: dict[int, str]) -> str:
+def _caption(caption: Caption, result: Result, colours: dict[Thing, str]) -> str:
     boxes = {node.id: node.box for node in result.graph.nodes}
     parts, position = [], 0
     for noun in marked_nouns(caption):
@@ -78,7 +78,7 @@ def _caption(caption: Caption, result: Result, colours: dict[int, str]) -> str:
         if isinstance(noun, Grounding):
             parts += [
                 f'<span class="noun" tabindex="0" title="{noun.score:.2f}" '
-                f'style="--colour:{colours[noun.node]}">{word}',
+                f'style="--colour:{colours[thing_of(noun)]}">{word}',
                 *(_box(boxes[node], result) for node in noun.members or [noun.node]),
                 "</span>",
             ]
@@ -95,7 +95,7 @@ class Gallery(Layout):
 
     def entry(self, result: Result, photo: Image.Image | None) -> str:
         data = base64.b64encode(preview_of(photo or backdrop(result), _THUMBNAIL)).decode()
-        alt, colours = result.captions[0].text if result.captions else "", noun_colours(result)
+        alt, colours = result.captions[0].text if result.captions else "", thing_colours(result)
         lines = [
             f'<article><img alt="{_text(alt)}" src="data:image/jpeg;base64,{data}">',
             f"<h2>{_text(result.path or 'photo')}</h2><ol>",

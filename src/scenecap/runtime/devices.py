@@ -2,7 +2,7 @@
 
 import torch
 
-from scenecap.errors import ModelError
+from scenecap.errors import ModelError, quoted
 
 
 def find_device(name: str) -> str:
@@ -12,5 +12,5 @@ def find_device(name: str) -> str:
     try:
         device = torch.zeros(1, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise ModelError(f"device {name!r} is not available here; try cpu") from error
+        raise ModelError(f"device {quoted(name)} is not available here; try cpu") from error
     return "cpu" if device.type == "cpu" else name

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from scenecap.errors import DataError
+from scenecap.errors import DataError, quoted
 from scenecap.files.settings import from_mapping, require_positive
 from scenecap.files.text import read_text
 from scenecap.models.config import Decoding, ModelConfig
@@ -95,7 +95,7 @@ def _tables(name: str, folder: Path, trail: tuple[Path, ...]) -> dict[str, Any]:
     path = folder / name if name.endswith(".toml") else PRESETS / f"{name}.toml"
     if not name.endswith(".toml") and not path.exists():
         known = ", ".join(sorted(["default", *(file.stem for file in PRESETS.glob("*.toml"))]))
-        raise DataError(f"no preset is called {name!r}; choose {known}, or name a .toml file")
+        raise DataError(f"no preset is called {quoted(name)}; choose {known}, or name a .toml file")
     if path.resolve() in trail:
         raise DataError(f"{path}: extends itself")
     try:

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from scenecap.errors import quoted
 from scenecap.web.refusals import refusal
 
 _HEADERS = {
@@ -37,9 +38,9 @@ class OwnSiteOnly:
     def _objection(self, headers: Headers, path: str) -> str | None:
         host, origin = headers.get("host", ""), headers.get("origin")
         if not self._is_ours(host):
-            return f"Host {host!r} is not this server: use its IP address, localhost or its --host"
+            return f"Host {quoted(host)} is not this server: use its IP address, localhost or its --host"
         if origin not in (None, f"http://{host}", f"https://{host}"):
-            return f"Origin {origin!r} is another site, whose pages may not use this server"
+            return f"Origin {quoted(origin)} is another site, whose pages may not use this server"
         # Links and <img> send no Origin. A link to the page itself does no harm.
         foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if foreign and path not in ("/", "/docs"):

@@ -60,8 +60,15 @@ class Composer:
     ) -> list[list[Draft]]:
         config = self.config
         opened = [replace(s, opening=f"{config.opening} {s.opening}".strip()) for s in starts]
-        options = {"sampling": self._sampling, "one_sentence": config.one_sentence}
-        return search(self.tree, opened, config.longest, bonus=bonus, avoid=avoid, **options)
+        return search(
+            self.tree,
+            opened,
+            config.longest,
+            bonus=bonus,
+            avoid=avoid,
+            sampling=self._sampling,
+            one_sentence=config.one_sentence,
+        )
 
     def say(
         self, sentence: Sentence, pinned: dict[Finding, tuple[int, ...]] | None = None
@@ -148,8 +155,8 @@ class Composer:
         granted, options = [target.name for target in targets], []
         for drafts in self.drafts(starts, _PART_BONUS):
             for sentence in self.gate.passed(drafts, granted):
-                named = {_finding_of(sentence, t): t for t in reversed(targets)}
-                options.append((sentence, {f: t for f, t in named.items() if f}))
+                nouns = {_finding_of(sentence, t): t for t in reversed(targets)}
+                options.append((sentence, {f: t for f, t in nouns.items() if f}))
         captions, covered = list[SceneCaption](), set[Target]()
         for sentence, named in sorted(options, key=lambda option: -len(option[1])):
             new = _substance(sentence.text).difference(*(_substance(s.text) for s in self.said))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from scenecap.language.things import find_things
-from scenecap.models.description import SceneCaption
+from scenecap.models.description import SceneCaption, SceneGrounding
 from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.gate import Sentence
 from scenecap.models.writer.pretrained import asking
@@ -59,7 +59,11 @@ def paragraph(
     closing = _closing(composer)
     count = _SENTENCES - len(opening) - len(closing)
     parts = composer.parts(count, labels, lambda s: composer.say(_referring_back(composer, s)))
-    captions, text, groundings = [*opening, *parts, *map(composer.say, closing)], "", []
+    captions, text, groundings = (
+        [*opening, *parts, *map(composer.say, closing)],
+        "",
+        list[SceneGrounding](),
+    )
     for caption in captions:
         moved = caption.after(text + " " * bool(text))
         text, groundings = moved.text, [*groundings, *moved.groundings]

@@ -113,7 +113,7 @@ def language_graph(read: Weights, title: str) -> bytes:
     table = read(_TEXT + "embed_tokens.weight").astype(np.float16)
     table[shape.IMAGE_TOKEN] = 0
     x = op("Gather", table, op("Cast", "tokens", to=TensorProto.INT64))
-    x, present = op("Add", op("Cast", x, to=TensorProto.FLOAT), "photo"), []
+    x, present = op("Add", op("Cast", x, to=TensorProto.FLOAT), "photo"), list[str]()
     for index in progress(range(LAYERS), LAYERS, title):
         layer = f"layers.{index}."
         mixed, kept = llama.attend(llama.norm(x, layer + "input_layernorm"), index)

@@ -18,7 +18,7 @@ _BACKDROP = 0.3
 
 
 @lru_cache(1 << 12)
-def _interest(label: str) -> float:
+def interest(label: str) -> float:
     """A mere part is no subject, a room is no part, and things come before clothes and settings."""
     if is_part(label) or is_kind_of(label, "room") or not is_physical(label):
         return 0.0
@@ -47,7 +47,7 @@ def confirmed_nodes(
     objects, names = evidence.sight.graph.objects, evidence.sight.heads.names.objects
     labels = [names[label] for label in objects.labels]
     claims = objects.scores * np.sqrt(objects.salience + 0.05) * (objects.scores >= _LEAST_SCORE)
-    claims *= [_interest(label) * (1 + 9 * (label in favoured)) for label in labels]
+    claims *= [interest(label) * (1 + 9 * (label in favoured)) for label in labels]
     chosen: list[int] = []
     for node in np.argsort(-claims)[: np.count_nonzero(claims)].tolist():
         earlier = [*said, *(labels[other] for other in chosen)]

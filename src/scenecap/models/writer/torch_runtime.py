@@ -68,12 +68,10 @@ class TorchWriter:
         if photo is not None:
             x[tokens == IMAGE_TOKEN] = self._tensor(photo)
         self._local.strengths = torch.from_numpy(growth.strengths[:, None]).to(self._device)
-        hidden = self._text(
-            inputs_embeds=x[None],
-            attention_mask=self._tensor(growth.mask)[None, None],
-            position_ids=torch.from_numpy(growth.positions).to(self._device)[None],
-            past_key_values=cache,
-        ).last_hidden_state
+        mask, positions = self._tensor(growth.mask), torch.tensor(growth.positions[None])
+        # By position, as transformers 5 has renamed the cache's argument.
+        inputs = None, mask[None, None], positions.to(self._device), cache, x[None]
+        hidden = self._text(*inputs).last_hidden_state
         logits = self._whole.lm_head(hidden[0, list(rows)]).float()
         layers: Any = cache.layers
         return logits.log_softmax(-1), [

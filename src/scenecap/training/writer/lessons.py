@@ -11,11 +11,12 @@ from scenecap.datasets.scenes import Scene
 from scenecap.graph.boxes import Box, box_area
 from scenecap.language.grammar import closed_class
 from scenecap.language.people import without_presuming
-from scenecap.language.support import Labels, is_part
+from scenecap.language.support import Labels
 from scenecap.language.things import find_things
 from scenecap.language.wordnet import is_noun
 from scenecap.models.evidence import Evidence
 from scenecap.models.writer.pretrained import NAME, WHOLE, Prompt, about
+from scenecap.models.writer.seeds import interest
 from scenecap.training.writer.fit_localiser import phrase_boxes
 
 _CAPTIONS, _NAMES = 4, 2
@@ -45,7 +46,7 @@ def part_lesson(
 ) -> Lesson | None:
     """The sentence as the answer about its subject, with its nouns' boxes as the sub-graph."""
     findings = evidence.check(text, start=start)
-    if not findings or findings[0].score < _SURE_BOX or is_part(findings[0].thing.name):
+    if not findings or findings[0].score < _SURE_BOX or not interest(findings[0].thing.name):
         return None
     others = [found for found in findings[1:] if found.score >= _SURE_BOX]
     cued = [findings[0], *(found for found in others[:2] if rng.random() < 0.25)]
