@@ -13,8 +13,8 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-from matplotlib.figure import Figure
 
+from experiments.reliability import Curve, binned
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.load import locate_photos, read_dataset
 from scenecap.datasets.scenes import Scene
@@ -42,7 +42,6 @@ ABLATIONS = {
 }
 _LATER_CAPTIONS_ONLY = ("no coverage", "no variety")
 _SHOWN = ("cider", "bleu4", "f1_all", "f1_loc", "boxes_right", "chair_i", "object_recall", "div2")
-_BINS = np.array([0.2, 0.4, 0.6, 0.8])
 Said = Sequence[Sequence[SceneCaption]]
 
 
@@ -115,7 +114,7 @@ def about_figures(coco: Photos) -> dict[str, float]:
     return {"found": round(100 * fmean(found), 1), "refused": round(100 * fmean(refused), 1)}
 
 
-def reliability(coco: Photos, said: Said) -> list[dict[str, float]]:
+def reliability(coco: Photos, said: Said) -> Curve:
     """How often singular nouns of COCO's classes meet a box of their class at IoU ≥ 0.5."""
     synonyms, rows = coco.options.synonyms, []
     for scene, captions in zip(coco.scenes, said, strict=True):
@@ -126,22 +125,7 @@ def reliability(coco: Photos, said: Said) -> list[dict[str, float]]:
             if name and len(noun.members) == 1:
                 boxes = [i.box for i in scene.instances if synonyms.label(i.label) == name]
                 rows.append((noun.score, box_iou(noun.box, boxes).max(initial=0) >= 0.5))
-    table = np.array(rows)
-    bins = np.digitize(table[:, 0], _BINS)
-    return [
-        dict(zip(("score", "right"), (100 * own.mean(0)).round(1).tolist(), strict=True))
-        | {"nouns": len(own)}
-        for own in (table[bins == index] for index in np.unique(bins))
-    ]
-
-
-def draw_reliability(rows: Sequence[dict[str, float]], path: Path) -> None:
-    figure = Figure((3.6, 3.4), layout="constrained")
-    axis = figure.subplots()
-    axis.plot([0, 100], [0, 100], color="#b8bec6", lw=1)
-    axis.plot([row["score"] for row in rows], [row["right"] for row in rows], "o-", color="#1d6fd8")
-    axis.set(xlabel="A noun's score (%)", ylabel="Class and box are right (%)")
-    figure.savefig(path, dpi=100)
+    return binned(rows)
 
 
 def main() -> None:
@@ -151,7 +135,6 @@ def main() -> None:
     parser.add_argument("--model", default="fast")
     parser.add_argument("--split", default="test")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts[1:])
-    parser.add_argument("--curve", type=Path, help="save the reliability curve as this picture")
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     model = load_describer(find_model(arguments.model))
@@ -169,8 +152,6 @@ def main() -> None:
             "coco without people": coco.figures(said, np.flatnonzero(~people)),
             "reliability": reliability(coco, said),
         }
-        if arguments.curve:
-            draw_reliability(results["reliability"], arguments.curve)
     if "pointing" in arguments.parts:
         run = ModelRun(arguments.model, "cpu", arguments.data / "flickr8k", flickr.scenes, None)
         results["pointing"] = round(fmean(run.pointing(0).values()), 1)

@@ -15,6 +15,7 @@ from scenecap.language.tokens import tokenize
 from scenecap.metrics.control import names_target
 from scenecap.metrics.objects import CocoSynonyms
 from scenecap.models.named_graph import NamedGraph
+from scenecap.models.writer.pretrained import END, asking, decode, encode
 from scenecap.models.writer.search import Start, search
 from scenecap.models.writer.targets import asked_about
 from scenecap.models.writer.tree import STOCK
@@ -22,6 +23,7 @@ from scenecap.training.writer.teacher import WHOLE
 from scenecap.vision.seen import Seen
 
 _ABSENT = 4
+_DETAIL_TOKENS = 100
 
 
 @dataclass
@@ -54,6 +56,21 @@ class Answers:
         start = Start(WHOLE, STOCK, beam=family.config.beam)
         (drafts,) = search(family.tree(seen), [start], 32, bonus=family.config.token_bonus)
         return [{"text": draft.text, "groundings": []} for draft in drafts[:1]]
+
+    def untuned_detail(self, scene: Scene, seen: Seen) -> list[dict]:
+        """Its likeliest token each time, as far as its last whole sentence."""
+        tree, tokens = self.captioner.family.tree(seen).fork(), list[int]()
+        tip = tree.prompted(asking("Describe this image in detail."), STOCK)
+        while len(tokens) < _DETAIL_TOKENS and tuple(tokens[-1:]) != encode(END):
+            tokens.append(int(tree.read([tip])[0].argmax()))
+            (tip,) = tree.branches.add(tip, tokens[-1:], STOCK)
+        text = decode(tokens).strip()
+        return [{"text": text[: text.rfind(".") + 1] or text, "groundings": []}]
+
+    def references(self, scene: Scene, seen: Seen) -> list[dict]:
+        """The references, grounded."""
+        texts = [reference.text for reference in scene.references]
+        return self.captioner.ground(seen, texts).to_dict()["captions"]
 
     def true_classes(self, scene: Scene) -> set[str]:
         """As for CHAIR: the boxes' classes, and those that a reference names."""

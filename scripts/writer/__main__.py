@@ -17,7 +17,6 @@ import torch
 
 from scenecap.files.versioned import save_weights
 from scenecap.language.grammar import closed_class
-from scenecap.language.tokens import tokenize
 from scenecap.language.wordnet import word_classes
 from scenecap.models.evidence import Evidence
 from scenecap.models.loading import SHIPPED, writer_family
@@ -46,13 +45,18 @@ _EMPTY = re.compile(r"\b(visible|present|shown|seen)\b")
 """Of the pretrained model's sentences that say only that a thing is there."""
 
 
+def _is_english(text: str) -> bool:
+    """Other words are the rooms' typing errors, and the pretrained model's misread labels."""
+    words = re.findall(r"[a-z]{3,}", text.lower())
+    return all(closed_class(word) or word_classes(word) for word in words)
+
+
 def _stands_alone(text: str) -> bool:
-    """The rooms' sentences follow one another, have typing errors, and often say left or right."""
-    known = all(closed_class(word) or word_classes(word) for word in tokenize(text))
+    """The rooms' sentences follow one another, and often say left or right."""
     leaning = re.search(
         r"(?i)\b(it|this|they|also|left|right|picture of|photo|image|room is)\b", text
     )
-    return known and not leaning and bool(re.match(r"(An?|The|Two) ", text))
+    return _is_english(text) and not leaning and bool(re.match(r"(An?|The|Two) ", text))
 
 
 def _taught(sources: Sources, localiser: Localiser) -> list[Taught]:
@@ -64,7 +68,7 @@ def _taught(sources: Sources, localiser: Localiser) -> list[Taught]:
         row = rows.get(f"{name}/{scene.path.name}", {"caption": None, "parts": []})
         lessons = [Lesson(WHOLE, row["caption"])] if row["caption"] else []
         lessons += [Lesson(about([p["noun"]]), p["text"], (tuple(p["box"]),)) for p in row["parts"]]
-        lessons = [lesson for lesson in lessons if not _EMPTY.search(lesson.answer)]
+        lessons = [x for x in lessons if _is_english(x.answer) and not _EMPTY.search(x.answer)]
         if texts := list(filter(None, (tidied(r.text) for r in scene.references))):
             evidence = Evidence(sources.sight(scene), localiser)
             if name == "rooms":

@@ -166,6 +166,12 @@ def test_reading_runs_ahead_but_not_far():
     jobs.close()
 
 
+def test_a_model_that_takes_several_photos_gets_them_at_once():
+    three = threading.Barrier(3, timeout=60)
+    jobs = photo_jobs(["photos/a.jpg"] * 3, load_photo, lambda photo: three.wait(), at_once=3)
+    assert sorted(work()[0] for _, work in jobs) == [0, 1, 2]
+
+
 def test_every_photo_comes_once_after_a_full_disk_ctrl_c_and_a_kill(captioner, coffee):
     for number in range(10):
         shutil.copy(coffee, f"photos/{number}.jpg")

@@ -4,12 +4,15 @@ import io
 import json
 import os
 import tarfile
+import threading
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from scenecap import Captioner
 from scenecap.cluster.attempts import DEATHS, Attempt
 from scenecap.cluster.connection import connected
 from scenecap.cluster.part_files import count_records, part_path, write_part
@@ -170,6 +173,26 @@ def test_a_photo_that_kills_workers_gets_an_error_record(work, tmp_path, coffee,
     for _ in range(2 * DEATHS):
         Attempt(tmp_path / "notes", 0)
     assert "keep dying at the start of part 0" in work(row)[1]
+
+
+def test_photos_go_to_the_model_together_until_a_worker_has_died(tmp_path, captioner, coffee):
+    threads, caller = [], threading.current_thread()
+
+    class Several(Captioner):
+        def caption(self, photo):
+            threads.append(threading.current_thread() is caller)
+            return captioner.caption(photo, 1)
+
+    family = SimpleNamespace(abilities=replace(captioner.family.abilities, at_once=2))
+    job = Job(tmp_path, "jsonl", "fast", "cpu", False, 250, {})
+    worker = Worker(job, Origin("", tmp_path, None, tmp_path, ()))
+    worker._model, paths = Several(family), [str(coffee), str(tmp_path), str(coffee)]
+    for _ in range(2):
+        errors, fatal = outcome_of(worker(part_row(0, paths)))
+        records = map(json.loads, part_path(tmp_path, 0, "jsonl").read_text().splitlines())
+        assert ([record["path"] for record in records], len(errors), fatal) == (paths, 1, None)
+        Attempt(tmp_path, 0)
+    assert threads == [False, False, True, True]
 
 
 @pytest.mark.parametrize("name", ["ray_constants.ENABLE_RAY_CLUSTER", "node.Node.start_api_server"])

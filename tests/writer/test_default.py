@@ -8,9 +8,9 @@ from scenecap import Captioner, ModelError
 from scenecap.graph.boxes import box_iou, enclosing_box
 from scenecap.language.people import gender
 from scenecap.language.things import find_things
-from scenecap.models.writer.pretrained import about
-from scenecap.models.writer.torch_runtime import TorchWriter
-from scenecap.models.writer.tree import Manner, Tree
+from scenecap.models.writer.pretrained import TRUNK, about, encode
+from scenecap.models.writer.torch_runtime import TorchWriter, Turn
+from scenecap.models.writer.tree import ROOT, STOCK, Branches, Manner, Tree
 
 CUP, SPOON, ASTRONAUT = (170, 18, 412, 305), (322, 65, 425, 325), (20, 15, 365, 512)
 
@@ -152,8 +152,27 @@ def test_a_saved_copy_says_the_same(writer, coffee, results, tmp_path):
     assert Captioner.from_pretrained(tmp_path, device="cpu").caption(coffee) == results[1]
 
 
-def test_pytorch_agrees_with_the_int8_graphs(writer, coffee):
-    exact = TorchWriter(writer.family.adapter, "cpu")
+@pytest.fixture(scope="module")
+def exact(writer):
+    return TorchWriter(writer.family.adapter, "cpu")
+
+
+def test_photos_in_one_pytorch_batch_do_not_change_one_another(writer, exact, astronaut, coffee):
+    first, second = (writer.see(path).image_tokens.float().numpy() for path in (astronaut, coffee))
+    tree, fresh = Tree.of(exact, first), Branches()
+    tree.prompted(about(["flag"]), Manner(1.0, ((0.0, 0.0, 0.2, 0.8),)))
+    fresh.add(ROOT, encode(TRUNK), STOCK)
+    turns = [
+        Turn(tree.past, tree.branches.growth(), [2, 9]),
+        Turn(None, fresh.growth(), [tree.trunk], second),
+    ]
+    for turn, (log_probs, past) in zip(turns, exact.read_all(turns), strict=True):
+        alone, own_past = exact.read(*turn)
+        assert np.allclose(log_probs, alone, atol=1e-2)
+        assert np.allclose(past, own_past, atol=1e-2)
+
+
+def test_pytorch_agrees_with_the_int8_graphs(writer, exact, coffee):
     ours, theirs = writer.see(coffee).image_tokens.float(), exact(writer.read(coffee).image).float()
     assert ((ours * theirs).sum(1) / ours.norm(dim=1) / theirs.norm(dim=1)).mean() > 0.99
     chances = []

@@ -112,8 +112,8 @@ def caption(
         def answer(photo: Photo) -> Result:
             return captioner.caption(captioner.see(photo), **asked)
 
-        todo = destination.lacking(photos)
-        destination.write(photo_jobs(todo, captioner.read, answer), len(todo))
+        todo, at_once = destination.lacking(photos), captioner.family.abilities.at_once
+        destination.write(photo_jobs(todo, captioner.read, answer, at_once), len(todo))
 
 
 def _graph_jobs(

@@ -3,9 +3,11 @@
 import logging
 import os
 import sys
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
+from contextlib import closing
+from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import Protocol, TypeAlias
 
@@ -19,9 +21,9 @@ from scenecap.photos.finding import find_photos
 from scenecap.photos.reading import Photo
 from scenecap.results import Result
 from scenecap.runtime.progress import progress
+from scenecap.runtime.together import ahead
 
 log = logging.getLogger(__name__)
-_AHEAD = 2
 
 Job: TypeAlias = tuple[str, Callable[[], tuple[Result, Image.Image | None]]]
 """An input's name, and the work that gives its result and, if it has one, its photo."""
@@ -43,27 +45,29 @@ def list_photos(paths: Sequence[str]) -> list[str]:
 
 
 def photo_jobs(
-    paths: Iterable[str], load: Callable[[str], Photo], answer: Callable[[Photo], Result]
+    paths: Iterable[str],
+    load: Callable[[str], Photo],
+    answer: Callable[[Photo], Result],
+    at_once: int = 1,
 ) -> Iterator[Job]:
-    """A thread decodes the next few photos while the caller answers for this one."""
+    """A thread decodes the next photos while the caller answers for one; or several do both."""
 
-    def read(path: str) -> Photo:
+    def answered(photo: Photo) -> tuple[Result, Image.Image]:
+        return answer(photo), photo.image
+
+    def begin(path: str) -> Callable[[], tuple[Result, Image.Image]]:
         if os.path.isdir(path):  # noqa: PTH112  Path.is_dir raises for a name that is too long.
             raise PhotoError(f"{path}: found no photos in this folder, or cannot list it")
-        return load(path)
+        if at_once == 1:  # In the caller's thread, Ctrl-C stops it at once.
+            return partial(answered, load(path))
+        done = answered(load(path))
+        return lambda: done
 
-    def job(path: str, photo: Future[Photo]) -> Job:
-        return path, lambda: (answer(photo.result()), photo.result().image)
+    def job(path: str, begun: Future[Callable[[], tuple[Result, Image.Image]]]) -> Job:
+        return path, lambda: begun.result()()
 
-    reader, waiting = ThreadPoolExecutor(1), deque[Job]()
-    try:
-        for path in paths:
-            waiting.append(job(path, reader.submit(read, path)))
-            if len(waiting) > _AHEAD:
-                yield waiting.popleft()
-        yield from waiting
-    finally:
-        reader.shutdown(wait=False, cancel_futures=True)
+    with closing(ahead(begin, paths, at_once)) as begun:
+        yield from starmap(job, begun)
 
 
 def run_jobs(jobs: Iterable[Job], total: int, sinks: Sequence[Sink], to_stdout: bool) -> int:

@@ -110,5 +110,6 @@ def ground(
 
         todo = destination.lacking(list(texts))
         failed: list[Job] = [(name, partial(_fail, message)) for name, message in errors]
-        jobs = chain(failed, photo_jobs(todo, captioner.read, answer))
+        at_once = captioner.family.abilities.at_once
+        jobs = chain(failed, photo_jobs(todo, captioner.read, answer, at_once))
         destination.write(jobs, len(errors) + len(todo))

@@ -24,6 +24,7 @@ class Attempt:
             if deaths >= 2 * DEATHS:  # So passing over the photo has not helped.
                 place = f"just after {name}" if name else f"at the start of part {part}"
                 raise ScenecapError(f"workers keep dying {place}; they may be short of memory")
+        self.is_first = not self._deaths
         self._note = folder / f"{part}.{uuid.uuid4().hex}"
         self._note.touch()
 

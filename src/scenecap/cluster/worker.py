@@ -21,6 +21,7 @@ from scenecap.datasets.store import photo_bytes
 from scenecap.errors import DataError, ModelError, PhotoError, ScenecapError
 from scenecap.models.loading import find_model, heads_folder, load_family, model_digest
 from scenecap.runtime.devices import find_device
+from scenecap.runtime.together import ahead
 from scenecap.vision.heads import GraphHeads
 
 
@@ -109,16 +110,26 @@ class Worker:
 
     def _records(self, paths: list[str], attempt: Attempt, errors: list[str]) -> Iterator[Record]:
         model = self._model  # Before any photo can be blamed for a death.
-        for path in paths:
-            for name, data in shard_photos(path) if is_shard(path) else [(path, None)]:
-                try:
-                    attempt.begin(name)
-                    if isinstance(data, PhotoError):
-                        raise data
-                    yield self._record(model, name, data)
-                except PhotoError as error:
-                    errors.append(str(error))
-                    yield {"path": name, "error": str(error)}
+
+        def record(photo: tuple[str, bytes | PhotoError | None]) -> Record:
+            name, data = photo
+            try:
+                attempt.begin(name)
+                if isinstance(data, PhotoError):
+                    raise data
+                return self._record(model, name, data)
+            except PhotoError as error:
+                return {"path": name, "error": str(error)}
+
+        photos = (p for s in paths for p in (shard_photos(s) if is_shard(s) else [(s, None)]))
+        # After a death they go one by one, so that the right photo is blamed for the next.
+        at_once = 1
+        if isinstance(model, Captioner) and attempt.is_first:
+            at_once = model.family.abilities.at_once
+        together = (done.result() for _, done in ahead(record, photos, at_once))
+        for own in together if at_once > 1 else map(record, photos):
+            errors += [own["error"]] if "error" in own else []
+            yield own
 
     def __call__(self, row: dict[str, Any]) -> dict[str, str]:
         """Write one part. Doing it twice gives the same file, so Ray may retry it freely."""

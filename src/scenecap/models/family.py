@@ -53,6 +53,8 @@ class Abilities:
     """Whether the detector's graph is all that it reads of a photo."""
     detail: bool = False
     """Whether it writes detailed descriptions."""
+    at_once: int = 1
+    """How many photos should be given to it at a time, each by its own thread."""
 
     def check(self, request: Request) -> None:
         """Refuse what it cannot do, before any photo is read."""

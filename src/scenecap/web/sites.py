@@ -38,7 +38,9 @@ class OwnSiteOnly:
     def _objection(self, headers: Headers, path: str) -> str | None:
         host, origin = headers.get("host", ""), headers.get("origin")
         if not self._is_ours(host):
-            return f"Host {quoted(host)} is not this server: use its IP address, localhost or --host"
+            return (
+                f"Host {quoted(host)} is not this server: use its IP address, localhost or --host"
+            )
         if origin not in (None, f"http://{host}", f"https://{host}"):
             return f"Origin {quoted(origin)} is another site, whose pages may not use this server"
         # Links and <img> send no Origin. A link to the page itself does no harm.

@@ -36,8 +36,9 @@ from scenecap.vision.backbone import Backbone
 from scenecap.vision.seen import Seen
 
 log = logging.getLogger(__name__)
-_READINGS = 4
-"""Photos whose keys and values are kept, at 6 MB each."""
+_READINGS = 3
+"""Earlier photos whose keys and values are kept, at 6 MB each."""
+_GPU_PHOTOS = 8
 
 
 @dataclass
@@ -61,9 +62,15 @@ class WriterFamily:
         self.config, self.adapter, self.fast, self.heads = config, adapter, fast, fast.heads
         self._device, self._threads = device, threads
         self.abilities = Abilities(
-            self.heads.side, config.caution, given_graphs=True, cached_graphs=False, detail=True
+            self.heads.side,
+            config.caution,
+            given_graphs=True,
+            cached_graphs=False,
+            detail=True,
+            at_once=1 if device == "cpu" else _GPU_PHOTOS,
         )
-        self._readings, self._lock = LRUCache[bytes, _Reading](_READINGS), threading.Lock()
+        self._readings = LRUCache[bytes, _Reading](_READINGS + self.abilities.at_once)
+        self._lock = threading.Lock()
 
     @cached_property
     def runtime(self) -> tuple[Backbone, LanguageModel]:

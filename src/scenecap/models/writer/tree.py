@@ -17,7 +17,7 @@ from scenecap.models.writer.pretrained import TRUNK, Prompt, encode
 from scenecap.models.writer.shape import IMAGE_TOKEN, PHOTO_TOKENS
 
 ROOT = -1
-_UNSEEN = -1e4
+UNSEEN = -1e4
 _IN_FOCUS, _OUT_OF_FOCUS = 1.0, -3.0
 
 
@@ -82,7 +82,7 @@ class Branches:
         new, self._new = self._new, {}
         paths = [self._paths[number] for number in new.values()]
         _, tokens, manners = zip(*new, strict=True)
-        mask = np.full((len(paths), len(self._paths)), _UNSEEN, np.float32)
+        mask = np.full((len(paths), len(self._paths)), UNSEEN, np.float32)
         for row, path, manner in zip(mask, paths, manners, strict=True):
             row[list(path)] = 0
             if manner.focus:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from scenecap.datasets.features import SeenCache
 from scenecap.models.writer.family import WriterFamily
 from scenecap.models.writer.pretrained import END, encode, plain
-from scenecap.models.writer.torch_runtime import TorchWriter
+from scenecap.models.writer.torch_runtime import TorchWriter, Turn
 from scenecap.models.writer.tree import Manner
 from scenecap.training.loop import Step
 from scenecap.training.writer.lessons import Lesson
@@ -51,7 +51,7 @@ class WriterObjective(nn.Module):
             targets += tokens
         first = tree.trunk + 1
         growth, rows = tree.branches.growth(), [row - first for row in rows]
-        log_probs, _ = self._writer.log_probs(tree.past, growth, rows)
+        (log_probs,), _ = self._writer.log_probs([Turn(tree.past, growth, rows)])
         return -log_probs[torch.arange(len(rows)), targets].mean()
 
     def forward(self, batch: Sequence[Taught], rng: np.random.Generator, epoch: int) -> Step:
