@@ -17,10 +17,10 @@ from scenecap.language.vocabulary import caption_words
 
 WRITER, DETECTOR = "HuggingFaceTB/SmolVLM-500M-Instruct", "google/owlvit-base-patch32"
 _PHOTO = "<fake_token_around_image><global-img>" + "<image>" * 64 + "<fake_token_around_image>"
-_ASK = "Describe this photo in one short sentence."
-_PROMPT = f"<|im_start|>User:{_PHOTO}{_ASK}<end_of_utterance>\nAssistant:"
+ASK = "Describe this photo in one short sentence."
+_PROMPT = f"<|im_start|>User:{_PHOTO}{ASK}<end_of_utterance>\nAssistant:"
 _CLIP = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
-_CAPTIONS, _TOKENS = 5, 24
+CAPTIONS, TOKENS, TEMPERATURE = 5, 24, 0.7
 
 
 def _pixels(photo: Image.Image, side: int, mean: object, spread: object) -> torch.Tensor:
@@ -44,15 +44,15 @@ class Peer:
         prompt = self._words(_PROMPT, return_tensors="pt").input_ids
         pixels = _pixels(photo, 512, 0.5, 0.5)[None]
         read = self._writer.model(prompt[:, :-1], pixel_values=pixels, use_cache=True)
-        read.past_key_values.batch_repeat_interleave(_CAPTIONS)
-        prompts = prompt.expand(_CAPTIONS, -1)
+        read.past_key_values.batch_repeat_interleave(CAPTIONS)
+        prompts = prompt.expand(CAPTIONS, -1)
         written = self._writer.generate(
             prompts,
             attention_mask=torch.ones_like(prompts),
             past_key_values=read.past_key_values,
             do_sample=True,
-            temperature=0.7,
-            max_new_tokens=_TOKENS,
+            temperature=TEMPERATURE,
+            max_new_tokens=TOKENS,
         )
         return self._words.batch_decode(written[:, prompt.shape[1] :], skip_special_tokens=True)
 

@@ -1,6 +1,6 @@
 """Time default, fast, the bare image towers and the peer in one run. Prints JSON.
 
-    python -m benchmarks.speed PHOTO_FOLDER [--parts warm cold folder]
+    python -m benchmarks.speed PHOTO_FOLDER [--parts warm cold folder] [--llama-server PROGRAM]
 
 The contenders take turns on each photo, so that a slow spell of the machine slows them all.
 """
@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
@@ -50,13 +51,16 @@ def _middle(size: tuple[int, int]) -> list[list[float]]:
     return [[share * side for share in (0.25, 0.75) for side in size]]
 
 
-def warm(photos: Sequence[Path], scratch: Path) -> dict[str, object]:
+def warm(photos: Sequence[Path], scratch: Path, llama: Callable | None) -> dict[str, object]:
     from benchmarks.peer import Peer
     from scenecap import Captioner
 
     default, fast = (Captioner.from_pretrained(name, device="cpu") for name in ("default", "fast"))
     peer, watch, family = Peer(), Watch(), default.family
     default.caption(photos[0]), fast.caption(photos[0]), peer.caption(photos[0])
+
+    if llama:
+        print("llama.cpp says:", *llama(photos[0]), file=sys.stderr)
 
     def afresh(path: Path, n: int) -> None:
         family.forget()
@@ -75,6 +79,8 @@ def warm(photos: Sequence[Path], scratch: Path) -> dict[str, object]:
         watch("peer", peer.caption, path)
         for stage, seconds in peer.seconds.items():
             watch.seconds[f"peer's {stage}"].append(seconds)
+        if llama:
+            watch("llama.cpp", llama, path)
         for name, size in (("48 MP JPEG", (8000, 6000)), ("small JPEG", (640, 480))):
             watch(f"fast, {name}", fast.caption, _jpeg(path, size, scratch / "photo.jpg"))
     seconds = watch.medians()
@@ -85,6 +91,7 @@ def warm(photos: Sequence[Path], scratch: Path) -> dict[str, object]:
         ("another region", "one caption"),
         ("peer", "fast"),
         ("fast, 48 MP JPEG", "fast, small JPEG"),
+        *[("llama.cpp", "five captions")] * bool(llama),
     ]
     return {"seconds": seconds, "ratios": {f"{a} / {b}": seconds[a] / seconds[b] for a, b in pairs}}
 
@@ -135,9 +142,10 @@ def main() -> None:
     parser.add_argument("--cold-runs", type=int, default=3)
     parser.add_argument("--folder-model", default="default")
     parser.add_argument("--folders", type=int, nargs="+", default=(30, 300), help="their sizes")
+    parser.add_argument("--llama-server", type=Path, help="llama.cpp's; needs the package gguf")
     arguments = parser.parse_args()
     photos, found = list(islice(find_photos(arguments.photos), 300)), {}
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as running:
         # Child processes first: a child's peak memory starts from its parent's.
         if "cold" in arguments.parts:
             found["cold"] = cold(photos[0], arguments.cold_runs)
@@ -146,7 +154,12 @@ def main() -> None:
                 photos, arguments.folder_model, arguments.folders, Path(scratch)
             )
         if "warm" in arguments.parts:
-            found["warm"] = warm(photos[: arguments.count + 1], Path(scratch))
+            llama = None
+            if arguments.llama_server:
+                from benchmarks.llama_peer import llama_peer
+
+                llama = running.enter_context(llama_peer(arguments.llama_server, Path(scratch)))
+            found["warm"] = warm(photos[: arguments.count + 1], Path(scratch), llama)
     print(
         json.dumps(
             json.loads(json.dumps(found), parse_float=lambda x: round(float(x), 3)), indent=1

@@ -8,6 +8,8 @@ Each photo's answers are kept in WORK, so a stopped run goes on. Use a new WORK 
 import argparse
 import json
 import logging
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from experiments import reliability
@@ -15,18 +17,28 @@ from experiments.writer.answers import Answers
 from experiments.writer.figures import Figures
 from experiments.writer.sgpn import ranked_by_sgpn
 from scenecap import Captioner
-from scenecap.datasets.features import in_parallel
+from scenecap.datasets.features import SEEN_SIDE, in_parallel
 from scenecap.datasets.scenes import Scene
 from scenecap.evaluation.class_files import read_classes, read_synonyms
 from scenecap.evaluation.options import Options
 from scenecap.files.writing import replacing
 from scenecap.models.loading import find_model, load_describer, load_family
+from scenecap.models.writer.torch_runtime import TorchWriter
+from scenecap.vision.backbone import BackboneSettings, TorchBackbone
+from scenecap.vision.seen import Seen
 from scripts.writer.sources import Sources
 
 PARTS = (
     "first", "five", "ungated", "untuned", "detail", "untuned_detail",
     "about", "pointing", "swaps", "references",
 )  # fmt: skip
+
+
+def _in_fp32(captioner: Captioner) -> Callable[[Path], Seen]:
+    family = captioner.family
+    family.runtime = (TorchWriter(family.adapter, "cpu"),) * 2
+    family.fast.backbone = TorchBackbone(BackboneSettings(family.heads.side))
+    return lambda path: replace(captioner.see(path), size=(SEEN_SIDE, SEEN_SIDE))
 
 
 def main() -> None:
@@ -38,6 +50,7 @@ def main() -> None:
     parser.add_argument("--model", default="default")
     parser.add_argument("--split", default="test")
     parser.add_argument("--count", type=int, help="only the first photos, by their names' digests")
+    parser.add_argument("--fp32", action="store_true", help="in PyTorch, without the shortcuts")
     parser.add_argument("--sgpn", help="a Sub-GC model, whose sGPN ranks the seeds")
     parser.add_argument("--curve", type=Path, help="draw the reliability of COCO's five here")
     arguments = parser.parse_args()
@@ -47,7 +60,9 @@ def main() -> None:
     sources, family = Sources(data), load_family(find_model(arguments.model), threads=1)
     if arguments.sgpn:
         family = ranked_by_sgpn(family, load_describer(find_model(arguments.sgpn)))
-    captioner = Captioner(family)
+    captioner, see = Captioner(family), sources.cache.seen
+    if arguments.fp32:
+        see = _in_fp32(captioner)
     captioner.family.start()
     synonyms = read_synonyms(data / "metrics" / "synonyms.txt")
     subjects = sources.rows(name, split) if name == "subjects" else {}
@@ -62,8 +77,10 @@ def main() -> None:
     def answer(scene: Scene) -> dict:
         path = arguments.work / name / f"{scene.path.stem}.json"
         kept = json.loads(path.read_bytes()) if path.exists() else {}
-        for part in (part for part in arguments.parts if part not in kept):
-            kept[part] = getattr(answers, part)(scene, sources.cache.seen(scene.path))
+        todo = [part for part in arguments.parts if part not in kept]
+        seen = see(scene.path) if todo else None
+        for part in todo:
+            kept[part] = getattr(answers, part)(scene, seen)
             with replacing(path) as scratch:
                 scratch.write_text(json.dumps(kept))
         return kept

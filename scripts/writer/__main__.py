@@ -35,7 +35,7 @@ from scripts.writer.localiser import fit_localiser
 from scripts.writer.sources import Sources
 from scripts.writer.texts import read_texts, write_texts
 
-PHOTOS = {"varied": 400, "rooms": 100, "coco-extra": 250, "coco": 80, "flickr8k": 120}
+PHOTOS = {"varied": 400, "rooms": 160, "coco-extra": 250, "coco": 80, "flickr8k": 120}
 DESCRIBED = {"varied": 400, "rooms": 100, "coco-extra": 120}
 """How many of them the pretrained model describes, whole or in a crop."""
 CONFIG = WriterConfig()
@@ -43,6 +43,9 @@ CONFIG = WriterConfig()
 _VALIDATED = 40
 _EMPTY = re.compile(r"\b(visible|present|shown|seen)\b")
 """Of the pretrained model's sentences that say only that a thing is there."""
+_LEANING = re.compile(
+    r"(?i)\b(it|this|that|these|those|here|they|also|left|right|picture of|photo|image|room is)\b"
+)
 
 
 def _is_english(text: str) -> bool:
@@ -53,10 +56,9 @@ def _is_english(text: str) -> bool:
 
 def _stands_alone(text: str) -> bool:
     """The rooms' sentences follow one another, and often say left or right."""
-    leaning = re.search(
-        r"(?i)\b(it|this|they|also|left|right|picture of|photo|image|room is)\b", text
+    return (
+        _is_english(text) and not _LEANING.search(text) and bool(re.match(r"(An?|The|Two) ", text))
     )
-    return _is_english(text) and not leaning and bool(re.match(r"(An?|The|Two) ", text))
 
 
 def _taught(sources: Sources, localiser: Localiser) -> list[Taught]:
