@@ -17,8 +17,8 @@ def run(*command, **options):
     return done.stdout
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_captions_a_photo(tmp_path, coffee, source):
+@pytest.mark.parametrize(("source", "model"), [("wheel", "default"), ("git", "fast")])
+def test_an_installed_copy_captions_a_photo(tmp_path, coffee, source, model):
     if source == "wheel":
         run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT)
         (package,) = tmp_path.glob("*.whl")
@@ -43,5 +43,6 @@ def test_an_installed_copy_captions_a_photo(tmp_path, coffee, source):
     assert str(site) in run(
         sys.executable, "-c", "import scenecap; print(scenecap.__file__)", **outside
     )
-    said = run(site / "bin" / "scenecap", "caption", coffee, "--format", "jsonl", **outside)
-    assert len(json.loads(said)["captions"]) == 5
+    options = "-n", "2", "--format", "jsonl", "--model", model
+    said = run(site / "bin" / "scenecap", "caption", coffee, *options, **outside)
+    assert len(json.loads(said)["captions"]) == 2

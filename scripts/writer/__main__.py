@@ -9,12 +9,14 @@ import argparse
 import hashlib
 import logging
 import re
+from collections import deque
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from scenecap.datasets.features import in_parallel
 from scenecap.files.versioned import save_weights
 from scenecap.language.grammar import closed_class
 from scenecap.language.wordnet import word_classes
@@ -99,13 +101,17 @@ def main() -> None:
     preset = load_preset("writer")
     preset = replace(preset, training=preset.training.lasting(1))
     photos = _taught(sources, localiser)
+    val = sources.scenes("coco", _VALIDATED, "val")
+    paths = [*(photo.path for photo in photos), *(scene.path for scene in val)]
+    # Now, on every core: training would do it on one.
+    deque(in_parallel(sources.cache.seen, paths, "Seeing the photos"), 0)
     digest = hashlib.sha256(ascii([photo.lessons for photo in photos]).encode()).hexdigest()[:16]
     torch.manual_seed(0)
     family = writer_family(
         CONFIG, Adapter(CONFIG.rank), sources.heads, threads=torch.get_num_threads()
     )
     run = Run.begin(arguments.work, preset, digest, sources.heads, Crew())
-    fit_writer(family, photos, sources.scenes("coco", _VALIDATED, "val"), sources.cache, run)
+    fit_writer(family, photos, val, sources.cache, run)
     save_writer(SHIPPED / "default", CONFIG, load_writer(arguments.work)[1])
 
 

@@ -130,7 +130,7 @@ def test_fine_tuning_keeps_the_old_words_and_learns_new_ones(
 
 
 def test_new_words_leave_the_old_ones_their_weights():
-    parent = Parent.load("default")
+    parent = Parent.load("fast")
     old, network = parent.checkpoint.vocabulary, parent.checkpoint.network
     new = NameVocabulary([*old.words, "[zorb]", "zorbing"])
     grown = PointerNetwork(network.config, new, parent.heads.inputs)
@@ -143,7 +143,7 @@ def test_new_words_leave_the_old_ones_their_weights():
 def test_a_common_new_noun_becomes_a_label():
     caption = Reference("A chap and a dog by a centrifuge.")
     scenes = [Scene(str(n), f"{n}.jpg", (caption,)) for n in range(5)]
-    parent = Parent.load("default")
+    parent = Parent.load("fast")
     assert parent.heads_for(scenes).names.objects == (*parent.heads.names.objects, "centrifuge")
     assert parent.heads_for(scenes[:4]) is parent.heads
 

@@ -20,7 +20,7 @@ from scenecap.models.writer.family import WriterFamily
 from scenecap.runtime.downloads import hub_failure
 from scenecap.vision.heads import GraphHeads
 
-NAMED_MODELS = {"default": SHIPPED / "fast", "fast": SHIPPED / "fast"}
+NAMED_MODELS = {name: SHIPPED / name for name in ("default", "fast")}
 _DESCRIBERS: dict[str, Callable[[Path, GraphHeads, str], Describer]] = {
     "pointer": PointerDescriber.load,
     "papers": SubgraphDescriber.load,

@@ -18,9 +18,14 @@ from scenecap.runtime.downloads import download
 from scenecap.runtime.together import Batched
 
 
-def precision(device: str) -> torch.dtype:
-    """bfloat16 is what SmolVLM was trained in; its activations can overflow float16."""
-    return torch.float32 if device == "cpu" else torch.bfloat16
+def precision(device: str, training: bool) -> torch.dtype:
+    """bfloat16 is what SmolVLM was trained in; its activations can overflow float16.
+
+    A CPU that has bfloat16 products trains faster with them.
+    """
+    abilities = getattr(torch.cpu, "get_capabilities", dict)()  # Older PyTorch does not tell.
+    halved = device != "cpu" or (training and abilities.get("avx512_bf16"))
+    return torch.bfloat16 if halved else torch.float32
 
 
 class Turn(NamedTuple):
@@ -42,12 +47,13 @@ class Turn(NamedTuple):
 class TorchWriter:
     """Both the image tower and the language model. Calls from several threads form batches."""
 
-    def __init__(self, adapter: Adapter, device: str) -> None:
+    def __init__(self, adapter: Adapter, device: str, training: bool = False) -> None:
         from transformers import AutoModelForImageTextToText
         from transformers.utils import logging
 
         logging.disable_progress_bar()
-        self._device, self._dtype, self._local = device, precision(device), threading.local()
+        self._device, self._dtype = device, precision(device, training)
+        self._local = threading.local()
         whole: Any = AutoModelForImageTextToText.from_pretrained(
             download(SMOLVLM), dtype=self._dtype
         )

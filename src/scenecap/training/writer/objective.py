@@ -35,9 +35,9 @@ class WriterObjective(nn.Module):
         super().__init__()
         self.adapter, self._family, self._cache = family.adapter, family, cache
         running = family.runtime[1]
-        self._writer = (
-            running if isinstance(running, TorchWriter) else TorchWriter(self.adapter, device)
-        )
+        if not isinstance(running, TorchWriter):
+            running = TorchWriter(self.adapter, device, training=True)
+        self._writer = running
 
     def _loss(self, photo: Taught) -> Tensor:
         tree = self._family.tree(self._cache.seen(photo.path)).fork()
