@@ -90,7 +90,7 @@ def test_a_beam_finds_what_greedy_search_misses_and_keeps_the_shorter_sentences(
 def test_a_bonus_an_opening_and_words_to_avoid(tree):
     start = Start(WHOLE, STOCK, beam=3)
     assert search(tree, [start], 8, bonus=0.5)[0][0].text == "A dog sits."
-    assert chances(search(tree, [start], 8, avoid=["dog"])[0]) == [("A cat.", 0.4)]
+    assert chances(search(tree, [replace(start, avoid=("dog",))], 8)[0]) == [("A cat.", 0.4)]
     (led, *_) = search(tree, [Start(WHOLE, STOCK, "A dog")], 8)[0]
     assert (led.text, np.exp(led.opening_log_prob)) == ("A dog sits.", pytest.approx(0.6))
 

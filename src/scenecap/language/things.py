@@ -1,14 +1,15 @@
 """The visible things that a text names, by their place in it as it was written."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from scenecap.language.grammar import COLOURS, closed_class, word_set
-from scenecap.language.nouns import find_nouns
+from scenecap.language.nouns import Noun, find_nouns
 from scenecap.language.support import is_setting
 from scenecap.language.tagger import MODIFIER, tag
-from scenecap.language.wordnet import is_kind_of
+from scenecap.language.wordnet import is_kind_of, is_noun
 
 _TOKEN = re.compile(r"""["“][^"“”]*["”]|['’]s\b|\w+(?:-\w+)*|[,;:.!?\n]""")
 _MEDIA = word_set(
@@ -58,13 +59,22 @@ def _sentences(text: str) -> list[list[tuple[str, tuple[int, int]]]]:
     return [[word for word in words if word[0] != ","] for words in sentences]
 
 
+def _with_its_colour(words: Sequence[str], noun: Noun) -> Noun:
+    """A red panda is no panda, though a brown bear is a bear."""
+    name = f"{words[noun.start - 1]} {noun.lemma}"
+    species = is_noun(name) and is_kind_of(name, "animal") and not is_kind_of(name, noun.lemma)
+    if noun.start and words[noun.start - 1] in COLOURS and species:
+        return replace(noun, start=noun.start - 1, lemma=name)
+    return noun
+
+
 @lru_cache(1 << 12)
 def find_things(text: str) -> tuple[Thing, ...]:
     things: list[Thing] = []
     for sentence in filter(None, _sentences(text)):
         words, spans = zip(*sentence, strict=True)
         tags, last = tag(words), -1
-        for noun in find_nouns(words):
+        for noun in (_with_its_colour(words, noun) for noun in find_nouns(words)):
             start, head = noun.start, words[noun.head]
             while start > last + 1 and (
                 tags[start - 1] == MODIFIER

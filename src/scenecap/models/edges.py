@@ -18,12 +18,15 @@ def _kind(noun: str, kinds: tuple[str, ...]) -> bool:
     return any(is_kind_of(noun, kind) for kind in kinds)
 
 
+def is_worn(noun: str) -> bool:
+    return _kind(noun, _WORN) or noun.rpartition(" ")[2] in _WORN_TOO
+
+
 def _things_allow(subject: str, predicate: str, target: str) -> bool:
     verb, person = predicate.split()[0], is_person(subject)
     alive = person or is_kind_of(subject, "animal")
     if verb == "wearing":
-        worn = _kind(target, _WORN) or target.rpartition(" ")[2] in _WORN_TOO
-        return alive and worn and not is_person(target)
+        return alive and is_worn(target) and not is_person(target)
     if verb == "riding":
         return person and _kind(target, _RIDDEN) and not is_person(target)
     if verb in _BY_PEOPLE:

@@ -59,6 +59,10 @@ class Evidence:
             self._odds.update(zip(new, self.localiser.odds(cues, answers).tolist(), strict=True))
         return np.array([self._odds[name] for name in names])
 
+    @torch.no_grad()
+    def detector_odds(self, name: str) -> float:
+        return float(self.localiser.odds(torch.from_numpy(self.sight.presence_cues([name])))[0])
+
     def check(self, text: str, prior: float = VOLUNTEERED, start: int = 0) -> list[Finding]:
         """A finding for each noun from character `start` on."""
         things = [thing for thing in find_things(text) if thing.span[0] >= start]

@@ -28,6 +28,19 @@ class GraphNode:
     """What the first caption that named it called it."""
 
 
+def relations(text: str, findings: Sequence[Finding]) -> list[tuple[int, str, int]]:
+    """What a text says of pairs of its nouns, each by its index in `findings`."""
+    heads = [found.thing.name.rpartition(" ")[2] for found in findings]
+    once = {head: index for index, head in enumerate(heads) if heads.count(head) == 1}
+    parsed = parse_caption(text)
+    ends = [once.get(named.lemma.rpartition(" ")[2]) for named in parsed.objects]
+    return [
+        (a, predicate, b)
+        for first, predicate, second in parsed.relations
+        if (a := ends[first]) is not None and (b := ends[second]) is not None
+    ]
+
+
 class NamedGraph:
     def __init__(self, sight: Sight) -> None:
         self._sight, objects = sight, sight.graph.objects
@@ -86,12 +99,9 @@ class NamedGraph:
         return SceneCaption(text, score, members, tuple(groundings), lacking)
 
     def _relate(self, text: str, boxed: Sequence[Finding], own: Sequence[SceneGrounding]) -> None:
-        heads = [found.thing.name.rpartition(" ")[2] for found in boxed]
-        once = {head: g for head, g in zip(heads, own, strict=True) if heads.count(head) == 1}
-        parsed = parse_caption(text)
-        ends = [once.get(named.lemma.rpartition(" ")[2]) for named in parsed.objects]
-        for first, predicate, second in parsed.relations:
-            if (a := ends[first]) and (b := ends[second]) and a.node != b.node:
+        for first, predicate, second in relations(text, boxed):
+            a, b = own[first], own[second]
+            if a.node != b.node:
                 self._said.setdefault((a.node, b.node), (predicate, min(a.score, b.score)))
 
     def _edges(self) -> list[tuple[int, str, int, float]]:

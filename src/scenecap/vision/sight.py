@@ -22,6 +22,7 @@ from scenecap.vision.seen import Seen
 from scenecap.vision.text_encoder import TextEncoder
 
 REGION_CUES, PRESENCE_CUES = 25, 7
+_NEAR_BEST = 0.7
 _OTHERS = 4
 """How many of a noun's best patches are its regions too, beside the graph's nodes."""
 
@@ -52,7 +53,8 @@ class Sight:
         self._interest = head.interest(head.standardise(tokens)).numpy()
         self._scale = elu(head.scale(tokens)) + 1
         self._embedded, self._shift = normalize(head.embed(tokens), dim=-1), head.shift(tokens)
-        self._best_label = self._logits(head.queries).max(0)
+        self._by_label = self._logits(head.queries)
+        self._best_label = self._by_label.max(0)
 
     def _logits(self, queries: torch.Tensor) -> np.ndarray:
         return ((self._embedded @ queries.T + self._shift) * self._scale).T.numpy()
@@ -70,10 +72,17 @@ class Sight:
     def name_logits(self, names: Sequence[str], patch: int) -> np.ndarray:
         """On the same scale, for any nouns: each borrows the correction of its closest label."""
         labels, own = self.heads.labels, ZERO_SHOT_SHARPNESS * self.logits(names)[:, patch]
-        zero_shot = ZERO_SHOT_SHARPNESS * self._logits(self.heads.objects.queries)[:, patch]
+        zero_shot = ZERO_SHOT_SHARPNESS * self._by_label[:, patch]
         corrections = self.label_logits(patch) - zero_shot
         closest = map(labels.closest, names)
         return np.asarray(own + [0 if label is None else corrections[label] for label in closest])
+
+    def zero_shot_labels(self, least: float) -> list[tuple[str, int]]:
+        """Labels that are about the best for some patch, with that patch; the likeliest first."""
+        logits = np.where(self._by_label >= self._best_label - _NEAR_BEST, self._by_label, -np.inf)
+        best, patches = logits.max(1), logits.argmax(1).tolist()
+        order = np.argsort(-best)[: np.count_nonzero(best >= least)]
+        return [(self.heads.labels.names[label], patches[label]) for label in order]
 
     def patch_at(self, region: Box) -> int:
         """The patch whose box fits best; of two near fits, the more object-like."""

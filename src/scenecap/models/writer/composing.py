@@ -3,28 +3,46 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 
-import numpy as np
-
+from scenecap.graph.boxes import Box, enclosing_box
 from scenecap.language.grammar import closed_class
 from scenecap.language.inflection import article, is_countable
 from scenecap.language.nouns import is_plural
+from scenecap.language.people import is_person
 from scenecap.language.support import is_setting
 from scenecap.language.wordnet import noun_lemma, verb_lemma
 from scenecap.models.description import SceneCaption
+from scenecap.models.edges import plausible
 from scenecap.models.evidence import Evidence, Finding
-from scenecap.models.named_graph import NamedGraph
+from scenecap.models.named_graph import NamedGraph, relations
 from scenecap.models.writer.config import WriterConfig
 from scenecap.models.writer.gate import Gate, Sentence
-from scenecap.models.writer.pretrained import WHOLE, about
+from scenecap.models.writer.hedging import beginnings
+from scenecap.models.writer.pretrained import WHOLE, about, encode, plain
 from scenecap.models.writer.search import Draft, Sampling, Start, search
-from scenecap.models.writer.seeds import confirmed_nodes, same_kind
+from scenecap.models.writer.seeds import (
+    Seed,
+    bearer_of,
+    confirmed_seeds,
+    interest,
+    rewarded_nouns,
+    same_kind,
+)
 from scenecap.models.writer.targets import Target
 from scenecap.models.writer.tree import Manner, Tree
 
 _PART_BEAM, _PART_BONUS = 2, 0.2
-_SPARE_SEEDS = 4
-_LEAST_LATER = 0.3
+_BEYOND_NOUN = 2
+"""The least tokens beside the nouns. Left to itself it often says no more than "A chair."."""
+_SPARE_SEEDS = 2
+_CLOSER_LOOKS = 2
+"""Where new things are few, so many of those already named may get a sentence of their own."""
+_EMPTY = re.compile(r"\bis an?\b|^An? \w+ and an? \w+\.$")
+"""A definition, or the prompt's nouns said back."""
+_IDLE = ("floor", "ground", "placed", "left", "right")
+"""What the writer says of a part when it does not know where that is."""
+_LEAST_LATER = 0.45
 """The least score of a caption that nobody asked for."""
 _NEW_WORDS = 2
 """A further caption of one target needs this many words of substance that the others lack."""
@@ -55,9 +73,7 @@ class Composer:
         self.gate = Gate(evidence, self.graph, config)
         self.said: list[Sentence] = []
 
-    def drafts(
-        self, starts: Sequence[Start], bonus: float, avoid: Sequence[str] = ()
-    ) -> list[list[Draft]]:
+    def drafts(self, starts: Sequence[Start], bonus: float) -> list[list[Draft]]:
         config = self.config
         opened = [replace(s, opening=f"{config.opening} {s.opening}".strip()) for s in starts]
         return search(
@@ -65,7 +81,6 @@ class Composer:
             opened,
             config.longest,
             bonus=bonus,
-            avoid=avoid,
             sampling=self._sampling,
             one_sentence=config.one_sentence,
         )
@@ -81,24 +96,32 @@ class Composer:
 
     def whole_drafts(self, avoid: Sequence[str] = ()) -> list[Draft]:
         start = Start(WHOLE, Manner(self.config.strength), beam=self.config.beam)
+        start = replace(
+            start, avoid=(*avoid,), favoured=rewarded_nouns(self.evidence, self.config.node_reward)
+        )
         # Samples do not compete as beams do, so each needs a start of its own.
         starts = [replace(start, beam=1)] * start.beam if self._sampling else [start]
-        return [d for own in self.drafts(starts, self.config.token_bonus, avoid) for d in own]
+        return [d for own in self.drafts(starts, self.config.token_bonus) for d in own]
 
     def whole(self, drafts: Sequence[Draft]) -> Sentence | None:
-        """The best of these that passes; or else of new ones without the nouns that failed."""
+        """The best of these that passes; or else of new ones without the nouns that failed.
+
+        The last resort is to end one of them early.
+        """
         sentences = self.gate.passed(drafts)
         for _ in range(2):
             if not sentences and self.gate.refused:
                 avoid = [word for name in sorted(self.gate.refused) for word in name.split()[-1:]]
                 sentences = self.gate.passed(self.whole_drafts(avoid))
+        sentences = sentences or self.gate.passed([*chain.from_iterable(map(beginnings, drafts))])
         return sentences[0] if sentences else None
 
     def _about(
-        self, nouns: Sequence[str], nodes: Sequence[int], beam: int, opening: str = ""
+        self, nouns: Sequence[str], focus: Sequence[Box], beam: int, opening: str = ""
     ) -> Start:
-        focus = tuple(self.graph.nodes[node].box for node in nodes)
-        return Start(about(nouns), Manner(1.0, focus), opening, beam)
+        shortest = len(encode(" a " + plain(nouns[0]))) + _BEYOND_NOUN
+        avoid = tuple(word for word in _IDLE if word not in " ".join(nouns))
+        return Start(about(nouns), Manner(1.0, tuple(focus)), opening, beam, shortest, avoid)
 
     def _names_said(self) -> list[str]:
         return [found.thing.name for sentence in self.said for found in sentence.findings]
@@ -109,44 +132,68 @@ class Composer:
         favoured: Sequence[str] = (),
         say: Callable[[Sentence], SceneCaption] | None = None,
     ) -> list[SceneCaption]:
-        """Up to `count` captions, each with a subject that no earlier one has named."""
+        """Up to `count` captions, each with a thing or a fact that the earlier ones lack."""
         nodes = self.graph.nodes
-        taken = np.reshape([n.box for n in nodes if n.noun and not is_setting(n.noun)], (-1, 4))
-        seeds = confirmed_nodes(
-            self.evidence, self._names_said(), taken, count + _SPARE_SEEDS, favoured
-        )
-        seeds, captions = seeds[: count + 1], list[SceneCaption]()
-        labels = [nodes[seed].label for seed in seeds]
+        taken = [node.box for node in nodes if node.noun and not is_setting(node.noun)]
+        seeds = confirmed_seeds(self.evidence, self._names_said(), taken, favoured)
+        named = [Seed(n.noun, n.box, named=True) for n in nodes if n.noun and interest(n.noun) == 1]
+        named = [*{seed.label: seed for seed in named if not is_person(seed.label)}.values()]
+        seeds = [*seeds, *named[:_CLOSER_LOOKS]][: count + _SPARE_SEEDS]
+        captions = list[SceneCaption]()
         starts = [
-            self._about([label], [seed], _PART_BEAM)
-            for label, seed in zip(labels, seeds, strict=True)
+            self._about([*filter(None, [bearer_of(s, nodes)]), s.label], [s.box], _PART_BEAM)
+            for s in seeds
         ]
         drafts = self.drafts(starts, _PART_BONUS) if starts else []
         self.gate.prepare(draft for own in drafts for draft in own[:3])
-        for label, own in zip(labels, drafts, strict=True):
+        for seed, own in zip(seeds, drafts, strict=True):
             if len(captions) < count:
-                fresh = (s for s in self.gate.passed(own) if self._adds(s, label))
+                fresh = (s for s in self.gate.passed(own) if self._adds(s, seed))
                 captions += [(say or self.say)(sentence) for sentence in list(fresh)[:1]]
         return captions
 
-    def _adds(self, sentence: Sentence, label: str) -> bool:
-        subject = sentence.findings[0]
-        return (
-            sentence.score >= _LEAST_LATER
-            and subject.boxed
-            and same_kind(self.evidence, subject.thing.name, label)
-            and subject.thing.name not in self._names_said()
-            and not self.graph.named_at(subject.place.patches[0])
+    def _new_words(self, sentence: Sentence) -> set[str]:
+        return _substance(sentence.text).difference(*(_substance(s.text) for s in self.said))
+
+    def _adds(self, sentence: Sentence, seed: Seed) -> bool:
+        subject, *others = (found.thing.name for found in sentence.findings)
+        if sentence.score < _LEAST_LATER or subject in others or _EMPTY.search(sentence.text):
+            return False
+        new = len(self._new_words(sentence))
+        mostly_new = 2 * new >= len(_substance(sentence.text))
+        if seed.named:
+            adds = mostly_new and new >= _NEW_WORDS and subject == seed.label
+        else:
+            adds = any(
+                found.boxed
+                and same_kind(self.evidence, found.thing.name, seed.label)
+                and found.thing.name not in self._names_said()
+                and not self.graph.named_at(found.place.patches[0])
+                for found in sentence.findings[: None if mostly_new else 1]
+            )
+        return adds and self._stands_where_said(sentence)
+
+    def _stands_where_said(self, sentence: Sentence) -> bool:
+        """Looking at a part, the writer guesses what it is on."""
+        ends = [
+            (found.thing.name, enclosing_box(self.evidence.sight.boxes[list(found.place.patches)]))
+            for found in sentence.findings
+        ]
+        return all(
+            plausible(ends[first], "on", ends[second])
+            for first, predicate, second in relations(sentence.text, sentence.findings)
+            if "on" in predicate.split() and not sentence.findings[second].thing.scenery
         )
 
     def _starts_for(self, targets: Sequence[Target]) -> list[Start]:
-        nouns, nodes = [t.words for t in targets], [n for t in targets for n in t.nodes]
+        nouns = [target.words for target in targets]
+        boxes = [self.graph.nodes[node].box for target in targets for node in target.nodes]
         words = targets[0].words
         counted = is_countable(words) and not is_plural(words)
         opening = f"{article(words) if counted else 'the'} {words}"
         opening = opening if self.config.opening else opening[0].upper() + opening[1:]
         # The second is sure to say it.
-        return [self._about(nouns, nodes, self.config.beam), self._about(nouns, nodes, 1, opening)]
+        return [self._about(nouns, boxes, self.config.beam), self._about(nouns, boxes, 1, opening)]
 
     def of_targets(self, targets: Sequence[Target], count: int) -> list[SceneCaption]:
         """Captions that name the targets, on their nodes; those that name the most come first."""
@@ -159,8 +206,7 @@ class Composer:
                 options.append((sentence, {f: t for f, t in nouns.items() if f}))
         captions, covered = list[SceneCaption](), set[Target]()
         for sentence, named in sorted(options, key=lambda option: -len(option[1])):
-            new = _substance(sentence.text).difference(*(_substance(s.text) for s in self.said))
-            adds = len(new) >= _NEW_WORDS and sentence.score >= _LEAST_LATER
+            adds = len(self._new_words(sentence)) >= _NEW_WORDS and sentence.score >= _LEAST_LATER
             if named and len(captions) < count and (adds or not covered >= {*named.values()}):
                 covered.update(named.values())
                 captions.append(self._say_pinned(sentence, named))

@@ -25,8 +25,10 @@ class WriterConfig:
     strength: float = 1.0
     """Of the adapter, for the first caption. Less keeps more of the pretrained model's words."""
     beam: int = 3
-    token_bonus: float = 0.3
+    token_bonus: float = 0.45
     """Added to a sentence's log-probability for each token."""
+    node_reward: float = 2.0
+    """Added to the first caption's log-probability for each sure node that it names."""
     caution: float = 0.5
     """The least chance that a thing is there, for it to be named. At 0 there is no gate."""
     longest: int = 24

@@ -12,15 +12,20 @@ from scenecap.language.wordnet import is_noun
 from scenecap.models.evidence import Evidence, Finding
 from scenecap.models.named_graph import NamedGraph
 from scenecap.models.writer.config import WriterConfig
+from scenecap.models.writer.hedging import broadened
 from scenecap.models.writer.search import Draft
 
 _CHECKED = 6
 """Drafts whose nouns are asked about at once. The others are looked at only if all these fail."""
 _EVIDENCE = 2.0
 """The weight of the nouns' log-chances beside the sentence's log-probability."""
+_LEGIBLE = -0.5
+"""The least log-probability of words in quotation marks."""
 _SOMETHING = 0.25
 """Without a node that scores this, a picture is blank or noise."""
-_META = re.compile(r"(?i)\b(this|the) (image|photo|picture) (we|shows|is|depicts)\b|\bcaption\b")
+_META = re.compile(
+    r"(?i)\b((this|the) (image|photo|picture) (we|shows|is|depicts)|caption|of the image)\b"
+)
 _CAN_END = re.compile(
     r"(?i)\b(up|down|out|off|around|by|outside|inside|away|on|in|over|behind|below|above|it|them|other|together)\W*$"
 )
@@ -44,13 +49,22 @@ class Sentence:
 
 def _is_whole(text: str) -> bool:
     last = re.findall(r"[\w']+", text.lower())[-1:]
+    if any(t.plural and text.lower().startswith(f"a {t.phrase}") for t in find_things(text)[:1]):
+        return False
     return bool(last) and (not closed_class(last[0]) or bool(_CAN_END.search(text)))
 
 
 def _says_twice(text: str, things: Sequence[Thing]) -> bool:
     """True of "a cup and a cup", but not of "a dog and another dog" or "… of the cup"."""
+    if re.search(r"\b(\w+) and \1\b", text):
+        return True
     again = (t for index, t in enumerate(things) if t.phrase in {e.phrase for e in things[:index]})
     return any(not re.search(r"(other|the)( \w+)? $", text[: thing.span[0]]) for thing in again)
+
+
+def _misreads(draft: Draft) -> bool:
+    """It makes up writing that is too small to read, but then with some hesitation."""
+    return any(draft.log_prob_of(q) < _LEGIBLE for q in re.findall(r'"(\w[^"]*\w)', draft.text))
 
 
 class Gate:
@@ -63,7 +77,7 @@ class Gate:
         kept, start = [], len(self._config.opening)
         for draft in drafts:
             text = without_presuming(draft.text)
-            if text and _is_whole(text) and not _META.search(text, start):
+            if text and _is_whole(text) and not (_META.search(text, start) or _misreads(draft)):
                 kept += [] if _says_twice(text, find_things(text)) else [replace(draft, text=text)]
         return kept
 
@@ -85,6 +99,8 @@ class Gate:
 
     def _sentence(self, draft: Draft, granted: Sequence[str]) -> Sentence | None:
         trusted = {*granted, *self._config.own_nouns}
+        if self._config.caution:
+            draft = broadened(draft, self._evidence, trusted)
         findings = [
             replace(found, presence=max(found.presence, 0.5))
             if found.thing.name in trusted
@@ -116,4 +132,5 @@ class Gate:
     def _worth(self, sentence: Sentence) -> float:
         draft, weight = sentence.draft, _EVIDENCE * bool(self._config.caution)
         chances = sum(math.log(found.presence + 1e-9) for found in sentence.findings)
-        return draft.log_prob + self._config.token_bonus * draft.length + weight * chances
+        earned = draft.reward + self._config.token_bonus * draft.length
+        return draft.log_prob + earned + weight * chances

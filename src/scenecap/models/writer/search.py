@@ -1,7 +1,9 @@
 """Beam search for several prompts at once, in one tree."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from scipy.special import softmax
@@ -22,6 +24,12 @@ class Start:
     opening: str = ""
     """What the answer has to begin with."""
     beam: int = 1
+    shortest: int = 0
+    """In tokens, without the full stop."""
+    avoid: tuple[str, ...] = ()
+    """No draft has a word that begins as one of these."""
+    favoured: tuple[tuple[tuple[str, ...], float], ...] = ()
+    """The words for some things, each with what a sentence earns by naming that thing."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,19 @@ class Draft:
     length: int
     """In tokens."""
     opening_log_prob: float = 0.0
+    steps: tuple[tuple[int, float], ...] = ()
+    """Each token after the opening, with its log-probability."""
+    reward: float = 0.0
+    """For the favoured things that it names."""
+
+    def log_prob_of(self, words: str) -> float:
+        """Of these words where they first stand. It is 0 for words that it did not choose."""
+        pieces = [decode([token]) for token, _ in self.steps]
+        ends = np.cumsum([0, *map(len, pieces)])
+        if not (found := re.search(rf"(?i)\b{re.escape(words)}\b", "".join(pieces))):
+            return 0.0
+        within = (ends[1:] > found.start()) & (ends[:-1] < found.end())
+        return sum(value for _, value in compress(self.steps, within))
 
 
 @dataclass(frozen=True)
@@ -46,7 +67,31 @@ class _Beam:
     start: int
     tip: int
     tokens: tuple[int, ...]
-    log_prob: float = 0.0
+    log_probs: tuple[float, ...] = ()
+    """Of each token after the opening."""
+    reward: float = 0.0
+
+    @property
+    def log_prob(self) -> float:
+        return sum(self.log_probs)
+
+    @property
+    def worth(self) -> float:
+        return self.log_prob + self.reward
+
+    def then(self, token: int, row: np.ndarray, reward: float = 0.0) -> "_Beam":
+        tokens, log_probs = (*self.tokens, token), (*self.log_probs, float(row[token]))
+        return _Beam(self.start, self.tip, tokens, log_probs, self.reward + reward)
+
+
+def _rewards(start: Start, said: Sequence[int]) -> dict[int, float]:
+    """For the first token of each favoured word. A thing pays only once."""
+    rewards: dict[int, float] = {}
+    for words, reward in start.favoured:
+        tokens = {encode(" " + plain(word))[0] for word in words}
+        if tokens.isdisjoint(said):
+            rewards |= dict.fromkeys(tokens, reward)
+    return rewards
 
 
 def _repeats(tokens: Sequence[int]) -> bool:
@@ -85,54 +130,57 @@ def search(
     longest: int,
     *,
     bonus: float = 0.0,
-    avoid: Collection[str] = (),
     sampling: Sampling | None = None,
     one_sentence: bool = True,
 ) -> list[list[Draft]]:
     """Each start's drafts, by log-probability plus `bonus` for each token, best first.
 
     They include the beginnings at which the writer itself could have stopped, so that a sentence
-    can be made shorter without being broken. No draft has a word that begins as one in `avoid`.
+    can be made shorter without being broken.
     """
     tree, (end,), (stop,) = tree.fork(), encode(END), encode(".")
     ends = {end, stop} if one_sentence else {end}
-    banned = [encode(text)[0] for text in ("\n", *(" " + plain(word) for word in avoid))]
+    banned = [[encode(t)[0] for t in ("\n", *(" " + plain(w) for w in s.avoid))] for s in starts]
     beams, log_probs, openings = _open(tree, starts)
     drafts: list[dict[str, Draft]] = [{} for _ in starts]
 
     def worth(draft: Draft) -> float:
-        return draft.log_prob + bonus * draft.length
+        return draft.log_prob + draft.reward + bonus * draft.length
 
-    def finish(beam: _Beam, tokens: Sequence[int], log_prob: float) -> None:
-        opening, text = starts[beam.start].opening, decode(tokens).strip()
+    def finish(beam: _Beam) -> None:
+        opening, text = starts[beam.start].opening, decode(beam.tokens).strip()
+        steps = tuple(zip(beam.tokens[-len(beam.log_probs) :], beam.log_probs, strict=True))
         if text := opening + text[len(opening) :]:
-            draft = Draft(text, log_prob, len(beam.tokens) + 1, openings[beam.start])
+            length, led = len(beam.tokens), openings[beam.start]
+            draft = Draft(text, beam.log_prob, length, led, steps, beam.reward)
             drafts[beam.start].setdefault(text, draft)
 
     for step in range(longest):
-        log_probs[:, banned] = -np.inf
         longer: list[list[_Beam]] = [[] for _ in starts]
         for beam, row in zip(beams, log_probs, strict=True):
-            may_stop = row[stop] > _MAY_STOP and not sampling and beam.tokens
-            if may_stop and one_sentence:
-                finish(beam, (*beam.tokens, stop), beam.log_prob + float(row[stop]))
-            for token in _next_tokens(row, starts[beam.start].beam + 2, sampling):
-                tokens, log_prob = (*beam.tokens, token), beam.log_prob + float(row[token])
+            row[banned[beam.start]] = -np.inf
+            if len(beam.tokens) < starts[beam.start].shortest:
+                row[[end, stop]] = -np.inf
+            if row[stop] > _MAY_STOP and not sampling and beam.tokens and one_sentence:
+                finish(beam.then(stop, row))
+            rewards = {} if sampling else _rewards(starts[beam.start], beam.tokens)
+            for token in {*_next_tokens(row, starts[beam.start].beam + 2, sampling), *rewards}:
+                grown = beam.then(token, row, rewards.get(token, 0.0))
                 if token not in ends:
-                    if sampling or not _repeats(tokens):
-                        longer[beam.start].append(replace(beam, tokens=tokens, log_prob=log_prob))
+                    if sampling or not _repeats(grown.tokens):
+                        longer[beam.start].append(grown)
                 elif sampling or row[token] > _MAY_STOP:
-                    finish(beam, tokens, log_prob)
+                    finish(grown)
         beams = []
         for start, own, done in zip(starts, longer, drafts, strict=True):
-            own = sorted(own, key=lambda beam: -beam.log_prob)[: start.beam]
+            own = sorted(own, key=lambda beam: -beam.worth)[: start.beam]
             best = max(map(worth, done.values()), default=-np.inf)
             # A beam needs one more token at least, and earns its bonus.
             beams += [
                 beam
                 for beam in own
-                if beam.log_prob > own[0].log_prob - _SLACK
-                and beam.log_prob + bonus * (len(beam.tokens) + 1) > best - _SLACK / 2
+                if beam.worth > own[0].worth - _SLACK
+                and beam.worth + bonus * (len(beam.tokens) + 1) > best - _SLACK / 2
             ]
         if not beams or step == longest - 1:
             break

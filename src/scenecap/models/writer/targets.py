@@ -17,12 +17,14 @@ from scenecap.models.writer.search import Start, search
 from scenecap.models.writer.tree import Manner, Tree
 from scenecap.models.writer.witness import answers
 
-FOUND = 0.3
-"""The least log-odds at which a noun that is asked about counts as found."""
+FOUND = -0.5
+"""The least sum of log-odds at which a noun that is asked about counts as found."""
 _KIND_OF_PERSON = 1.5
 """The least answer of the writer for a "surgeon" or a "boy", whom the detector sees in anyone."""
 _RIVAL = 1.5
 """An animal is not the one asked about if the writer's answer for another is this much higher."""
+_FIRM = 1.5
+"""An answer at which the writer is sure. A phrase may fall this far below its bare noun."""
 _LABELS = 5
 _RECOGNISED = 0.5
 _NOTHING = -5.5
@@ -97,7 +99,10 @@ def asked_about(tree: Tree, evidence: Evidence, graph: NamedGraph, phrase: str) 
     thing, sight = _as_thing(phrase), evidence.sight
     (odds,), name = evidence.odds([thing.name]), thing.name
     kind_of_person = is_person(name) and name != "person"
-    if odds < FOUND or (kind_of_person and evidence.answers[name] < _KIND_OF_PERSON):
+    # The writer overlooks small things, so the detector's own word counts once more.
+    if odds + evidence.detector_odds(name) < FOUND or (
+        kind_of_person and evidence.answers[name] < _KIND_OF_PERSON
+    ):
         return None
     described = noun_lemma(phrase) != name and phrase != "people"
     (place,) = evidence.localiser.place(sight, [replace(thing, plural=thing.plural or described)])
@@ -108,7 +113,7 @@ def asked_about(tree: Tree, evidence: Evidence, graph: NamedGraph, phrase: str) 
         own = np.array([answers(tree, [words], Manner(0.0, (box,)))[0] for box in boxes])
         worded, bare = sight.logits([words, name])[:, patches]
         fits = own + 2 * (worded - bare)
-        if answers(tree, [words])[0] < 0 or fits.max() < 0:
+        if answers(tree, [words])[0] < min(evidence.answers[name], _FIRM) - _FIRM or fits.max() < 0:
             return None
         order = [index for index in np.argsort(-fits) if fits[index] >= 0]
         patches = [patches[index] for index in order[: None if thing.plural else 1]]

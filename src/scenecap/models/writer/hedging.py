@@ -1,0 +1,62 @@
+"""Saying less than a draft does: a broader word for a guess, or only the draft's beginning."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from scenecap.language.inflection import article, plural
+from scenecap.language.things import Thing, find_things
+from scenecap.language.wordnet import is_kind_of, noun_category
+from scenecap.models.evidence import Evidence
+from scenecap.models.writer.search import Draft
+
+_ANIMALS, _ARTIFACTS, _FOODS = 5, 6, 13
+_KINDS = {
+    "bird": _ANIMALS,
+    "insect": _ANIMALS,
+    "animal": _ANIMALS,
+    "musical instrument": _ARTIFACTS,
+    "fruit": _FOODS,
+}
+"""Kinds whose members look alike, and whose own name still tells a reader something. Each has
+its WordNet category, which keeps a word to its main sense: a "mouse pad" is no animal."""
+_GUESS = 0.2
+_UNFINISHED = re.compile(r"(?i)\b(between|both|either|puts?|putting|places|placing)\b")
+
+
+def _kind_of(name: str) -> str | None:
+    category = noun_category(name)
+    kinds = (kind for kind, own in _KINDS.items() if own == category and is_kind_of(name, kind))
+    kind = next(kinds, None)
+    return None if kind is None or is_kind_of(kind, name) else kind
+
+
+def certainty(draft: Draft, thing: Thing, evidence: Evidence) -> float:
+    """That a thing is of just this kind. Both witnesses say yes to a near miss, but less firmly."""
+    words = " ".join(thing.phrase.split()[-len(thing.name.split()) :])
+    evidence.odds([thing.name])
+    detected = float(evidence.sight.logits([thing.name]).max())
+    return draft.log_prob_of(words) + (evidence.answers[thing.name] + detected) / 2
+
+
+def broadened(draft: Draft, evidence: Evidence, trusted: Collection[str] = ()) -> Draft:
+    """With "an animal" for a "porcupine" that was a guess."""
+    text = draft.text
+    for thing in reversed(find_things(text)):
+        kind = thing.name not in trusted and not thing.scenery and _kind_of(thing.name)
+        if kind and certainty(draft, thing, evidence) < _GUESS:
+            word = plural(kind) if thing.plural else kind
+            words = rf"(?i)(\ban? )?(\S+ ){{{thing.name.count(' ')}}}\S+$"
+            if found := re.search(words, text[: thing.span[1]]):
+                new = f"{article(word)} {word}" if found[1] else word
+                new = new.capitalize() if found[0][0].isupper() and not found.start() else new
+                text = text[: found.start()] + new + text[thing.span[1] :]
+    return replace(draft, text=text)
+
+
+def beginnings(draft: Draft) -> Iterator[Draft]:
+    """The draft up to each of its things that ends a phrase, longest first."""
+    for thing in reversed(find_things(draft.text)[:-1]):
+        text, rest = draft.text[: thing.span[1]], draft.text[thing.span[1] :]
+        if not re.match(r"['’]| of\b", rest) and not _UNFINISHED.search(text):
+            yield replace(draft, text=text + ".")
