@@ -74,3 +74,11 @@ def test_ordinary_words(noun):
 
 def test_gender():
     assert list(map(gender, ["young men", "lady", "skier"])) == ["male", "female", None]
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [("a red panda", "red panda"), ("a black cat", "cat"), ("green eyes", "eye")],
+)
+def test_a_colour_makes_a_species_only_of_a_rare_noun(text, name):
+    assert [thing.name for thing in find_things(text)] == [name]

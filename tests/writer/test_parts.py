@@ -1,5 +1,7 @@
 """The writer's pieces, without the pretrained weights."""
 
+from dataclasses import replace
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -93,6 +95,13 @@ def test_a_bonus_an_opening_and_words_to_avoid(tree):
     assert chances(search(tree, [replace(start, avoid=("dog",))], 8)[0]) == [("A cat.", 0.4)]
     (led, *_) = search(tree, [Start(WHOLE, STOCK, "A dog")], 8)[0]
     assert (led.text, np.exp(led.opening_log_prob)) == ("A dog sits.", pytest.approx(0.6))
+
+
+def test_a_favoured_noun_earns_its_reward_and_a_short_sentence_can_be_refused(tree):
+    start = Start(WHOLE, STOCK, beam=3)
+    best = search(tree, [replace(start, favoured=((("dog", "dogs"), 1.0),))], 8)[0][0]
+    assert (best.text, best.reward) == ("A dog sits.", 1.0)
+    assert chances(search(tree, [replace(start, shortest=3)], 8)[0]) == [("A dog sits.", 0.3)]
 
 
 def test_a_users_words_cannot_be_special_tokens(tree):

@@ -9,7 +9,7 @@ from scenecap.language.grammar import COLOURS, closed_class, word_set
 from scenecap.language.nouns import Noun, find_nouns
 from scenecap.language.support import is_setting
 from scenecap.language.tagger import MODIFIER, tag
-from scenecap.language.wordnet import is_kind_of, is_noun
+from scenecap.language.wordnet import is_kind_of, is_noun, word_classes
 
 _TOKEN = re.compile(r"""["“][^"“”]*["”]|['’]s\b|\w+(?:-\w+)*|[,;:.!?\n]""")
 _MEDIA = word_set(
@@ -60,10 +60,12 @@ def _sentences(text: str) -> list[list[tuple[str, tuple[int, int]]]]:
 
 
 def _with_its_colour(words: Sequence[str], noun: Noun) -> Noun:
-    """A red panda is no panda, though a brown bear is a bear."""
+    """A red panda is no panda. Before an everyday noun a colour only describes: WordNet's
+    "black cat" is a marten, and its "greeneye" a fish."""
     name = f"{words[noun.start - 1]} {noun.lemma}"
     species = is_noun(name) and is_kind_of(name, "animal") and not is_kind_of(name, noun.lemma)
-    if noun.start and words[noun.start - 1] in COLOURS and species:
+    rare = not word_classes(noun.lemma).get("noun")
+    if noun.start and words[noun.start - 1] in COLOURS and species and rare:
         return replace(noun, start=noun.start - 1, lemma=name)
     return noun
 

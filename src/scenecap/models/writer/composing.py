@@ -1,65 +1,50 @@
-"""One request's captions: the whole photo's, one for each sub-graph, or those of a target."""
+"""One request's captions: what has been said, the whole photo's caption, and a target's."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
-from scenecap.graph.boxes import Box, enclosing_box
+from scenecap.graph.boxes import Box
 from scenecap.language.grammar import closed_class
 from scenecap.language.inflection import article, is_countable
 from scenecap.language.nouns import is_plural
-from scenecap.language.people import is_person
-from scenecap.language.support import is_setting
 from scenecap.language.wordnet import noun_lemma, verb_lemma
 from scenecap.models.description import SceneCaption
-from scenecap.models.edges import plausible
 from scenecap.models.evidence import Evidence, Finding
-from scenecap.models.named_graph import NamedGraph, relations
+from scenecap.models.named_graph import NamedGraph
 from scenecap.models.writer.config import WriterConfig
 from scenecap.models.writer.gate import Gate, Sentence
 from scenecap.models.writer.hedging import beginnings
 from scenecap.models.writer.pretrained import WHOLE, about, encode, plain
 from scenecap.models.writer.search import Draft, Sampling, Start, search
-from scenecap.models.writer.seeds import (
-    Seed,
-    bearer_of,
-    confirmed_seeds,
-    interest,
-    rewarded_nouns,
-    same_kind,
-)
+from scenecap.models.writer.seeds import rewarded_nouns
 from scenecap.models.writer.targets import Target
 from scenecap.models.writer.tree import Manner, Tree
 
-_PART_BEAM, _PART_BONUS = 2, 0.2
+PART_BONUS = 0.2
 _BEYOND_NOUN = 2
-"""The least tokens beside the nouns. Left to itself it often says no more than "A chair."."""
-_SPARE_SEEDS = 2
-_CLOSER_LOOKS = 2
-"""Where new things are few, so many of those already named may get a sentence of their own."""
-_EMPTY = re.compile(r"\bis an?\b|^An? \w+ and an? \w+\.$")
-"""A definition, or the prompt's nouns said back."""
+"""The least tokens beside the noun. Left to itself it often says no more than "A chair."."""
 _IDLE = ("floor", "ground", "placed", "left", "right")
 """What the writer says of a part when it does not know where that is."""
-_LEAST_LATER = 0.45
+LEAST_LATER = 0.45
 """The least score of a caption that nobody asked for."""
-_NEW_WORDS = 2
+NEW_WORDS = 2
 """A further caption of one target needs this many words of substance that the others lack."""
 
 
-def _substance(text: str) -> set[str]:
+def substance(text: str) -> set[str]:
     words = (word for word in re.findall(r"\w+", text.lower()) if not closed_class(word))
     return {verb_lemma(noun_lemma(word)) for word in words}
 
 
 def _finding_of(sentence: Sentence, target: Target) -> Finding | None:
     """The noun that says the target, in its very words."""
-    needed = _substance(target.words)
-    exact = (found for found in sentence.findings if needed <= _substance(found.thing.phrase))
+    needed = substance(target.words)
+    exact = (found for found in sentence.findings if needed <= substance(found.thing.phrase))
     # "A man in a red shirt" spreads over several nouns.
     spread = (f for f in sentence.findings if f.thing.name == target.name)
-    return next(exact, None) or next(spread, None) if needed <= _substance(sentence.text) else None
+    return next(exact, None) or next(spread, None) if needed <= substance(sentence.text) else None
 
 
 class Composer:
@@ -116,74 +101,16 @@ class Composer:
         sentences = sentences or self.gate.passed([*chain.from_iterable(map(beginnings, drafts))])
         return sentences[0] if sentences else None
 
-    def _about(
+    def about(
         self, nouns: Sequence[str], focus: Sequence[Box], beam: int, opening: str = ""
     ) -> Start:
         shortest = len(encode(" a " + plain(nouns[0]))) + _BEYOND_NOUN
+        opening = opening if self.config.opening else opening[:1].upper() + opening[1:]
         avoid = tuple(word for word in _IDLE if word not in " ".join(nouns))
         return Start(about(nouns), Manner(1.0, tuple(focus)), opening, beam, shortest, avoid)
 
-    def _names_said(self) -> list[str]:
-        return [found.thing.name for sentence in self.said for found in sentence.findings]
-
-    def parts(
-        self,
-        count: int,
-        favoured: Sequence[str] = (),
-        say: Callable[[Sentence], SceneCaption] | None = None,
-    ) -> list[SceneCaption]:
-        """Up to `count` captions, each with a thing or a fact that the earlier ones lack."""
-        nodes = self.graph.nodes
-        taken = [node.box for node in nodes if node.noun and not is_setting(node.noun)]
-        seeds = confirmed_seeds(self.evidence, self._names_said(), taken, favoured)
-        named = [Seed(n.noun, n.box, named=True) for n in nodes if n.noun and interest(n.noun) == 1]
-        named = [*{seed.label: seed for seed in named if not is_person(seed.label)}.values()]
-        seeds = [*seeds, *named[:_CLOSER_LOOKS]][: count + _SPARE_SEEDS]
-        captions = list[SceneCaption]()
-        starts = [
-            self._about([*filter(None, [bearer_of(s, nodes)]), s.label], [s.box], _PART_BEAM)
-            for s in seeds
-        ]
-        drafts = self.drafts(starts, _PART_BONUS) if starts else []
-        self.gate.prepare(draft for own in drafts for draft in own[:3])
-        for seed, own in zip(seeds, drafts, strict=True):
-            if len(captions) < count:
-                fresh = (s for s in self.gate.passed(own) if self._adds(s, seed))
-                captions += [(say or self.say)(sentence) for sentence in list(fresh)[:1]]
-        return captions
-
-    def _new_words(self, sentence: Sentence) -> set[str]:
-        return _substance(sentence.text).difference(*(_substance(s.text) for s in self.said))
-
-    def _adds(self, sentence: Sentence, seed: Seed) -> bool:
-        subject, *others = (found.thing.name for found in sentence.findings)
-        if sentence.score < _LEAST_LATER or subject in others or _EMPTY.search(sentence.text):
-            return False
-        new = len(self._new_words(sentence))
-        mostly_new = 2 * new >= len(_substance(sentence.text))
-        if seed.named:
-            adds = mostly_new and new >= _NEW_WORDS and subject == seed.label
-        else:
-            adds = any(
-                found.boxed
-                and same_kind(self.evidence, found.thing.name, seed.label)
-                and found.thing.name not in self._names_said()
-                and not self.graph.named_at(found.place.patches[0])
-                for found in sentence.findings[: None if mostly_new else 1]
-            )
-        return adds and self._stands_where_said(sentence)
-
-    def _stands_where_said(self, sentence: Sentence) -> bool:
-        """Looking at a part, the writer guesses what it is on."""
-        ends = [
-            (found.thing.name, enclosing_box(self.evidence.sight.boxes[list(found.place.patches)]))
-            for found in sentence.findings
-        ]
-        return all(
-            plausible(ends[first], "on", ends[second])
-            for first, predicate, second in relations(sentence.text, sentence.findings)
-            if "on" in predicate.split() and not sentence.findings[second].thing.scenery
-        )
+    def new_words(self, sentence: Sentence) -> set[str]:
+        return substance(sentence.text).difference(*(substance(s.text) for s in self.said))
 
     def _starts_for(self, targets: Sequence[Target]) -> list[Start]:
         nouns = [target.words for target in targets]
@@ -191,22 +118,21 @@ class Composer:
         words = targets[0].words
         counted = is_countable(words) and not is_plural(words)
         opening = f"{article(words) if counted else 'the'} {words}"
-        opening = opening if self.config.opening else opening[0].upper() + opening[1:]
         # The second is sure to say it.
-        return [self._about(nouns, boxes, self.config.beam), self._about(nouns, boxes, 1, opening)]
+        return [self.about(nouns, boxes, self.config.beam), self.about(nouns, boxes, 1, opening)]
 
     def of_targets(self, targets: Sequence[Target], count: int) -> list[SceneCaption]:
         """Captions that name the targets, on their nodes; those that name the most come first."""
         groups = [targets[:4], *([target] for target in targets[:count] if targets[1:])]
         starts = [start for group in groups for start in self._starts_for(group)]
         granted, options = [target.name for target in targets], []
-        for drafts in self.drafts(starts, _PART_BONUS):
+        for drafts in self.drafts(starts, PART_BONUS):
             for sentence in self.gate.passed(drafts, granted):
                 nouns = {_finding_of(sentence, t): t for t in reversed(targets)}
                 options.append((sentence, {f: t for f, t in nouns.items() if f}))
         captions, covered = list[SceneCaption](), set[Target]()
         for sentence, named in sorted(options, key=lambda option: -len(option[1])):
-            adds = len(self._new_words(sentence)) >= _NEW_WORDS and sentence.score >= _LEAST_LATER
+            adds = len(self.new_words(sentence)) >= NEW_WORDS and sentence.score >= LEAST_LATER
             if named and len(captions) < count and (adds or not covered >= {*named.values()}):
                 covered.update(named.values())
                 captions.append(self._say_pinned(sentence, named))

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 
 from scenecap.language.things import find_things
 from scenecap.models.description import SceneCaption, SceneGrounding
 from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.gate import Sentence
+from scenecap.models.writer.parts import parts
 from scenecap.models.writer.pretrained import asking
 from scenecap.models.writer.search import Start, search
 from scenecap.models.writer.tree import STOCK
@@ -44,7 +46,8 @@ def _closing(composer: Composer) -> list[Sentence]:
     plain = (draft for draft in light[:1] if not find_things(draft.text))
     # The light, and no more furniture: the things have been described.
     lit = [s for s in composer.gate.passed(light) if all(f.thing.scenery for f in s.findings)]
-    sentences = [*(Sentence(draft, ()) for draft in plain), *lit][:1]
+    # Light has no outline to box.
+    sentences = [Sentence(draft, ()) for draft in (*plain, *(s.draft for s in lit))][:1]
     for draft in (draft for own in writing for draft in own[:1]):
         words = re.match(r'The text reads "([^"]+?)\.?(?:"|$)', draft.text)
         if words and draft.log_prob / draft.length >= _LEGIBLE:
@@ -58,9 +61,9 @@ def paragraph(
     """Go on from the captions that have been said."""
     closing = _closing(composer)
     count = _SENTENCES - len(opening) - len(closing)
-    parts = composer.parts(count, labels, lambda s: composer.say(_referring_back(composer, s)))
+    further = parts(composer, count, labels, partial(_referring_back, composer))
     captions, text, groundings = (
-        [*opening, *parts, *map(composer.say, closing)],
+        [*opening, *further, *map(composer.say, closing)],
         "",
         list[SceneGrounding](),
     )

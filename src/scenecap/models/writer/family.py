@@ -25,6 +25,7 @@ from scenecap.models.writer.adapter import Adapter
 from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.config import WriterConfig, save_writer
 from scenecap.models.writer.detail import paragraph
+from scenecap.models.writer.parts import parts
 from scenecap.models.writer.runtimes import start_writer
 from scenecap.models.writer.search import Draft, Sampling
 from scenecap.models.writer.targets import asked_about, pointed_at
@@ -138,21 +139,21 @@ class WriterFamily:
         if not isinstance(subject, Seen):
             return self.fast.describe(subject, request)
         composer = self._composer(subject, request)
-        parts = composer.tree, composer.evidence, composer.graph
-        pointed = [pointed_at(*parts, box) for box in request.regions]
+        photo = composer.tree, composer.evidence, composer.graph
+        pointed = [pointed_at(*photo, box) for box in request.regions]
         for number, target in enumerate(pointed, 1):
             if target is None:
                 log.warning(
                     "%s: nothing recognisable in region %d", subject.path or "photo", number
                 )
-        asked = {given: asked_about(*parts, noun) for given, noun in request.about.items()}
+        asked = {given: asked_about(*photo, noun) for given, noun in request.about.items()}
         targets = list(filter(None, [*pointed, *asked.values()]))
         if pointed or asked:
             captions = composer.of_targets(targets, request.n) if targets else []
         else:
             captions = self._first(subject, composer, request)
             if captions and request.n > 1 and not request.detail:
-                captions += composer.parts(request.n - 1, request.labels)
+                captions += parts(composer, request.n - 1, request.labels)
         if captions and request.detail:
             captions = [paragraph(composer, captions[: max(len(targets), 1)][:4], request.labels)]
         _doubt_creatures(composer)

@@ -14,6 +14,8 @@ from scenecap.models.named_graph import NamedGraph
 from scenecap.models.writer.config import WriterConfig
 from scenecap.models.writer.hedging import broadened
 from scenecap.models.writer.search import Draft
+from scenecap.models.writer.seeds import Seed, is_named_by
+from scenecap.vision.localiser import Place
 
 _CHECKED = 6
 """Drafts whose nouns are asked about at once. The others are looked at only if all these fail."""
@@ -97,14 +99,24 @@ class Gate:
         people = (node for node in self._graph.nodes if is_person(node.label))
         return not any(node.patch == patch for node in people)
 
-    def _sentence(self, draft: Draft, granted: Sequence[str]) -> Sentence | None:
+    def _on_seed(self, found: Finding, seed: Seed | None) -> Finding:
+        """The pointer learnt from main things, and doubts a small one that the heads see."""
+        if (
+            seed
+            and seed.score > found.place.chance
+            and is_named_by(seed, found.thing.name, self._evidence)
+        ):
+            return replace(found, place=Place((seed.patch,), seed.score))
+        return found
+
+    def _sentence(self, draft: Draft, granted: Sequence[str], seed: Seed | None) -> Sentence | None:
         trusted = {*granted, *self._config.own_nouns}
         if self._config.caution:
             draft = broadened(draft, self._evidence, trusted)
         findings = [
             replace(found, presence=max(found.presence, 0.5))
             if found.thing.name in trusted
-            else found
+            else self._on_seed(found, seed)
             for found in self._evidence.check(draft.text, start=len(self._config.opening))
         ]
         false = {f.thing.name for f in findings if not self._is_true(f)} - trusted
@@ -113,14 +125,16 @@ class Gate:
             return None
         return Sentence(draft, tuple(findings))
 
-    def passed(self, drafts: Sequence[Draft], granted: Sequence[str] = ()) -> list[Sentence]:
+    def passed(
+        self, drafts: Sequence[Draft], granted: Sequence[str] = (), seed: Seed | None = None
+    ) -> list[Sentence]:
         """Nouns in `granted` have been accepted already."""
         if self._config.caution and self._evidence.sight.graph.objects.scores.max() < _SOMETHING:
             drafts = drafts if granted else ()
         drafts, sentences = self._worded(drafts), list[Sentence]()
         for first in range(0, len(drafts), _CHECKED):
             self.prepare(drafts[first : first + _CHECKED])
-            checked = (self._sentence(draft, granted) for draft in drafts[first:][:_CHECKED])
+            checked = (self._sentence(draft, granted, seed) for draft in drafts[first:][:_CHECKED])
             if sentences := list(filter(None, checked)):
                 break
         return sorted(sentences, key=lambda sentence: -self._worth(sentence))

@@ -20,7 +20,7 @@ _KINDS = {
 }
 """Kinds whose members look alike, and whose own name still tells a reader something. Each has
 its WordNet category, which keeps a word to its main sense: a "mouse pad" is no animal."""
-_GUESS = 0.2
+_GUESS, _HESITANT = 0.2, -1.5
 _UNFINISHED = re.compile(r"(?i)\b(between|both|either|puts?|putting|places|placing)\b")
 
 
@@ -36,7 +36,9 @@ def certainty(draft: Draft, thing: Thing, evidence: Evidence) -> float:
     words = " ".join(thing.phrase.split()[-len(thing.name.split()) :])
     evidence.odds([thing.name])
     detected = float(evidence.sight.logits([thing.name]).max())
-    return draft.log_prob_of(words) + (evidence.answers[thing.name] + detected) / 2
+    # A word may be unlikely only because the sentence could have gone on to another thing.
+    chosen = max(draft.log_prob_of(words), _HESITANT)
+    return chosen + (evidence.answers[thing.name] + detected) / 2
 
 
 def broadened(draft: Draft, evidence: Evidence, trusted: Collection[str] = ()) -> Draft:

@@ -30,6 +30,7 @@ _WITHIN, _HELD = 0.8, 0.1
 @dataclass(frozen=True)
 class Seed:
     label: str
+    patch: int
     box: Box
     score: float = 0.0
     """Its node's. Without a node, both witnesses have to be firmer."""
@@ -53,6 +54,11 @@ def same_kind(evidence: Evidence, first: str, second: str) -> bool:
     return nouns_match(first, second) or family(first) == family(second) is not None
 
 
+def is_named_by(seed: Seed, name: str, evidence: Evidence) -> bool:
+    """A "television screen" names a tv."""
+    return any(same_kind(evidence, words, seed.label) for words in (name, name.split()[0]))
+
+
 def rewarded_nouns(evidence: Evidence, reward: float) -> tuple[tuple[tuple[str, ...], float], ...]:
     """The words for each kind of sure node, with its share of `reward`. People need none."""
     objects, names = evidence.sight.graph.objects, evidence.sight.heads.names.objects
@@ -74,10 +80,11 @@ def _candidates(evidence: Evidence, favoured: Sequence[str]) -> Iterator[Seed]:
     claims = objects.scores * np.sqrt(objects.salience + 0.05) * (objects.scores >= _LEAST_SCORE)
     claims *= [interest(label) * (1 + 9 * (label in favoured)) for label in labels]
     for node in np.argsort(-claims)[: np.count_nonzero(claims)].tolist():
-        yield Seed(labels[node], tuple(objects.boxes[node].tolist()), float(objects.scores[node]))
+        box, score = tuple(objects.boxes[node].tolist()), float(objects.scores[node])
+        yield Seed(labels[node], int(sight.patches[node]), box, score)
     for label, patch in sight.zero_shot_labels(_LEAST_LOGIT):
         if interest(label) and not is_person(label):
-            yield Seed(label, tuple(sight.boxes[patch].tolist()))
+            yield Seed(label, patch, tuple(sight.boxes[patch].tolist()))
 
 
 def confirmed_seeds(
@@ -117,4 +124,4 @@ def bearer_of(seed: Seed, nodes: Sequence[GraphNode]) -> str | None:
         and (is_worn(seed.label) or area < _HELD * box_area(node.box))
     )
     bearer = max(bearers, key=lambda node: (bool(node.noun), node.score), default=None)
-    return bearer and (bearer.noun or bearer.label)
+    return (bearer.noun or bearer.label) if bearer else None

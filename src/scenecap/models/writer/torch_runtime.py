@@ -23,7 +23,8 @@ def precision(device: str, training: bool) -> torch.dtype:
 
     A CPU that has bfloat16 products trains faster with them.
     """
-    abilities = getattr(torch.cpu, "get_capabilities", dict)()  # Older PyTorch does not tell.
+    # Older PyTorch does not tell.
+    abilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
     halved = device != "cpu" or (training and abilities.get("avx512_bf16"))
     return torch.bfloat16 if halved else torch.float32
 
