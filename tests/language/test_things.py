@@ -50,6 +50,7 @@ def test_any_text_gives_spans_in_order_inside_it(text):
         ("A black woman in a black dress.", "A woman in a black dress."),
         ("A Muslim elderly man sits.", "An elderly man sits."),
         ("Homeless people sit on a bench.", "People sit on a bench."),
+        ("Two white people talk.", "Two people talk."),
         ("A white dog eats Indian food.", "A white dog eats Indian food."),
         ("The man is Asian.", None),
         ("A nun walks by.", None),

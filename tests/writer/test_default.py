@@ -109,9 +109,9 @@ def test_kinds_of_person_need_their_own_evidence(writer, astronaut):
 
 
 def test_an_attribute_has_to_hold(writer, coffee):
-    result = writer.caption(coffee, 1, about=["silver spoon", "green cup"])
+    result = writer.caption(coffee, 1, about=["red saucer", "green cup"])
     assert result.not_found == ("green cup",)
-    assert "silver spoon" in result.captions[0].text
+    assert "red saucer" in result.captions[0].text
 
 
 def test_detail_is_one_paragraph_with_its_nouns_boxed(writer, astronaut):

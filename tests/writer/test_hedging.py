@@ -1,10 +1,12 @@
-"""How drafts are worded down: broader words, earlier ends, and who bears a thing."""
+"""How drafts are worded: broader words, earlier ends, who bears a thing, and clauses."""
 
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from scenecap.models.description import SceneCaption, SceneGrounding
+from scenecap.models.writer.detail import _in_sentences, _written_out
 from scenecap.models.writer.gate import _misreads
 from scenecap.models.writer.hedging import beginnings, broadened
 from scenecap.models.writer.pretrained import encode
@@ -63,3 +65,26 @@ def test_a_hesitant_quotation_is_a_misreading():
 def test_a_person_bears_what_they_wear_and_small_things_within_their_box(label, box, bearer):
     woman = SimpleNamespace(noun="woman", label="woman", score=0.9, box=(0.3, 0.0, 0.6, 1.0))
     assert bearer_of(Seed(label, 0, box), [woman]) == bearer
+
+
+def clause(text, noun):
+    start = text.index(noun)
+    grounding = SceneGrounding(noun, (start, start + len(noun)), (len(noun),), (0, 0, 1, 1), 0.9)
+    return SceneCaption(text, 0.8, grounding.members, (grounding,))
+
+
+def test_short_clauses_share_a_sentence_and_keep_their_nouns():
+    clauses = [
+        clause("A bus with a door.", "bus"),
+        clause("The road is wet.", "road"),
+        clause("The fence is tall.", "fence"),
+        clause("The sky is blue and has a few clouds.", "clouds"),
+    ]
+    written = _written_out(_in_sentences(clauses, 4))
+    assert written.text == (
+        "A bus with a door. The road is wet, and the fence is tall. "
+        "The sky is blue and has a few clouds."
+    )
+    assert all(written.text[slice(*g.span)] == g.word for g in written.groundings)
+    assert len(written.groundings) == 4
+    assert len(_in_sentences(clauses, 2)) == 2

@@ -38,7 +38,7 @@ _GENDERS = {
 @lru_cache(1 << 12)
 def is_person(noun: str) -> bool:
     """By its main sense: a "pitcher" may be a jug."""
-    return noun in ("people", "person") or noun_category(noun) == _PERSON
+    return noun.rpartition(" ")[2] in ("people", "person") or noun_category(noun) == _PERSON
 
 
 def gender(noun: str) -> str | None:

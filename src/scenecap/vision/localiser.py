@@ -16,6 +16,9 @@ from scenecap.vision.sight import PRESENCE_CUES, REGION_CUES, Sight
 
 FILE = "localiser.safetensors"
 _HIDDEN = 64
+_ZERO_SHOT = 2.0
+"""The weight of the detector's own word beside log α. The pointer learnt from captions, which
+mostly name large things, and alone it puts a spoon on the cup."""
 _MEMBERS = 6
 _MEMBER_SHARE = 0.35
 """The least chance of a plural's further member, as a share of its first member's."""
@@ -70,7 +73,8 @@ class Localiser(nn.Module):
         places = []
         for thing, regions in zip(things, sight.regions(things) if things else (), strict=True):
             attention, own = self(torch.from_numpy(regions.cues))
-            chances, members = own.sigmoid().numpy(), [int(attention.argmax())]
+            fit = attention.numpy() + _ZERO_SHOT * regions.zero_shot
+            chances, members = own.sigmoid().numpy(), [int(fit.argmax())]
             if thing.plural:
                 members = _members(members[0], chances, sight.boxes[regions.patches], thing.count)
             patches = tuple(regions.patches[members].tolist())

@@ -34,6 +34,8 @@ class Regions:
     patches: np.ndarray
     cues: np.ndarray
     """(K, 25)."""
+    zero_shot: np.ndarray
+    """(K,): the detector's logits for the noun."""
 
 
 def _odds(chances: np.ndarray) -> np.ndarray:
@@ -157,5 +159,5 @@ class Sight:
                 own.max() / 2 + 1,
             ]
             table = np.column_stack(np.broadcast_arrays(*cues)).astype(np.float32)
-            found.append(Regions(patches, table))
+            found.append(Regions(patches, table, own[patches]))
         return found

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from statistics import fmean
 
 from scenecap.language.things import find_things
@@ -17,6 +18,8 @@ from scenecap.models.writer.tree import STOCK
 from scenecap.models.writer.witness import answers
 
 _SENTENCES = 6
+_SHORT_PAIR = 11
+"""In words."""
 _LIGHT = Start(asking("Describe the lighting in one short sentence."), STOCK, "The")
 _WRITING = Start(asking("What does the largest text say?"), STOCK, 'The text reads "')
 _HAS_WRITING = 2.0
@@ -55,20 +58,45 @@ def _closing(composer: Composer) -> list[Sentence]:
     return sentences
 
 
+def _in_sentences(captions: Sequence[SceneCaption], most: int) -> list[list[SceneCaption]]:
+    """Short neighbours share a sentence, and so do as many others as it takes to have `most`."""
+    sentences = [[caption] for caption in captions]
+    while pairs := [
+        (len(first[0].text.split()) + len(second[0].text.split()), index)
+        for index, (first, second) in enumerate(pairwise(sentences))
+        # Only these are sure to have a verb.
+        if all(len(own) == 1 and own[0].text.startswith("The ") for own in (first, second))
+    ]:
+        words, index = min(pairs)
+        if len(sentences) <= most and (words > _SHORT_PAIR or len(sentences) <= 2):
+            break
+        sentences[index] += sentences.pop(index + 1)
+    return sentences[:most]
+
+
+def _written_out(sentences: Sequence[Sequence[SceneCaption]]) -> SceneCaption:
+    text, groundings = "", list[SceneGrounding]()
+    for first, *joined in sentences:
+        moved = first.after(text + " " * bool(text))
+        text, groundings = moved.text, [*groundings, *moved.groundings]
+        for clause in joined:
+            lowered = replace(clause, text="t" + clause.text[1:])
+            moved = lowered.after(text.removesuffix(".") + ", and ")
+            text, groundings = moved.text, [*groundings, *moved.groundings]
+    captions = [caption for sentence in sentences for caption in sentence]
+    nodes = tuple(sorted({node for caption in captions for node in caption.nodes}))
+    return SceneCaption(text, fmean(c.score for c in captions), nodes, tuple(groundings))
+
+
 def paragraph(
     composer: Composer, opening: Sequence[SceneCaption], labels: Sequence[str]
 ) -> SceneCaption:
     """Go on from the captions that have been said."""
     closing = _closing(composer)
-    count = _SENTENCES - len(opening) - len(closing)
-    further = parts(composer, count, labels, partial(_referring_back, composer))
-    captions, text, groundings = (
-        [*opening, *further, *map(composer.say, closing)],
-        "",
-        list[SceneGrounding](),
+    room = _SENTENCES - len(opening) - len(closing)
+    further = parts(composer, room + room // 2, labels, partial(_referring_back, composer))
+    named = {found.thing.name for sentence in composer.said for found in sentence.findings}
+    new = (s for s in closing if not any(t.name in named for t in find_things(s.text)[:1]))
+    return _written_out(
+        [*([c] for c in opening), *_in_sentences(further, room), *([composer.say(s)] for s in new)]
     )
-    for caption in captions:
-        moved = caption.after(text + " " * bool(text))
-        text, groundings = moved.text, [*groundings, *moved.groundings]
-    nodes = tuple(sorted({node for caption in captions for node in caption.nodes}))
-    return SceneCaption(text, fmean(c.score for c in captions), nodes, tuple(groundings))

@@ -18,6 +18,9 @@ from scenecap.models.writer.seeds import Seed, bearer_of, confirmed_seeds, inter
 
 _BEAM = 2
 _SPARE_SEEDS = 2
+_PROSE_BONUS = 0.45
+_LEAST_BOX = 0.2
+"""Higher than the first caption's, since a part can be left out."""
 _CLOSER_LOOKS = 2
 """Where new things are few, so many of those already named may get a sentence of their own."""
 _APART = ("next", "near", "beside")
@@ -69,6 +72,8 @@ def _adds(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
     subject, *others = (found.thing.name for found in sentence.findings)
     if sentence.score < LEAST_LATER or subject in others or _EMPTY.search(sentence.text):
         return False
+    if any(found.score < _LEAST_BOX for found in sentence.findings if not found.thing.scenery):
+        return False
     new = len(composer.new_words(sentence))
     mostly_new = 2 * new >= len(substance(sentence.text))
     if seed.named:
@@ -96,7 +101,7 @@ def parts(
     """
     seeds = _seeds(composer, favoured)[: count + _SPARE_SEEDS]
     starts = [start for seed in seeds for start in _starts(composer, seed)]
-    drafts = composer.drafts(starts, PART_BONUS) if starts else []
+    drafts = composer.drafts(starts, _PROSE_BONUS if prose else PART_BONUS) if starts else []
     composer.gate.prepare(draft for own in drafts for draft in own[:3])
     captions: list[SceneCaption] = []
     for seed, free, led in zip(seeds, drafts[::2], drafts[1::2], strict=True):

@@ -17,8 +17,8 @@ from scenecap.models.named_graph import GraphNode
 from scenecap.results import CONFIDENT
 
 _LEAST_SCORE, _LEAST_LOGIT = 0.04, -3.5
-_CONFIRMED, _FIRMLY = 0.5, 1.5
-"""The least log-odds, of both witnesses together and of the writer alone."""
+_LEAST_ODDS = (0.04, 0.1, 0.3), (1.5, 0.5, -0.5)
+"""Node scores, and the log-odds that the witnesses have to give a seed with each."""
 _SURE = 0.6
 _ASKED = 12
 """Nouns that the writer is asked about."""
@@ -33,7 +33,7 @@ class Seed:
     patch: int
     box: Box
     score: float = 0.0
-    """Its node's. Without a node, both witnesses have to be firmer."""
+    """Its node's, if it has one."""
     named: bool = False
     """Whether an earlier caption has named it."""
 
@@ -103,10 +103,12 @@ def confirmed_seeds(
     for seed in _candidates(evidence, favoured):
         if len(seeds) < _ASKED and is_new(seed, seeds):
             seeds.append(seed)
+    odds = evidence.odds(seed.label for seed in seeds)
+    least = np.interp([seed.score for seed in seeds], *_LEAST_ODDS)
     return [
         seed
-        for seed, odds in zip(seeds, evidence.odds(s.label for s in seeds), strict=True)
-        if min(odds, evidence.answers[seed.label]) >= (_CONFIRMED if seed.score else _FIRMLY)
+        for seed, own, needed in zip(seeds, odds, least, strict=True)
+        if own >= needed and evidence.answers[seed.label] >= max(needed, 0)
     ]
 
 
