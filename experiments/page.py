@@ -71,13 +71,14 @@ def _cell(ours: Mapping[str, float] | None, published: float) -> str:
 
 
 def render(results: Mapping[str, Any]) -> str:
+    oracles = _settings("claims.toml")["oracles"]
     claims = [
         [
             claim["claim"],
             _HEADINGS[claim["metric"]],
             "–" if claim["paper"] is None else f"{claim['paper']:+.1f}",
             _interval(claim, "+"),
-            claim["verdict"],
+            "an upper bound" if claim["first"] in oracles else claim["verdict"],
         ]
         for claim in results["claims"]
     ]

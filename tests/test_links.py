@@ -1,5 +1,6 @@
 """Every link between the project's pages leads to a file, and to a heading if it names one."""
 
+import pkgutil
 import re
 from collections import Counter
 from itertools import pairwise
@@ -52,3 +53,9 @@ def test_dead_links_are_found(tmp_path):
         "| [4](b.md#comment) | ![5](none.png) |\n|---|---|\n| [6](#use) | [7](none.md#a) |"
     )
     assert dead_links(page) == ["b.md#comment", "none.png", "#use", "none.md#a"]
+
+
+def test_each_equation_leads_to_code():
+    names = re.findall(r"`([\w.]+:[\w.]+)`", (ROOT / "docs/equations.md").read_text("utf-8"))
+    assert len(names) > 20
+    assert all(callable(pkgutil.resolve_name(f"scenecap.{name}")) for name in names)

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ import torch
 from scenecap.graph import spatial
 from scenecap.language.vocabulary import Vocabulary
 from scenecap.models.papers.augmented_regions import AugmentedRegions
-from scenecap.models.papers.batch import Padded, pad
+from scenecap.models.papers.batch import GraphBatch, Padded, Subgraphs, pad
 from scenecap.models.papers.consensus import consensus_representation
 from scenecap.models.papers.graph_encoder import EmbeddedGraph, GraphEncoder
 from scenecap.models.papers.language_encoder import term_graph
@@ -124,3 +125,20 @@ def test_localiser_adds_the_class_score_to_the_attention_logit(make_network):
     regions = torch.tensor([0.0, math.log(6)])[None, :, None].expand(1, 2, 16)
     found = network.localise(torch.tensor([2]), regions, torch.tensor([[0.75, 0.25]]).log())
     assert found.exp()[0].tolist() == pytest.approx([1 / 3, 2 / 3])
+
+
+@pytest.mark.parametrize("fused", [True, False])
+def test_labels_reach_the_regions_only_if_they_are_fused(make_network, make_graph, fused):
+    network = make_network(gcn_layers=0, augmented_regions=True, region_labels=fused)
+    batch = GraphBatch.of([make_graph(4)], CPU)
+    renamed = replace(batch, labels=(batch.labels + 1) % 5)
+    assert torch.equal(network.encode(batch).nodes, network.encode(renamed).nodes) != fused
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_the_global_feature_is_of_the_whole_photo(make_network, make_graph, whole):
+    network = make_network(global_feature=whole)
+    encoded = network.encode(GraphBatch.of([make_graph(4)], CPU))
+    halves = Subgraphs(np.zeros(2, int), np.array([[1, 1, 0, 0], [0, 0, 1, 1]]) > 0)
+    first, second = network.condition(encoded, halves)[0].summary
+    assert torch.allclose(first, second, atol=1e-6) == whole

@@ -93,6 +93,7 @@ def train(
     crew = find_crew(find_device(device))
     if not crew.leads:
         logging.getLogger("scenecap").setLevel(logging.ERROR)
+    chosen = run.as_begun(out, chosen)
     run.check_folder(out, chosen)
 
     if chosen.training.writer:

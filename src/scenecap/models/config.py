@@ -16,6 +16,10 @@ class ModelConfig:
     gcn_layers: int = 2
     subgraphs: bool = True
     """False decodes from the full graph."""
+    region_labels: bool = True
+    """Sub-GC eq. 2 fuses a node's label with its image feature. CGRL has the feature alone."""
+    global_feature: bool = False
+    """The attention LSTM reads CGRL's v^g, the mean image feature, and not Sub-GC's readout."""
     augmented_regions: bool = False
     """CGRL eq. 8."""
     consensus: Literal["none", "aligned", "visual", "language"] = "none"

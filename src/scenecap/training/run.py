@@ -12,6 +12,7 @@ from scenecap.datasets.scenes import Scene
 from scenecap.errors import ModelError
 from scenecap.files.versioned import read_settings, write_settings
 from scenecap.metrics.cider import cider
+from scenecap.models.config import ModelConfig
 from scenecap.models.graph_family import Describer
 from scenecap.training.config import Preset
 from scenecap.training.crew import Crew
@@ -32,6 +33,15 @@ def holds_graph_run(out: Path) -> bool:
     if not (out / RUN_FILE).exists():
         return False
     return not read_settings(out / RUN_FILE, FORMAT_VERSION)["preset"]["training"].get("writer")
+
+
+def as_begun(out: Path, preset: Preset) -> Preset:
+    """A switch that is newer than the run in `out` takes its default, as that run had it."""
+    if not (out / RUN_FILE).exists():
+        return preset
+    begun = read_settings(out / RUN_FILE, FORMAT_VERSION)["preset"]["model"]
+    newer = {name: value for name, value in asdict(ModelConfig()).items() if name not in begun}
+    return replace(preset, model=replace(preset.model, **newer))
 
 
 def check_folder(out: Path, preset: Preset, data: str | None = None) -> None:

@@ -21,14 +21,14 @@ def mean_per_node(marks: Tensor, values: Tensor) -> Tensor:
 class Fusion(nn.Module):
     """Eq. 2: nodes ReLU(W¹·visual + W²·label), edges W³·predicate."""
 
-    def __init__(self, visual_size: int, text_size: int, size: int) -> None:
+    def __init__(self, visual_size: int, text_size: int, size: int, labels: bool = True) -> None:
         super().__init__()
         self.visual = nn.Linear(visual_size, size, bias=False)
-        self.label = nn.Linear(text_size, size, bias=False)
+        self.label = nn.Linear(text_size, size, bias=False) if labels else None
         self.predicate = nn.Linear(text_size, size, bias=False)
 
     def forward(self, visual: Tensor, labels: Tensor) -> Tensor:
-        return relu(self.visual(visual) + self.label(labels))
+        return relu(self.visual(visual) + (self.label(labels) if self.label else 0))
 
 
 class _Messages(nn.Module):

@@ -95,9 +95,8 @@ class SubgraphDescriber:
             raise ModelError(
                 "this model reads a reference caption, so it cannot caption new photos"
             )
-        return Encoded(
-            encoded.nodes, network.language_encoder([term_graph(t, vocabulary) for t in oracle])
-        )
+        spoken = network.language_encoder([term_graph(text, vocabulary) for text in oracle])
+        return replace(encoded, vectors=spoken)
 
     def describe(
         self,

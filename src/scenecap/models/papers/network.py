@@ -24,6 +24,8 @@ class Encoded:
     """(B, N, d): X^u of Sub-GC, or CGRL's augmented regions."""
     vectors: Tensor | None
     """(B, 3, d): CGRL's object, attribute and relationship vectors."""
+    whole: Tensor | None = None
+    """(B, F + 7): CGRL's global feature v^g."""
 
 
 def _steady(vectors: Tensor) -> Tensor:
@@ -45,11 +47,11 @@ class CaptionNetwork(nn.Module):
         summary = config.attention_size
 
         self.dropout = nn.Dropout(dropout)
-        self.fusion = Fusion(vectors.feature_size + PLACE_SIZE, text, size)
+        visual = vectors.feature_size + PLACE_SIZE
+        self.fusion = Fusion(visual, text, size, config.region_labels)
         self.gcn = GCN(size, config.gcn_layers)
-        self.summarise = nn.Sequential(
-            nn.Linear(2 * size, size), nn.ReLU(), nn.Linear(size, summary)
-        )
+        pooled = visual if config.global_feature else 2 * size
+        self.summarise = nn.Sequential(nn.Linear(pooled, size), nn.ReLU(), nn.Linear(size, summary))
         memories = [size] if config.consensus == "none" else [size, 2 * size]
         self.decoder = Decoder(config, words, memories)
         if config.subgraphs:
@@ -81,11 +83,12 @@ class CaptionNetwork(nn.Module):
             nodes = self.gcn(nodes, edges, batch.triples)
         if self.config.augmented_regions:
             nodes = self.regions(nodes, batch.boxes)
-        nodes = _steady(nodes)
-        if self.config.consensus == "aligned":
-            return Encoded(nodes, self.translator(self.visual_vectors(batch)))
+        consensus = self.config.consensus
+        vectors = self.visual_vectors(batch) if consensus in ("aligned", "visual") else None
         return Encoded(
-            nodes, self.visual_vectors(batch) if self.config.consensus == "visual" else None
+            _steady(nodes),
+            self.translator(vectors) if consensus == "aligned" else vectors,
+            batch.visual.mean(1) if self.config.global_feature else None,
         )
 
     def condition(self, encoded: Encoded, subgraphs: Subgraphs) -> tuple[Context, np.ndarray]:
@@ -97,7 +100,8 @@ class CaptionNetwork(nn.Module):
         def in_slots(flags: np.ndarray) -> Tensor:
             return torch.from_numpy(np.take_along_axis(flags, slots, 1)).to(self.device)
 
-        summary = _steady(self.summarise(readout(nodes, photos, masks))) / 2
+        pooled = readout(nodes, photos, masks) if encoded.whole is None else encoded.whole[photos]
+        summary = _steady(self.summarise(pooled)) / 2
         keys = nn.functional.embedding(flat, self.decoder.keys(0, nodes).flatten(0, 1))
         memories = [
             Memory(nn.functional.embedding(flat, nodes.flatten(0, 1)), keys, in_slots(masks))

@@ -52,7 +52,8 @@ class CaptionObjective(nn.Module):
         if self.language:
             spoken = self.language.of([caption.text for caption in captions])
             if encoded.vectors is None:
-                encoded = Encoded(encoded.nodes[photos], spoken)
+                whole = None if encoded.whole is None else encoded.whole[photos]
+                encoded = Encoded(encoded.nodes[photos], spoken, whole)
                 subgraphs = replace(subgraphs, photos=np.arange(len(photos)))
             else:
                 others = self.language.sample(len(spoken), rng)
