@@ -105,7 +105,7 @@ def clean_nouns(nouns: str | Iterable[str] | None, most: int = MOST_NOUNS) -> di
         if not any(map(str.isalpha, name)) or not name.isprintable() or len(name) > _LONGEST_NOUN:
             raise ValueError(f"{quoted(noun)} is not a noun of up to {_LONGEST_NOUN} characters")
         cleaned[noun] = name
-    if len(cleaned) > most:
+    if max(len(given), len(cleaned)) > most:
         raise ValueError(f"too many nouns; the most is {most}")
     return cleaned
 
