@@ -8,6 +8,7 @@ import json
 import logging
 import os
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from typer.testing import CliRunner
 
 from scenecap import Captioner
 from scenecap.cli.app import app
+from scenecap.language.tokens import tokenize
 from tests.released import stored
 
 EXPECTED = json.loads((stored.STORED / "expected.json").read_bytes())
@@ -52,11 +54,17 @@ def assert_captions_as(folder, name):
         ]
 
 
+@cache
+def fast():
+    return Captioner.from_pretrained("fast", device="cpu")
+
+
 def assert_by_the_released_model(new):
-    """Close calls may swap captions, but another model would share none."""
-    released = records("finished.jsonl")[-len(new) :]
-    shared = [set(texts(a)) & set(texts(b)) for a, b in zip(new, released, strict=True)]
-    assert all(shared), (list(map(texts, new)), list(map(texts, released)))
+    """On another processor the release itself words all five anew, but from the same few words."""
+    for record, released in zip(new, records("finished.jsonl")[-len(new) :], strict=True):
+        assert texts(record) == texts(fast().caption(released["path"]).to_dict())
+        now, then = (set(tokenize(" ".join(texts(one)))) for one in (record, released))
+        assert len(now & then) > len(now | then) / 2, (now, then)
 
 
 @pytest.mark.parametrize("name", stored.MODELS)
