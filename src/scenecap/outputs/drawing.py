@@ -92,42 +92,41 @@ def _tag_spot(box: Box, size: Point, boxes: list[Box], taken: list[Box], area: B
     return spots[int(costs.argmin())]
 
 
+def caption_pieces(caption: Caption, colours: dict[Thing, str]) -> list[list[Piece]]:
+    """Its words, with each noun on its thing's colour."""
+    text = caption.text
+    nouns = {g.span: Piece(g.word, "white", colours[thing_of(g)]) for g in caption.groundings}
+    nouns |= {u.span: Piece(u.word, GREY, struck=True) for u in caption.unsupported}
+    groups: list[list[Piece]] = [[]]
+    position = 0
+    for start, end in (*sorted(nouns), (len(text), 0)):
+        for word in re.findall(r"\S*\s|\S+", re.sub(r"\s", " ", text[position:start])):
+            groups[-1].append(Piece(word, INK))
+            if word.endswith(" "):
+                groups.append([])
+        if end:
+            groups[-1].append(nouns[start, end])
+        position = end
+    return groups
+
+
 class _Row:
     """A caption with its sub-graph, as a thumbnail and in words."""
 
     def __init__(self, caption: Caption, result: Result, colours: dict[Thing, str]) -> None:
-        self._caption, self._colours = caption, colours
+        self._caption = caption
         self._labels = {node.id: node.label for node in result.graph.nodes}
         things = sorted(map(thing_of, caption.groundings), key=len, reverse=True)
         self._named = {node: colours[thing] for thing in things for node in thing}
         self._edges = edges_of(caption, result.graph)
 
         width = WIDTH - MARGIN - _TEXT_LEFT
-        text = wrap(self._words(), _CAPTION_SIZE, width)
+        text = wrap(caption_pieces(caption, colours), _CAPTION_SIZE, width)
         triples = wrap(self._triples(), _TRIPLE_SIZE, width)[: 1 if len(text) == 3 else 2]
         self._lines = [(line, _CAPTION_SIZE, 44) for line in text]
         self._lines += [(line, _TRIPLE_SIZE, 33) for line in triples]
         self._text_height = sum(height for _, _, height in self._lines)
         self.height = max(_ROW, self._text_height + 24)
-
-    def _words(self) -> list[list[Piece]]:
-        text = self._caption.text
-        nouns = {
-            g.span: Piece(g.word, "white", self._colours[thing_of(g)])
-            for g in self._caption.groundings
-        }
-        nouns |= {u.span: Piece(u.word, GREY, struck=True) for u in self._caption.unsupported}
-        groups: list[list[Piece]] = [[]]
-        position = 0
-        for start, end in (*sorted(nouns), (len(text), 0)):
-            for word in re.findall(r"\S*\s|\S+", re.sub(r"\s", " ", text[position:start])):
-                groups[-1].append(Piece(word, INK))
-                if word.endswith(" "):
-                    groups.append([])
-            if end:
-                groups[-1].append(nouns[start, end])
-            position = end
-        return groups
 
     def _chip(self, node: int) -> Piece:
         colour = self._named.get(node)
