@@ -11,6 +11,7 @@ from scenecap.language.wordnet import is_kind_of
 from scenecap.models.description import SceneCaption
 from scenecap.models.edges import plausible
 from scenecap.models.named_graph import relations
+from scenecap.models.writer.colours import colours_hold
 from scenecap.models.writer.composing import LEAST_LATER, NEW_WORDS, PART_BONUS, Composer, substance
 from scenecap.models.writer.gate import Sentence
 from scenecap.models.writer.search import Start
@@ -27,6 +28,7 @@ _APART = ("next", "near", "beside")
 """Nobody stands next to what they bear."""
 _EMPTY = re.compile(r"\bis an?\b|^An? \w+ and an? \w+\.$")
 """A definition, or the prompt's nouns said back."""
+_FRAGMENT = re.compile(r"(?i)the (\w+ ){1,2}of (the|an?)( \w+){1,2}\.?")
 
 
 def _names_said(composer: Composer) -> list[str]:
@@ -86,7 +88,18 @@ def _adds(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
             and not composer.graph.named_at(found.place.patches[0])
             for found in sentence.findings[: None if mostly_new else 1]
         )
-    return adds and _stands_where_said(composer, sentence)
+    return (
+        adds
+        and _stands_where_said(composer, sentence)
+        and colours_hold(composer.evidence.sight, sentence.text, sentence.findings)
+    )
+
+
+def _goes_on(composer: Composer, sentence: Sentence) -> bool:
+    """In a paragraph, nothing is introduced twice, and "The roof of the house." is no sentence."""
+    if re.match(r"The \w", text := sentence.text[len(composer.config.opening) :].strip(), re.I):
+        return not _FRAGMENT.fullmatch(text)
+    return not any(composer.graph.named_at(found.place.patches[0]) for found in sentence.findings)
 
 
 def parts(
@@ -109,6 +122,7 @@ def parts(
             sentence
             for own in ((led, free) if prose else (free, led))
             for sentence in composer.gate.passed(own, seed=seed)
+            if not prose or _goes_on(composer, sentence)
         )
         adding = (sentence for sentence in passed if _adds(composer, sentence, seed))
         if len(captions) < count and (sentence := next(adding, None)):
