@@ -23,7 +23,7 @@ from scenecap.training.writer.teacher import WHOLE
 from scenecap.vision.seen import Seen
 
 _ABSENT = 4
-_DETAIL_TOKENS = 100
+_DETAIL_TOKENS, _BONUS = 100, 0.45
 
 
 @dataclass
@@ -51,10 +51,10 @@ class Answers:
         return self._said(seen, 1, detail=True)
 
     def untuned(self, scene: Scene, seen: Seen) -> list[dict]:
-        """The pretrained model with the same beam and bonus."""
+        """The pretrained model with the same beam, and a bonus against stopping early."""
         family = self.captioner.family
         start = Start(WHOLE, STOCK, beam=family.config.beam)
-        (drafts,) = search(family.tree(seen), [start], 32, bonus=family.config.token_bonus)
+        (drafts,) = search(family.tree(seen), [start], 32, bonus=_BONUS)
         return [{"text": draft.text, "groundings": []} for draft in drafts[:1]]
 
     def untuned_detail(self, scene: Scene, seen: Seen) -> list[dict]:

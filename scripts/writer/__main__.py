@@ -17,6 +17,7 @@ import numpy as np
 import torch
 
 from scenecap.datasets.features import in_parallel
+from scenecap.datasets.scenes import Scene
 from scenecap.files.versioned import save_weights
 from scenecap.language.grammar import closed_class
 from scenecap.language.wordnet import word_classes
@@ -29,7 +30,14 @@ from scenecap.runtime.progress import progress
 from scenecap.training.config import load_preset
 from scenecap.training.crew import Crew
 from scenecap.training.run import Run
-from scenecap.training.writer.lessons import Lesson, caption_lessons, part_lesson, tidied
+from scenecap.training.writer.lessons import (
+    Lesson,
+    caption_lessons,
+    clause_lessons,
+    fullest,
+    part_lesson,
+    tidied,
+)
 from scenecap.training.writer.objective import Taught
 from scenecap.training.writer.run import fit_writer
 from scenecap.vision.localiser import FILE, Localiser
@@ -37,12 +45,14 @@ from scripts.writer.localiser import fit_localiser
 from scripts.writer.sources import Sources
 from scripts.writer.texts import read_texts, write_texts
 
-PHOTOS = {"varied": 400, "rooms": 160, "coco-extra": 250, "coco": 80, "flickr8k": 120}
-DESCRIBED = {"varied": 400, "rooms": 100, "coco-extra": 120}
+PHOTOS = {"varied": 520, "rooms": 200, "coco-extra": 520, "flickr8k": 260}
+DESCRIBED = {"varied": 520, "rooms": 100, "coco-extra": 120}
 """How many of them the pretrained model describes, whole or in a crop."""
-CONFIG = WriterConfig()
+CONFIG = WriterConfig(strength=0.75, token_bonus=0.5)
 """Chosen on the validation splits."""
 _VALIDATED = 40
+_FULLEST = 3
+"""Of a photo's five captions, so many are learnt whole."""
 _EMPTY = re.compile(r"\b(visible|present|shown|seen)\b")
 """Of the pretrained model's sentences that say only that a thing is there."""
 _LEANING = re.compile(
@@ -57,10 +67,20 @@ def _is_english(text: str) -> bool:
 
 
 def _stands_alone(text: str) -> bool:
-    """The rooms' sentences follow one another, and often say left or right."""
-    return (
-        _is_english(text) and not _LEANING.search(text) and bool(re.match(r"(An?|The|Two) ", text))
-    )
+    """The rooms' sentences follow one another, often say left or right, and may lack a verb."""
+    return not _LEANING.search(text) and bool(re.match(r"(An?|The|Two) .* (is|are|has) ", text))
+
+
+def _people_lessons(
+    name: str, scene: Scene, evidence: Evidence, rng: np.random.Generator
+) -> list[Lesson]:
+    texts = [text for r in scene.references if (text := tidied(r.text)) and _is_english(text)]
+    if name == "rooms":
+        parts = (part_lesson(text, evidence, rng) for text in texts if _stands_alone(text))
+        lessons = filter(None, parts)
+    else:
+        lessons = caption_lessons(scene, fullest(texts, evidence, _FULLEST), evidence, rng)
+    return [*lessons, *clause_lessons(texts, evidence, rng)]
 
 
 def _taught(sources: Sources, localiser: Localiser) -> list[Taught]:
@@ -73,14 +93,10 @@ def _taught(sources: Sources, localiser: Localiser) -> list[Taught]:
         lessons = [Lesson(WHOLE, row["caption"])] if row["caption"] else []
         lessons += [Lesson(about([p["noun"]]), p["text"], (tuple(p["box"]),)) for p in row["parts"]]
         lessons = [x for x in lessons if _is_english(x.answer) and not _EMPTY.search(x.answer)]
-        if texts := list(filter(None, (tidied(r.text) for r in scene.references))):
-            evidence = Evidence(sources.sight(scene), localiser)
-            if name == "rooms":
-                parts = (part_lesson(text, evidence, rng) for text in texts if _stands_alone(text))
-                lessons += filter(None, parts)
-            else:
-                lessons += caption_lessons(scene, texts, evidence, rng)
-        photos += [Taught(scene.path, lessons)] if lessons else []
+        if scene.references:
+            lessons += _people_lessons(name, scene, Evidence(sources.sight(scene), localiser), rng)
+        # Twice, or the people's plainer words would wear away the names that it knew.
+        photos += [Taught(scene.path, lessons)] * (1 + (name == "varied")) if lessons else []
     return photos
 
 

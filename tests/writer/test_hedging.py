@@ -1,17 +1,22 @@
 """How drafts are worded: broader words, earlier ends, who bears a thing, and clauses."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from scenecap.models.description import SceneCaption, SceneGrounding
+from scenecap.models.named_graph import GraphNode
 from scenecap.models.writer.detail import _in_sentences, _written_out
 from scenecap.models.writer.gate import _misreads
 from scenecap.models.writer.hedging import beginnings, broadened
 from scenecap.models.writer.pretrained import encode
 from scenecap.models.writer.search import Draft
-from scenecap.models.writer.seeds import Seed, bearer_of
+from scenecap.models.writer.seeds import Seed
+from scenecap.models.writer.sub_graphs import bearer_of, sub_graph_of
+
+WOMAN = GraphNode(0, (0.3, 0.0, 0.6, 1.0), "woman", 0.9, "woman")
 
 
 def draft(text, log_prob=-0.1):
@@ -30,12 +35,17 @@ def witnesses(**odds):
     [
         ("A porcupine on a log.", "An animal on a log."),
         ("Two sparrows near a lion.", "Two birds near a lion."),
+        ("A tank with goldfish in it.", "A tank with animals in it."),
+        ("A goldfish in a tank.", "An animal in a tank."),
+        ("A baby lion.", "A baby lion."),
         ("A lion with green eyes.", "A lion with green eyes."),
         ("A small oboe on a table.", "A small musical instrument on a table."),
     ],
 )
 def test_only_a_guess_gets_a_broader_word(text, said):
-    assert broadened(draft(text), witnesses(porcupine=0, sparrow=0, oboe=0, lion=2)).text == said
+    evidence = witnesses(porcupine=0, sparrow=0, oboe=0, goldfish=0, lion=2)
+    hedged = broadened(draft(text), evidence)
+    assert (hedged.text, hedged.reward < 0) == (said, said != text)
 
 
 def test_a_noun_that_was_asked_for_stays():
@@ -51,6 +61,7 @@ def test_a_hesitant_quotation_is_a_misreading():
     assert _misreads(draft('A sign that says "Main Street".', -1.0))
     assert not _misreads(draft('A sign that says "Main Street".', -0.1))
     assert not _misreads(draft("A sign on Main Street.", -1.0))
+    assert _misreads(draft("A train with the number 4256 on it.", -1.0))
 
 
 @pytest.mark.parametrize(
@@ -63,8 +74,25 @@ def test_a_hesitant_quotation_is_a_misreading():
     ],
 )
 def test_a_person_bears_what_they_wear_and_small_things_within_their_box(label, box, bearer):
-    woman = SimpleNamespace(noun="woman", label="woman", score=0.9, box=(0.3, 0.0, 0.6, 1.0))
-    assert bearer_of(Seed(label, 0, box), [woman]) == bearer
+    found = bearer_of(Seed(label, 0, box), [WOMAN])
+    assert (found and found.noun) == bearer
+
+
+@pytest.mark.parametrize(
+    ("label", "box", "nouns"),
+    [
+        ("hat", (0.4, 0.0, 0.5, 0.1), ("woman", "hat")),
+        ("bench", (0.1, 0.5, 0.5, 0.9), ("woman", "bench")),
+        ("spoon", (0.75, 0.75, 0.8, 0.8), ("spoon", "bowl")),
+        ("table", (0.65, 0.6, 1.0, 1.0), ("bowl", "table")),
+        ("fence", (0.0, 0.3, 0.65, 0.5), None),
+        ("lamp", (0.0, 0.0, 0.1, 0.1), None),
+    ],
+)
+def test_a_seed_goes_with_its_bearer_or_a_named_thing_that_it_touches(label, box, nouns):
+    bowl = GraphNode(1, (0.7, 0.7, 0.9, 0.9), "bowl", 0.9, "bowl")
+    graph = sub_graph_of(Seed(label, 2, box), [WOMAN, bowl])
+    assert (graph and graph.nouns) == nouns
 
 
 def clause(text, noun):
@@ -75,16 +103,28 @@ def clause(text, noun):
 
 def test_short_clauses_share_a_sentence_and_keep_their_nouns():
     clauses = [
-        clause("A bus with a door.", "bus"),
+        clause("A red bus is parked at a long shelter.", "bus"),
         clause("The road is wet.", "road"),
         clause("The fence is tall.", "fence"),
         clause("The sky is blue and has a few clouds.", "clouds"),
     ]
     written = _written_out(_in_sentences(clauses, 4))
     assert written.text == (
-        "A bus with a door. The road is wet, and the fence is tall. "
+        "A red bus is parked at a long shelter. The road is wet, and the fence is tall. "
         "The sky is blue and has a few clouds."
     )
     assert all(written.text[slice(*g.span)] == g.word for g in written.groundings)
     assert len(written.groundings) == 4
     assert len(_in_sentences(clauses, 2)) == 2
+
+
+def test_one_subject_is_said_once():
+    hat, coat = (
+        clause("The man is wearing a hat.", "man"),
+        clause("The man is wearing boots.", "man"),
+    )
+    boots = SceneGrounding("boots", (19, 24), (9,), (0, 0, 1, 1), 0.9)
+    coat = replace(coat, groundings=(*coat.groundings, boots))
+    written = _written_out(_in_sentences([hat, coat], 4))
+    assert written.text == "The man is wearing a hat and boots."
+    assert [written.text[slice(*g.span)] for g in written.groundings] == ["man", "boots"]

@@ -29,6 +29,12 @@ def box_iou(first: ArrayLike, second: ArrayLike) -> np.ndarray:
     return np.divide(shared, union, out=np.zeros_like(shared), where=union > 0)
 
 
+def box_gap(first: Box, second: Box) -> float:
+    """The wider of the gaps between two boxes, across and down. It is 0 where they touch."""
+    gaps = np.maximum(first[:2], second[:2]) - np.minimum(first[2:], second[2:])
+    return max(float(gaps.max()), 0.0)
+
+
 def enclosing_box(boxes: Iterable[Box]) -> Box:
     """The smallest box around one or more boxes."""
     x1, y1, x2, y2 = zip(*boxes, strict=True)

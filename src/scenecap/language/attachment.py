@@ -60,7 +60,7 @@ def _is_adverb(word: str) -> bool:
     return word not in _POSITIONS and "adv" in counts and counts["adv"] == max(counts.values())
 
 
-def _ongoing(word: str) -> str:
+def ongoing(word: str) -> str:
     """A present-tense verb as its participle, so that "a dog runs" is "a dog running"."""
     lemma = wordnet.verb_lemma(word)
     if not _is_verb(word) or _is_participle(word) or "adj" in wordnet.word_classes(word):
@@ -158,7 +158,7 @@ class _Reader:
         for position, word in enumerate(words):
             if _is_description(word):
                 doers = self._doer(word if _is_verb(word) else "", words[:position])
-                self.found.descriptions += [(doer, _ongoing(word)) for doer in doers]
+                self.found.descriptions += [(doer, ongoing(word)) for doer in doers]
 
     def _relate(self, subjects: list[int], predicate: str, index: int) -> None:
         self.found.links += [(s, predicate, index) for s in subjects if s != index]

@@ -1,10 +1,12 @@
 """Whether two things and their boxes allow a relation. The word lists are model-labelled."""
 
-from scenecap.graph.boxes import Box, box_area, box_intersection
+import re
+
+from scenecap.graph.boxes import Box, box_area, box_gap, box_intersection
 from scenecap.language.grammar import word_set
 from scenecap.language.people import is_person
 from scenecap.language.support import is_part, is_setting
-from scenecap.language.wordnet import is_kind_of
+from scenecap.language.wordnet import is_kind_of, verb_lemma
 
 _WORN = ("clothing", "footwear", "headdress", "glasses", "jewelry", "bag", "watch", "headphones")
 _WORN_TOO = word_set("collar harness helmet leash mask ski skate vest")
@@ -12,6 +14,10 @@ _RIDDEN = ("animal", "vehicle", "board", "ski", "sled", "wave", "boat")
 _BY_PEOPLE = word_set("holding using throwing hitting kicking riding taking swing")
 _BY_THINGS = word_set("hanging made surrounding standing sitting flying")
 _SUPPORT = ("on", "on top of", "standing on top of", "sitting on top of")
+_PLACE = re.compile(r"\b(on top of|in front of|left of|right of|next to|\w+)$")
+"""What is left of a predicate without its verb."""
+_ONGOING = {verb_lemma(verb): verb for verb in ("wearing", "eating", "drinking", *_BY_PEOPLE)}
+_TOUCHING, _NEAR = 0.03, 0.15
 
 
 def _kind(noun: str, kinds: tuple[str, ...]) -> bool:
@@ -39,24 +45,34 @@ def _things_allow(subject: str, predicate: str, target: str) -> bool:
 
 
 def _boxes_allow(subject: Box, predicate: str, target: Box) -> bool:
+    """Of two things on the ground, the nearer one reaches further down the photo."""
     (ax1, ay1, ax2, ay2), (bx1, by1, bx2, by2) = subject, target
-    shared = box_intersection(subject, target)[0, 0]
-    touching = min(ax2, bx2) - max(ax1, bx1) > -0.03 and min(ay2, by2) - max(ay1, by1) > -0.03
+    gap, place = box_gap(subject, target), _PLACE.search(predicate)
+    touching, near = gap < _TOUCHING, gap < _NEAR
     if predicate in ("wearing", "has"):
-        return bool(shared > 0.5 * box_area(target))
-    if predicate in _SUPPORT:
-        return touching and ay2 <= by2 + 0.02 and ax2 - ax1 <= 1.5 * (bx2 - bx1)
-    sides = {
+        return bool(box_intersection(subject, target)[0, 0] > 0.5 * box_area(target))
+    resting = touching and ay2 <= by2 + 0.02 and ax2 - ax1 <= 1.5 * (bx2 - bx1)
+    allowed = {
         "left of": ax1 + ax2 < bx1 + bx2,
         "right of": ax1 + ax2 > bx1 + bx2,
         "above": ay1 + ay2 < by1 + by2,
-        "below": ay1 + ay2 > by1 + by2,
+        "behind": near and ay2 <= by2 + _TOUCHING,
+        "in front of": near and ay2 >= by2 - _TOUCHING,
+        **dict.fromkeys(("below", "under", "underneath"), ay1 + ay2 > by1 + by2),
+        **dict.fromkeys(("on", "on top of"), resting),
+        **dict.fromkeys(("next to", "beside"), near),
+        **dict.fromkeys(("against", "at", "holding", "riding"), touching),
+        **dict.fromkeys(("in", "inside"), touching and box_area(subject) < box_area(target)),
     }
-    return sides.get(predicate, touching or predicate not in ("in", "holding", "riding", "against"))
+    return bool(allowed.get(place[0] if place else predicate, True))
 
 
 def plausible(subject: tuple[str, Box], predicate: str, target: tuple[str, Box]) -> bool:
-    """Each end is a noun and its box."""
+    """Each end is a noun and its box. The predicate's verb may be a lemma."""
+    verb, *rest = predicate.split()
+    predicate = " ".join([_ONGOING.get(verb, verb), *rest])
+    if verb in ("sit", "sitting") and rest == ["on"] and is_person(subject[0]):
+        predicate = "sitting at"  # Their legs hang below the seat, which may be narrower.
     return _things_allow(subject[0], predicate, target[0]) and _boxes_allow(
         subject[1], predicate, target[1]
     )

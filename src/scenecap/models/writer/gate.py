@@ -15,14 +15,15 @@ from scenecap.models.writer.config import WriterConfig
 from scenecap.models.writer.hedging import broadened
 from scenecap.models.writer.search import Draft
 from scenecap.models.writer.seeds import Seed, is_named_by
+from scenecap.results import CONFIDENT
 from scenecap.vision.localiser import Place
 
 _CHECKED = 6
 """Drafts whose nouns are asked about at once. The others are looked at only if all these fail."""
-_EVIDENCE = 2.0
+_EVIDENCE = 1.0
 """The weight of the nouns' log-chances beside the sentence's log-probability."""
 _LEGIBLE = -0.5
-"""The least log-probability of words in quotation marks."""
+"""The least log-probability of a number, or of words in quotation marks."""
 _SOMETHING = 0.25
 """Without a node that scores this, a picture is blank or noise."""
 _META = re.compile(
@@ -66,7 +67,8 @@ def _says_twice(text: str, things: Sequence[Thing]) -> bool:
 
 def _misreads(draft: Draft) -> bool:
     """It makes up writing that is too small to read, but then with some hesitation."""
-    return any(draft.log_prob_of(q) < _LEGIBLE for q in re.findall(r'"(\w[^"]*\w)', draft.text))
+    read = re.findall(r'(?<=")\w[^"]*\w|\b\d[\d:-]*\d\b', draft.text)
+    return any(draft.log_prob_of(words) < _LEGIBLE for words in read)
 
 
 class Gate:
@@ -99,24 +101,31 @@ class Gate:
         people = (node for node in self._graph.nodes if is_person(node.label))
         return not any(node.patch == patch for node in people)
 
-    def _on_seed(self, found: Finding, seed: Seed | None) -> Finding:
-        """The pointer learnt from main things, and doubts a small one that the heads see."""
-        if (
-            seed
-            and seed.score > found.place.chance
-            and is_named_by(seed, found.thing.name, self._evidence)
-        ):
-            return replace(found, place=Place((seed.patch,), seed.score))
+    def _on_seeds(self, found: Finding, seeds: Sequence[Seed]) -> Finding:
+        """The pointer learnt from main things, and doubts a small one that the heads see.
+
+        Nor does it know which of several people is meant, or which things are spoken for.
+        """
+        name, one = found.thing.name, not found.thing.plural
+        for seed in seeds:
+            unsure = one and (is_person(name) or self._graph.named_at(found.place.patches[0]))
+            surer = seed.score > (CONFIDENT if unsure else found.place.chance)
+            if surer and is_named_by(seed, name, self._evidence):
+                return replace(found, place=Place((seed.patch,), seed.score))
         return found
 
-    def _sentence(self, draft: Draft, granted: Sequence[str], seed: Seed | None) -> Sentence | None:
+    def _sentence(
+        self, draft: Draft, granted: Sequence[str], seeds: Sequence[Seed]
+    ) -> Sentence | None:
         trusted = {*granted, *self._config.own_nouns}
         if self._config.caution:
             draft = broadened(draft, self._evidence, trusted)
+            if _says_twice(draft.text, find_things(draft.text)):
+                return None
         findings = [
             replace(found, presence=max(found.presence, 0.5))
             if found.thing.name in trusted
-            else self._on_seed(found, seed)
+            else self._on_seeds(found, seeds)
             for found in self._evidence.check(draft.text, start=len(self._config.opening))
         ]
         false = {f.thing.name for f in findings if not self._is_true(f)} - trusted
@@ -126,7 +135,7 @@ class Gate:
         return Sentence(draft, tuple(findings))
 
     def passed(
-        self, drafts: Sequence[Draft], granted: Sequence[str] = (), seed: Seed | None = None
+        self, drafts: Sequence[Draft], granted: Sequence[str] = (), seeds: Sequence[Seed] = ()
     ) -> list[Sentence]:
         """Nouns in `granted` have been accepted already."""
         if self._config.caution and self._evidence.sight.graph.objects.scores.max() < _SOMETHING:
@@ -134,7 +143,7 @@ class Gate:
         drafts, sentences = self._worded(drafts), list[Sentence]()
         for first in range(0, len(drafts), _CHECKED):
             self.prepare(drafts[first : first + _CHECKED])
-            checked = (self._sentence(draft, granted, seed) for draft in drafts[first:][:_CHECKED])
+            checked = (self._sentence(draft, granted, seeds) for draft in drafts[first:][:_CHECKED])
             if sentences := list(filter(None, checked)):
                 break
         return sorted(sentences, key=lambda sentence: -self._worth(sentence))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from scenecap.language.inflection import article, plural
 from scenecap.language.things import Thing, find_things
-from scenecap.language.wordnet import is_kind_of, noun_category
+from scenecap.language.wordnet import is_kind_of, is_noun, noun_category
 from scenecap.models.evidence import Evidence
 from scenecap.models.writer.search import Draft
 
@@ -21,6 +21,8 @@ _KINDS = {
 """Kinds whose members look alike, and whose own name still tells a reader something. Each has
 its WordNet category, which keeps a word to its main sense: a "mouse pad" is no animal."""
 _GUESS, _HESITANT = 0.2, -1.5
+_VAGUE = 1.5
+"""In nats. A broad word is surer to be true, and would otherwise beat a draft that needs none."""
 _UNFINISHED = re.compile(r"(?i)\b(between|both|either|puts?|putting|places|placing)\b")
 
 
@@ -34,26 +36,32 @@ def _kind_of(name: str) -> str | None:
 def certainty(draft: Draft, thing: Thing, evidence: Evidence) -> float:
     """That a thing is of just this kind. Both witnesses say yes to a near miss, but less firmly."""
     words = " ".join(thing.phrase.split()[-len(thing.name.split()) :])
-    evidence.odds([thing.name])
-    detected = float(evidence.sight.logits([thing.name]).max())
+    # A "baby zebra" is as sure as its zebra.
+    name = thing.name if is_noun(thing.name) else thing.name.rpartition(" ")[2]
+    evidence.odds([name])
+    detected = float(evidence.sight.logits([name]).max())
     # A word may be unlikely only because the sentence could have gone on to another thing.
     chosen = max(draft.log_prob_of(words), _HESITANT)
-    return chosen + (evidence.answers[thing.name] + detected) / 2
+    return chosen + (evidence.answers[name] + detected) / 2
 
 
 def broadened(draft: Draft, evidence: Evidence, trusted: Collection[str] = ()) -> Draft:
-    """With "an animal" for a "porcupine" that was a guess."""
+    """With "an animal" for a "porcupine" that was a guess. It then ranks lower."""
     text = draft.text
     for thing in reversed(find_things(text)):
         kind = thing.name not in trusted and not thing.scenery and _kind_of(thing.name)
         if kind and certainty(draft, thing, evidence) < _GUESS:
-            word = plural(kind) if thing.plural else kind
             words = rf"(?i)(\ban? )?(\S+ ){{{thing.name.count(' ')}}}\S+$"
             if found := re.search(words, text[: thing.span[1]]):
+                # "Goldfish" and "deer" are one only if the word before them says so.
+                alone = re.search(rf"(?i)\b(an?|one|the) {re.escape(thing.phrase)}$", found.string)
+                unmarked = plural(thing.name) == thing.name or thing.name.endswith("fish")
+                several = thing.plural or (unmarked and not alone)
+                word = plural(kind) if several else kind
                 new = f"{article(word)} {word}" if found[1] else word
                 new = new.capitalize() if found[0][0].isupper() and not found.start() else new
                 text = text[: found.start()] + new + text[thing.span[1] :]
-    return replace(draft, text=text)
+    return draft if text == draft.text else replace(draft, text=text, reward=draft.reward - _VAGUE)
 
 
 def beginnings(draft: Draft) -> Iterator[Draft]:

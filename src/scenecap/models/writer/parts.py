@@ -1,41 +1,45 @@
-"""Further captions, each decoded from a sub-graph: a seed, and whoever bears it."""
+"""Further captions, each decoded from a sub-graph: a seed, alone or with a neighbour."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 
-from scenecap.graph.boxes import enclosing_box
+from scenecap.graph.boxes import box_area, enclosing_box
 from scenecap.language.people import is_person
 from scenecap.language.support import is_setting
 from scenecap.language.wordnet import is_kind_of
 from scenecap.models.description import SceneCaption
 from scenecap.models.edges import plausible
 from scenecap.models.named_graph import relations
-from scenecap.models.writer.colours import colours_hold
-from scenecap.models.writer.composing import LEAST_LATER, NEW_WORDS, PART_BONUS, Composer, substance
+from scenecap.models.writer.colours import colours_hold, colours_of
+from scenecap.models.writer.composing import LEAST_LATER, NEW_WORDS, Composer, substance
 from scenecap.models.writer.gate import Sentence
 from scenecap.models.writer.search import Start
-from scenecap.models.writer.seeds import Seed, bearer_of, confirmed_seeds, interest, is_named_by
+from scenecap.models.writer.seeds import Seed, confirmed_seeds, interest, is_named_by
+from scenecap.models.writer.sub_graphs import SubGraph, is_fitting, sub_graph_of
+from scenecap.results import CONFIDENT
 
-_BEAM = 2
-_SPARE_SEEDS = 2
-_PROSE_BONUS = 0.45
-_LEAST_BOX = 0.2
-"""Higher than the first caption's, since a part can be left out."""
-_CLOSER_LOOKS = 2
+_BEAM, _DRAFTS = 2, 3
+_SPARE_SEEDS = 3
+_BONUS = 0.45
+_LEAST_BOX, _LEAST_UNSCORED = 0.15, 0.35
+"""Higher than the first caption's, since a part can be left out; more so if the heads missed it."""
+_WIDE = 0.5
+_CLOSER_LOOKS, _PROSE_LOOKS = 2, 4
 """Where new things are few, so many of those already named may get a sentence of their own."""
 _APART = ("next", "near", "beside")
 """Nobody stands next to what they bear."""
-_EMPTY = re.compile(r"\bis an?\b|^An? \w+ and an? \w+\.$")
-"""A definition, or the prompt's nouns said back."""
-_FRAGMENT = re.compile(r"(?i)the (\w+ ){1,2}of (the|an?)( \w+){1,2}\.?")
+_EMPTY = re.compile(r"\bis an?\b|\bis on\.|^An? \w+ and an? \w+\.$")
+"""A definition, a guess at a switch, or the prompt's nouns said back."""
+_VERB = re.compile(r"\b(is|are|has|have|hangs?|lies?|rests?|sits?|stands?)\b")
 
 
 def _names_said(composer: Composer) -> list[str]:
     return [found.thing.name for sentence in composer.said for found in sentence.findings]
 
 
-def _seeds(composer: Composer, favoured: Sequence[str]) -> list[Seed]:
+def _seeds(composer: Composer, favoured: Sequence[str], looks: int) -> list[Seed]:
     nodes = [(node.noun, node) for node in composer.graph.nodes if node.noun]
     taken = [node.box for noun, node in nodes if not is_setting(noun)]
     named = {
@@ -44,29 +48,62 @@ def _seeds(composer: Composer, favoured: Sequence[str]) -> list[Seed]:
         if interest(noun) == 1 and not is_person(noun)
     }
     new = confirmed_seeds(composer.evidence, _names_said(composer), taken, favoured)
-    return [*new, *[*named.values()][-_CLOSER_LOOKS:]]
+    new = [seed for seed in new if not is_fitting(seed, composer.graph.nodes)]
+    return [*new, *[*named.values()][-looks:]]
 
 
-def _starts(composer: Composer, seed: Seed) -> tuple[Start, Start]:
-    """A free one, and one that is led to the subject, and so has to say something of it."""
-    bearer = bearer_of(seed, composer.graph.nodes)
-    nouns = [bearer, seed.label] if bearer else [seed.label]
-    untrue = (*_APART, *("hold",) * is_kind_of(seed.label, "clothing")) if bearer else ()
-    free, led = (
-        composer.about(nouns, [seed.box], _BEAM),
-        composer.about(nouns, [seed.box], 1, f"the {nouns[0]}"),
-    )
-    return replace(free, avoid=free.avoid + untrue), replace(led, avoid=led.avoid + untrue)
+def _starts(composer: Composer, seed: Seed, graph: SubGraph | None) -> list[Start]:
+    """One about the seed alone, and one about its sub-graph. A named seed is led to its subject."""
+    if seed.named:
+        return [composer.about([seed.label], [seed.box], _BEAM, f"the {seed.label}")]
+    starts = [composer.about([seed.label], [seed.box], _BEAM)]
+    if graph:
+        untrue = (*_APART, *("hold",) * is_kind_of(seed.label, "clothing")) if graph.bearer else ()
+        start = composer.about(graph.nouns, graph.boxes, _BEAM)
+        # Alone, a hat would be laid on a table.
+        starts = [*starts[bool(graph.bearer) :], replace(start, avoid=start.avoid + untrue)]
+    return starts
 
 
 def _stands_where_said(composer: Composer, sentence: Sentence) -> bool:
-    """Looking at a part, the writer guesses what it is on."""
+    """Looking at a part, the writer guesses what it is on or next to."""
     boxes, findings = composer.evidence.sight.boxes, sentence.findings
     ends = [(f.thing.name, enclosing_box(boxes[list(f.place.patches)])) for f in findings]
+    # A market or an office has no outline to test against.
+    wide = [
+        box_area(box) > _WIDE or f.place.chance < _WIDE
+        for f, (_, box) in zip(findings, ends, strict=True)
+    ]
     return all(
-        plausible(ends[first], "on", ends[second])
+        plausible(ends[first], predicate, ends[second])
         for first, predicate, second in relations(sentence.text, findings)
-        if "on" in predicate.split() and not findings[second].thing.scenery
+        if not (
+            findings[second].thing.scenery or (predicate.endswith(("in", "at")) and wide[second])
+        )
+    )
+
+
+def _looks_closer(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
+    """With a colour, a material or another thing. "Very tall" and "clean" cannot be checked."""
+    first, *others = sentence.findings
+    things, new = [found.thing for found in sentence.findings], composer.new_words(sentence)
+    sure = (f for f in others if f.score >= CONFIDENT and interest(f.thing.name) == 1)
+    return first.thing.name == seed.label and (
+        not new.isdisjoint(colours_of(first.thing, sentence.text, things))
+        or ("make" in new and len(new) >= NEW_WORDS)
+        or any(substance(found.thing.name) <= new for found in sure)
+    )
+
+
+def _introduces(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
+    mostly_new = 2 * len(composer.new_words(sentence)) >= len(substance(sentence.text))
+    return any(
+        found.boxed
+        and (seed.score or found.score >= _LEAST_UNSCORED)
+        and is_named_by(seed, found.thing.name, composer.evidence)
+        and found.thing.name not in _names_said(composer)
+        and not composer.graph.named_at(found.place.patches[0])
+        for found in sentence.findings[: None if mostly_new else 1]
     )
 
 
@@ -74,32 +111,15 @@ def _adds(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
     subject, *others = (found.thing.name for found in sentence.findings)
     if sentence.score < LEAST_LATER or subject in others or _EMPTY.search(sentence.text):
         return False
+    if sentence.draft.reward < 0:  # It has a broad word for a guess, and need not be said at all.
+        return False
     if any(found.score < _LEAST_BOX for found in sentence.findings if not found.thing.scenery):
         return False
-    new = len(composer.new_words(sentence))
-    mostly_new = 2 * new >= len(substance(sentence.text))
-    if seed.named:
-        adds = mostly_new and new >= NEW_WORDS and subject == seed.label
-    else:
-        adds = any(
-            found.boxed
-            and is_named_by(seed, found.thing.name, composer.evidence)
-            and found.thing.name not in _names_said(composer)
-            and not composer.graph.named_at(found.place.patches[0])
-            for found in sentence.findings[: None if mostly_new else 1]
-        )
     return (
-        adds
+        (_looks_closer if seed.named else _introduces)(composer, sentence, seed)
         and _stands_where_said(composer, sentence)
         and colours_hold(composer.evidence.sight, sentence.text, sentence.findings)
     )
-
-
-def _goes_on(composer: Composer, sentence: Sentence) -> bool:
-    """In a paragraph, nothing is introduced twice, and "The roof of the house." is no sentence."""
-    if re.match(r"The \w", text := sentence.text[len(composer.config.opening) :].strip(), re.I):
-        return not _FRAGMENT.fullmatch(text)
-    return not any(composer.graph.named_at(found.place.patches[0]) for found in sentence.findings)
 
 
 def parts(
@@ -110,21 +130,22 @@ def parts(
 ) -> list[SceneCaption]:
     """Up to `count` captions, each with a thing or a fact that the earlier ones lack.
 
-    `prose` fits a sentence into a paragraph. The led drafts then come first: they have a verb.
+    `prose` fits a sentence into a paragraph, where it needs a verb.
     """
-    seeds = _seeds(composer, favoured)[: count + _SPARE_SEEDS]
-    starts = [start for seed in seeds for start in _starts(composer, seed)]
-    drafts = composer.drafts(starts, _PROSE_BONUS if prose else PART_BONUS) if starts else []
-    composer.gate.prepare(draft for own in drafts for draft in own[:3])
+    seeds = _seeds(composer, favoured, _PROSE_LOOKS if prose else _CLOSER_LOOKS)[
+        : count + _SPARE_SEEDS
+    ]
+    graphs = [sub_graph_of(seed, composer.graph.nodes) for seed in seeds]
+    starts = [_starts(composer, *pair) for pair in zip(seeds, graphs, strict=True)]
+    written = iter(composer.drafts([*chain(*starts)], _BONUS) if seeds else ())
+    drafts = [[draft for _ in own for draft in next(written)[:_DRAFTS]] for own in starts]
+    composer.gate.prepare(chain(*drafts))
     captions: list[SceneCaption] = []
-    for seed, free, led in zip(seeds, drafts[::2], drafts[1::2], strict=True):
-        passed = (
-            sentence
-            for own in ((led, free) if prose else (free, led))
-            for sentence in composer.gate.passed(own, seed=seed)
-            if not prose or _goes_on(composer, sentence)
-        )
-        adding = (sentence for sentence in passed if _adds(composer, sentence, seed))
-        if len(captions) < count and (sentence := next(adding, None)):
+    for seed, graph, own in zip(seeds, graphs, drafts, strict=True):
+        placed = [seed, graph.bearer] if graph and graph.bearer else [seed]
+        passed = composer.gate.passed(own, seeds=placed) if len(captions) < count else []
+        clauses = [one for one in passed if _VERB.search(one.text)]
+        options = clauses if prose else [*clauses, *(one for one in passed if one not in clauses)]
+        if sentence := next((one for one in options if _adds(composer, one, seed)), None):
             captions.append(composer.say(prose(sentence) if prose else sentence))
     return captions

@@ -6,25 +6,26 @@ from functools import lru_cache
 
 import numpy as np
 
-from scenecap.graph.boxes import Box, box_area, box_intersection, box_iou
+from scenecap.graph.boxes import Box, box_iou
 from scenecap.language.inflection import plural
 from scenecap.language.people import is_person
 from scenecap.language.support import is_part, is_setting
-from scenecap.language.wordnet import is_kind_of, is_physical, nouns_match
-from scenecap.models.edges import is_worn
+from scenecap.language.wordnet import is_kind_of, is_physical, noun_category, nouns_match
 from scenecap.models.evidence import Evidence
-from scenecap.models.named_graph import GraphNode
-from scenecap.results import CONFIDENT
 
 _LEAST_SCORE, _LEAST_LOGIT = 0.04, -3.5
 _LEAST_ODDS = (0.04, 0.1, 0.3), (1.5, 0.5, -0.5)
-"""Node scores, and the log-odds that the witnesses have to give a seed with each."""
-_SURE = 0.6
+"""Node scores, and the log-odds that the witnesses have to give clothes or a setting with each."""
+_SURE = 0.5
+_LEAST_SUM, _LEAST_ANSWER, _HOPELESS = 1.5, -0.5, -1.0
+"""For a thing: both witnesses' log-odds plus the detector's, the writer's, and the detector's."""
 _ASKED = 12
 """Nouns that the writer is asked about."""
 _SAME_BOX = 0.6
 _BACKDROP = 0.3
-_WITHIN, _HELD = 0.8, 0.1
+_GROUPS = 14
+"""WordNet's category of "family" and "crowd", whose members are the things."""
+_NO_THING = ("display", "inside", "outside", "scene")
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Seed:
 def interest(label: str) -> float:
     """A mere part is no subject, a room is no part, and things come before clothes and settings."""
     if is_part(label) or is_kind_of(label, "room") or not is_physical(label):
+        return 0.0
+    if label in _NO_THING or (noun_category(label) == _GROUPS and not is_setting(label)):
         return 0.0
     return _BACKDROP if is_setting(label) or is_kind_of(label, "clothing") else 1.0
 
@@ -69,7 +72,9 @@ def rewarded_nouns(evidence: Evidence, reward: float) -> tuple[tuple[tuple[str, 
             same_kind(evidence, label, o) for o in ("person", *scores)
         ):
             scores[label] = float(objects.scores[node])
-    return tuple(((label, plural(label)), reward * score) for label, score in scores.items())
+    # "Playing tennis" has not named a tennis racket.
+    heads = ((label.rpartition(" ")[2], score) for label, score in scores.items())
+    return tuple(((head, plural(head)), reward * score) for head, score in heads)
 
 
 def _candidates(evidence: Evidence, favoured: Sequence[str]) -> Iterator[Seed]:
@@ -87,6 +92,23 @@ def _candidates(evidence: Evidence, favoured: Sequence[str]) -> Iterator[Seed]:
             yield Seed(label, patch, tuple(sight.boxes[patch].tolist()))
 
 
+def _narrows(seed: Seed, name: str) -> bool:
+    """After "vegetables", a sure carrot is news."""
+    narrower = is_kind_of(seed.label, name) and not is_kind_of(name, seed.label)
+    return narrower and seed.score >= _SURE and not is_person(name)
+
+
+def _is_seen(seed: Seed, evidence: Evidence) -> bool:
+    """The writer overlooks small things and agrees to likely ones, so the detector counts twice."""
+    (odds,), answer = evidence.odds([seed.label]), evidence.answers[seed.label]
+    if interest(seed.label) == 1:
+        return bool(
+            odds + evidence.detector_odds(seed.label) >= _LEAST_SUM and answer >= _LEAST_ANSWER
+        )
+    needed = np.interp(seed.score, *_LEAST_ODDS)
+    return bool(odds >= needed and answer >= max(needed, 0))
+
+
 def confirmed_seeds(
     evidence: Evidence, said: Sequence[str], taken: Sequence[Box], favoured: Sequence[str] = ()
 ) -> list[Seed]:
@@ -96,34 +118,15 @@ def confirmed_seeds(
         boxes = np.reshape([*taken, *(other.box for other in earlier)], (-1, 4))
         names = [*said, *(other.label for other in earlier)]
         return box_iou(seed.box, boxes).max(initial=0) < _SAME_BOX and not any(
-            same_kind(evidence, seed.label, name) for name in names
+            same_kind(evidence, seed.label, name) and not _narrows(seed, name) for name in names
         )
+
+    def is_worth_asking(seed: Seed) -> bool:
+        return interest(seed.label) < 1 or evidence.detector_odds(seed.label) >= _HOPELESS
 
     seeds: list[Seed] = []
     for seed in _candidates(evidence, favoured):
-        if len(seeds) < _ASKED and is_new(seed, seeds):
+        if len(seeds) < _ASKED and is_new(seed, seeds) and is_worth_asking(seed):
             seeds.append(seed)
-    odds = evidence.odds(seed.label for seed in seeds)
-    least = np.interp([seed.score for seed in seeds], *_LEAST_ODDS)
-    return [
-        seed
-        for seed, own, needed in zip(seeds, odds, least, strict=True)
-        if own >= needed and evidence.answers[seed.label] >= max(needed, 0)
-    ]
-
-
-def bearer_of(seed: Seed, nodes: Sequence[GraphNode]) -> str | None:
-    """Who wears or holds a thing. Without them, the writer lays it on a table or on the ground."""
-    if seed.named or is_person(seed.label) or is_setting(seed.label):
-        return None
-    area = box_area(seed.box)
-    bearers = (
-        node
-        for node in nodes
-        if (node.noun or node.score >= CONFIDENT)
-        and (is_person(node.label) or (node.noun and is_kind_of(node.label, "vehicle")))
-        and box_intersection(seed.box, node.box)[0, 0] > _WITHIN * area
-        and (is_worn(seed.label) or area < _HELD * box_area(node.box))
-    )
-    bearer = max(bearers, key=lambda node: (bool(node.noun), node.score), default=None)
-    return (bearer.noun or bearer.label) if bearer else None
+    evidence.odds(seed.label for seed in seeds)
+    return [seed for seed in seeds if _is_seen(seed, evidence)]

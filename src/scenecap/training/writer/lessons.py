@@ -1,7 +1,7 @@
 """What the writer learns from one photo: prompts, each with its focus and its answer."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,18 +10,21 @@ import numpy as np
 from scenecap.datasets.scenes import Scene
 from scenecap.graph.boxes import Box, box_area
 from scenecap.language.grammar import closed_class
-from scenecap.language.people import without_presuming
+from scenecap.language.people import is_person, without_presuming
 from scenecap.language.support import Labels
 from scenecap.language.things import find_things
 from scenecap.language.wordnet import is_noun
-from scenecap.models.evidence import Evidence
+from scenecap.models.evidence import Evidence, Finding
 from scenecap.models.writer.pretrained import NAME, WHOLE, Prompt, about
 from scenecap.models.writer.seeds import interest
+from scenecap.training.writer.clauses import clauses
 from scenecap.training.writer.fit_localiser import phrase_boxes
 
-_CAPTIONS, _NAMES = 4, 2
-_SURE_BOX = 0.4
-_NAMED_AREA = (0.02, 0.6)
+_CAPTIONS, _NAMES, _CLAUSES = 4, 4, 4
+_SURE_BOX, _LIKELY_BOX = 0.4, 0.2
+_NAMED_AREA = (0.005, 0.8)
+_ALONE = 0.3
+"""The share of clauses that are asked for by only one of their two things."""
 _OWN_NOUN_PHOTOS = 3
 
 
@@ -41,6 +44,24 @@ def tidied(text: str) -> str | None:
     return without_presuming(text[0].upper() + text[1:] + ".")
 
 
+def _lesson_about(cued: Sequence[Finding], text: str, evidence: Evidence) -> Lesson:
+    boxes = evidence.sight.boxes[[patch for found in cued for patch in found.place.patches]]
+    return Lesson(
+        about([found.thing.name for found in cued]), text, tuple(map(tuple, boxes.tolist()))
+    )
+
+
+def fullest(texts: Sequence[str], evidence: Evidence, count: int) -> list[str]:
+    """The captions that name the most things that can be boxed, and the fewest that cannot."""
+
+    def worth(text: str) -> float:
+        things = [found for found in evidence.check(text) if not found.thing.scenery]
+        boxed = {found.place.patches[0] for found in things if found.score >= _SURE_BOX}
+        return len(boxed) - (len(things) - len(boxed)) / 2 - len(text.split()) / 20
+
+    return sorted(texts, key=worth, reverse=True)[:count]
+
+
 def part_lesson(
     text: str, evidence: Evidence, rng: np.random.Generator, start: int = 0
 ) -> Lesson | None:
@@ -50,17 +71,50 @@ def part_lesson(
         return None
     others = [found for found in findings[1:] if found.score >= _SURE_BOX]
     cued = [findings[0], *(found for found in others[:2] if rng.random() < 0.25)]
-    boxes = evidence.sight.boxes[[patch for found in cued for patch in found.place.patches]]
-    return Lesson(
-        about([found.thing.name for found in cued]), text, tuple(map(tuple, boxes.tolist()))
-    )
+    return _lesson_about(cued, text, evidence)
+
+
+def clause_lessons(
+    texts: Sequence[str], evidence: Evidence, rng: np.random.Generator
+) -> list[Lesson]:
+    """What the captions say of pairs of things, with each pair as the sub-graph."""
+    pairs: dict[frozenset[int], Lesson] = {}
+    for text in texts:
+        findings = {found.thing: found for found in evidence.check(text)}
+        own = clauses(text)
+        for clause in (own[index] for index in rng.permutation(len(own))):
+            ends = [findings[clause.subject], findings[clause.target]]
+            cued = [found for found in ends if found.score >= _LIKELY_BOX]
+            if len(cued) < 2 and not (cued == ends[:1] and clause.target.scenery):
+                continue
+            if clause.target.scenery:
+                cued = ends[: 1 + (len(cued) == 2 and rng.random() < _ALONE)]
+            elif rng.random() < _ALONE:
+                # Asked about a hat, it had better say who wears it than lay it on a table.
+                cued = ends[1:] if is_person(clause.subject.name) else ends[:1]
+            key = frozenset(found.place.patches[0] for found in ends)
+            pairs.setdefault(key, _lesson_about(cued, clause.text, evidence))
+    lessons = list(pairs.values())
+    return [lessons[index] for index in rng.permutation(len(lessons))[:_CLAUSES]]
+
+
+def _named_boxes(scene: Scene) -> list[tuple[str, Box]]:
+    """Each box under the name that most captions give it. A label's "person" says too little."""
+    names: dict[Box, Counter[str]] = defaultdict(Counter)
+    for thing, own in (pair for r in scene.references for pair in phrase_boxes(r)):
+        if not own[1:]:
+            names[own[0]][thing.name] += 1
+    people = [instance.box for instance in scene.instances or () if instance.label == "person"]
+    if len(people) == 1:
+        things = (thing for r in scene.references for thing in find_things(r.text))
+        names[people[0]].update(t.name for t in things if is_person(t.name) and not t.plural)
+    named = [(own.most_common(1)[0][0], box) for box, own in names.items() if own]
+    return named + [(i.label, i.box) for i in scene.instances or () if i.label != "person"]
 
 
 def _name_lessons(scene: Scene, rng: np.random.Generator) -> list[Lesson]:
-    named = [(instance.label, instance.box) for instance in scene.instances or ()]
-    for reference in scene.references:
-        named += [(thing.name, own[0]) for thing, own in phrase_boxes(reference) if not own[1:]]
-    # By name first, or nearly every lesson would be "person".
+    named = _named_boxes(scene)
+    # One for each name, or a bookcase would teach nothing but "book".
     shuffled = (named[index] for index in rng.permutation(len(named)))
     boxes = {name: box for name, box in shuffled if _NAMED_AREA[0] < box_area(box) < _NAMED_AREA[1]}
     return [Lesson(NAME, f"{name}.", (box,)) for name, box in boxes.items()][:_NAMES]
