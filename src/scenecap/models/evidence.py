@@ -44,6 +44,7 @@ class Evidence:
         self.sight, self.localiser, self._witness = sight, localiser, witness
         self.has_witness = witness is not None
         self._odds: dict[str, float] = {}
+        self._detector_odds: dict[str, float] = {}
         self.answers: dict[str, float] = {}
         """The second witness's own log-odds."""
 
@@ -61,7 +62,10 @@ class Evidence:
 
     @torch.no_grad()
     def detector_odds(self, name: str) -> float:
-        return float(self.localiser.odds(torch.from_numpy(self.sight.presence_cues([name])))[0])
+        if name not in self._detector_odds:
+            cues = torch.from_numpy(self.sight.presence_cues([name]))
+            self._detector_odds[name] = float(self.localiser.odds(cues)[0])
+        return self._detector_odds[name]
 
     def check(self, text: str, prior: float = VOLUNTEERED, start: int = 0) -> list[Finding]:
         """A finding for each noun from character `start` on."""

@@ -25,7 +25,8 @@ _SPARE_SEEDS = 3
 _BONUS = 0.45
 _LEAST_BOX, _LEAST_UNSCORED = 0.15, 0.35
 """Higher than the first caption's, since a part can be left out; more so if the heads missed it."""
-_WIDE = 0.5
+_WIDE, _UNSURE = 0.5, 0.5
+"""The share of the photo above which, and the chance below which, a box is no outline."""
 _CLOSER_LOOKS, _PROSE_LOOKS = 2, 4
 """Where new things are few, so many of those already named may get a sentence of their own."""
 _APART = ("next", "near", "beside")
@@ -56,13 +57,15 @@ def _starts(composer: Composer, seed: Seed, graph: SubGraph | None) -> list[Star
     """One about the seed alone, and one about its sub-graph. A named seed is led to its subject."""
     if seed.named:
         return [composer.about([seed.label], [seed.box], _BEAM, f"the {seed.label}")]
-    starts = [composer.about([seed.label], [seed.box], _BEAM)]
-    if graph:
-        untrue = (*_APART, *("hold",) * is_kind_of(seed.label, "clothing")) if graph.bearer else ()
-        start = composer.about(graph.nouns, graph.boxes, _BEAM)
-        # Alone, a hat would be laid on a table.
-        starts = [*starts[bool(graph.bearer) :], replace(start, avoid=start.avoid + untrue)]
-    return starts
+    alone = composer.about([seed.label], [seed.box], _BEAM)
+    if not graph:
+        return [alone]
+    paired = composer.about(graph.nouns, graph.boxes, _BEAM)
+    if not graph.bearer:
+        return [alone, paired]
+    # Alone, a hat would be laid on a table.
+    untrue = (*_APART, *("hold",) * is_kind_of(seed.label, "clothing"))
+    return [replace(paired, avoid=paired.avoid + untrue)]
 
 
 def _stands_where_said(composer: Composer, sentence: Sentence) -> bool:
@@ -71,7 +74,7 @@ def _stands_where_said(composer: Composer, sentence: Sentence) -> bool:
     ends = [(f.thing.name, enclosing_box(boxes[list(f.place.patches)])) for f in findings]
     # A market or an office has no outline to test against.
     wide = [
-        box_area(box) > _WIDE or f.place.chance < _WIDE
+        box_area(box) > _WIDE or f.place.chance < _UNSURE
         for f, (_, box) in zip(findings, ends, strict=True)
     ]
     return all(
@@ -132,9 +135,8 @@ def parts(
 
     `prose` fits a sentence into a paragraph, where it needs a verb.
     """
-    seeds = _seeds(composer, favoured, _PROSE_LOOKS if prose else _CLOSER_LOOKS)[
-        : count + _SPARE_SEEDS
-    ]
+    looks = _PROSE_LOOKS if prose else _CLOSER_LOOKS
+    seeds = _seeds(composer, favoured, looks)[: count + _SPARE_SEEDS]
     graphs = [sub_graph_of(seed, composer.graph.nodes) for seed in seeds]
     starts = [_starts(composer, *pair) for pair in zip(seeds, graphs, strict=True)]
     written = iter(composer.drafts([*chain(*starts)], _BONUS) if seeds else ())
@@ -142,8 +144,10 @@ def parts(
     composer.gate.prepare(chain(*drafts))
     captions: list[SceneCaption] = []
     for seed, graph, own in zip(seeds, graphs, drafts, strict=True):
+        if len(captions) >= count:
+            break
         placed = [seed, graph.bearer] if graph and graph.bearer else [seed]
-        passed = composer.gate.passed(own, seeds=placed) if len(captions) < count else []
+        passed = composer.gate.passed(own, seeds=placed)
         clauses = [one for one in passed if _VERB.search(one.text)]
         options = clauses if prose else [*clauses, *(one for one in passed if one not in clauses)]
         if sentence := next((one for one in options if _adds(composer, one, seed)), None):
