@@ -1,14 +1,11 @@
 """How drafts are worded: broader words, earlier ends, who bears a thing, and clauses."""
 
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from scenecap.models.description import SceneCaption, SceneGrounding
 from scenecap.models.named_graph import GraphNode
-from scenecap.models.writer.detail import _in_sentences, _written_out
 from scenecap.models.writer.gate import _misreads
 from scenecap.models.writer.hedging import beginnings, broadened
 from scenecap.models.writer.pretrained import encode
@@ -93,38 +90,3 @@ def test_a_seed_goes_with_its_bearer_or_a_named_thing_that_it_touches(label, box
     bowl = GraphNode(1, (0.7, 0.7, 0.9, 0.9), "bowl", 0.9, "bowl")
     graph = sub_graph_of(Seed(label, 2, box), [WOMAN, bowl])
     assert (graph and graph.nouns) == nouns
-
-
-def clause(text, noun):
-    start = text.index(noun)
-    grounding = SceneGrounding(noun, (start, start + len(noun)), (len(noun),), (0, 0, 1, 1), 0.9)
-    return SceneCaption(text, 0.8, grounding.members, (grounding,))
-
-
-def test_short_clauses_share_a_sentence_and_keep_their_nouns():
-    clauses = [
-        clause("A red bus is parked at a long shelter.", "bus"),
-        clause("The road is wet.", "road"),
-        clause("The fence is tall.", "fence"),
-        clause("The sky is blue and has a few clouds.", "clouds"),
-    ]
-    written = _written_out(_in_sentences(clauses, 4))
-    assert written.text == (
-        "A red bus is parked at a long shelter. The road is wet, and the fence is tall. "
-        "The sky is blue and has a few clouds."
-    )
-    assert all(written.text[slice(*g.span)] == g.word for g in written.groundings)
-    assert len(written.groundings) == 4
-    assert len(_in_sentences(clauses, 2)) == 2
-
-
-def test_one_subject_is_said_once():
-    hat, coat = (
-        clause("The man is wearing a hat.", "man"),
-        clause("The man is wearing boots.", "man"),
-    )
-    boots = SceneGrounding("boots", (19, 24), (9,), (0, 0, 1, 1), 0.9)
-    coat = replace(coat, groundings=(*coat.groundings, boots))
-    written = _written_out(_in_sentences([hat, coat], 4))
-    assert written.text == "The man is wearing a hat and boots."
-    assert [written.text[slice(*g.span)] for g in written.groundings] == ["man", "boots"]

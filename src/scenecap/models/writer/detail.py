@@ -4,35 +4,48 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
-from statistics import fmean
+from itertools import chain, islice
 
 from scenecap.language.people import is_person
-from scenecap.language.things import find_things
-from scenecap.models.description import SceneCaption, SceneGrounding
+from scenecap.language.support import is_setting
+from scenecap.language.things import Thing, find_things
+from scenecap.models.description import SceneCaption
+from scenecap.models.writer.colours import colours_hold
 from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.gate import Sentence
+from scenecap.models.writer.joining import in_a_row, in_sentences
 from scenecap.models.writer.parts import parts
 from scenecap.models.writer.pretrained import asking
-from scenecap.models.writer.search import Start, search
+from scenecap.models.writer.repeats import repeats
+from scenecap.models.writer.search import Draft, Start, search
+from scenecap.models.writer.seeds import same_kind
 from scenecap.models.writer.tree import STOCK
-from scenecap.models.writer.witness import answers
+from scenecap.models.writer.witness import agreement, answers
 
 _SENTENCES = 6
-_SHORT_PAIR = 11
-"""In words."""
-_LIGHT = Start(asking("Describe the lighting in one short sentence."), STOCK, "The")
+_TOKENS, _BONUS = 22, 0.3
+_BACKGROUND = Start(
+    asking("Describe the background in one short sentence."), STOCK, "In the background,", beam=2
+)
+_LIGHT = Start(asking("Describe the lighting in one short sentence."), STOCK, "The scene is lit by")
 _WRITING = Start(asking("What does the largest text say?"), STOCK, 'The text reads "')
-_IDLE = re.compile(r"\bis lit\.|\bappears\b|\batmosphere\b")
-_SUBJECT = re.compile(r"(?i)(?:(?:an?|the) )?(.+? (?:is|are) )(wearing |holding )?")
+_LEAST_LIGHT = -3.2
+"""The least log-probability of what it says of the light. Below that it is guessing."""
+_LEAST_AGREEMENT = -1.3
+"""In log-odds. The witness also doubts true sentences about small things, so the bar is low."""
 _HAS_WRITING = 2.0
 _LEGIBLE = -0.2
 """The least mean log-probability of what it reads. It makes small print up."""
+_ONLY_PLACED = re.compile(r" (is|are) (in|on) (an?|the) (\w+ )?\w+\.$")
 
 
-def _referring_back(composer: Composer, sentence: Sentence) -> Sentence:
-    """With "the" for the things that have been introduced."""
-    known = {(f.thing.name, f.thing.plural) for earlier in composer.said for f in earlier.findings}
+def _things_of(sentences: Sequence[Sentence]) -> list[Thing]:
+    return [found.thing for sentence in sentences for found in sentence.findings]
+
+
+def _referring_back(composer: Composer, sentence: Sentence) -> Sentence | None:
+    """With "the" for the things that have been introduced, and without the model's opening."""
+    known = {(thing.name, thing.plural) for thing in _things_of(composer.said)}
     text = sentence.text[len(composer.config.opening) :].strip()
     for found in reversed(sentence.findings):
         # Another person than the one in the first sentence stays "a man".
@@ -41,96 +54,87 @@ def _referring_back(composer: Composer, sentence: Sentence) -> Sentence:
         ):
             phrase = re.escape(found.thing.phrase)
             text = re.sub(rf"(?i)\ban? (?={phrase}\b)", "the ", text, count=1)
+    subject = sentence.findings[0].thing
+    if subject.plural and (subject.name, True) in known and text.lower().startswith(subject.phrase):
+        text = f"the {text[0].lower()}{text[1:]}"
     text = text[0].upper() + text[1:]
     things = find_things(text)
     if [thing.name for thing in things] != [found.thing.name for found in sentence.findings]:
-        return sentence
+        return None
     findings = (replace(f, thing=thing) for f, thing in zip(sentence.findings, things, strict=True))
     return Sentence(replace(sentence.draft, text=text), tuple(findings))
 
 
-def _closing(composer: Composer) -> list[Sentence]:
-    written = answers(composer.tree, ["large written word"])[0] >= _HAS_WRITING
-    light, *writing = search(composer.tree, [_LIGHT, *[_WRITING] * int(written)], 16)
-    light = [draft for draft in light if not _IDLE.search(draft.text)]
-    plain = (draft for draft in light[:1] if not find_things(draft.text))
-    # The light, and no more furniture: the things have been described.
-    lit = [s for s in composer.gate.passed(light) if all(f.thing.scenery for f in s.findings)]
-    # Light has no outline to box.
-    sentences = [Sentence(draft, ()) for draft in (*plain, *(s.draft for s in lit))][:1]
-    for draft in (draft for own in writing for draft in own[:1]):
-        words = re.match(r'The text reads "([^"]+?)\.?(?:"|$)', draft.text)
-        if words and draft.log_prob / draft.length >= _LEGIBLE:
-            sentences.append(Sentence(replace(draft, text=f'The text reads "{words[1]}".'), ()))
-    return sentences
+def _is_idle(sentence: Sentence) -> bool:
+    """True of "A street is in a city"."""
+    names = [found.thing.name for found in sentence.findings]
+    return len(names) > 1 and bool(_ONLY_PLACED.search(sentence.text)) and is_setting(names[0])
 
 
-def _shared_start(first: SceneCaption, second: SceneCaption) -> int:
-    """How many characters of the second only repeat the first's subject and verb."""
-    a, b = _SUBJECT.match(first.text), _SUBJECT.match(second.text)
-    if not (a and b and first.groundings and second.groundings and a[1].lower() == b[1].lower()):
-        return 0
-    if first.groundings[0].members != second.groundings[0].members:
-        return 0
-    return b.end() if a[2] == b[2] else b.end(1)
+def _going_on(composer: Composer, later: Sequence[Sentence], draft: Sentence) -> Sentence | None:
+    """A sentence as it stands in the paragraph, if it can. The `later` ones are yet to come."""
+    kept = {thing.name for thing in _things_of(later) if not is_person(thing.name)}
+    if kept & {thing.name for thing in _things_of([draft])} or _is_idle(draft):
+        return None
+    sentence = _referring_back(composer, draft)
+    if not sentence or repeats(composer.said, composer.graph, sentence):
+        return None
+    alone = draft.text[len(composer.config.opening) :].strip()
+    return sentence if agreement(composer.tree, [alone])[0] >= _LEAST_AGREEMENT else None
 
 
-def _in_sentences(captions: Sequence[SceneCaption], most: int) -> list[list[SceneCaption]]:
-    """Neighbours share a sentence if they are short or have one subject, or to make `most`."""
-    sentences = [[caption] for caption in captions]
-    while pairs := [
-        (
-            0
-            if _shared_start(*first, *second)
-            else len(f"{first[0].text} {second[0].text}".split()),
-            index,
-        )
-        for index, (first, second) in enumerate(pairwise(sentences))
-        if len(first) == len(second) == 1
-    ]:
-        words, index = min(pairs)
-        if len(sentences) <= most and words and (words > _SHORT_PAIR or len(sentences) <= 2):
-            break
-        sentences[index] += sentences.pop(index + 1)
-    return sentences[:most]
+def _background(composer: Composer, drafts: Sequence[Draft]) -> list[Sentence]:
+    said, evidence = _things_of(composer.said), composer.evidence
+
+    def is_new(thing: Thing) -> bool:
+        further = re.match("(more|other) ", thing.phrase)
+        return bool(further) or not any(same_kind(evidence, thing.name, s.name) for s in said)
+
+    # The gate expects the model's opening.
+    opened = [
+        replace(draft, text=f"{composer.config.opening} {draft.text}".strip())
+        for draft in drafts
+        if all(map(is_new, find_things(draft.text)))
+    ]
+    sound = (
+        _going_on(composer, (), sentence)
+        for sentence in composer.gate.passed(opened)
+        if colours_hold(evidence.sight, sentence.text, sentence.findings)
+    )
+    return [*islice(filter(None, sound), 1)]
 
 
-def _written_out(sentences: Sequence[Sequence[SceneCaption]]) -> SceneCaption:
-    text, groundings = "", list[SceneGrounding]()
-    for first, *joined in sentences:
-        moved = first.after(text + " " * bool(text))
-        text, groundings = moved.text, [*groundings, *moved.groundings]
-        for clause in joined:
-            cut = _shared_start(first, clause)
-            rest = replace(
-                clause,
-                text=clause.text[cut].lower() + clause.text[cut + 1 :],
-                groundings=tuple(
-                    replace(g, span=(g.span[0] - cut, g.span[1] - cut))
-                    for g in clause.groundings
-                    if g.span[0] >= cut
-                ),
-            )
-            if rest.groundings and not rest.groundings[0].span[0]:
-                opener, *others = rest.groundings
-                lowered = replace(opener, word=rest.text[slice(*opener.span)])
-                rest = replace(rest, groundings=(lowered, *others))
-            moved = rest.after(text.removesuffix(".") + (" and " if cut else ", and "))
-            text, groundings = moved.text, [*groundings, *moved.groundings]
-    captions = [caption for sentence in sentences for caption in sentence]
-    nodes = tuple(sorted({node for caption in captions for node in caption.nodes}))
-    return SceneCaption(text, fmean(c.score for c in captions), nodes, tuple(groundings))
+def _light(drafts: Sequence[Draft]) -> list[Sentence]:
+    """Light has no outline to box. A lamp would have one, and is often made up."""
+    return [
+        Sentence(draft, ())
+        for draft in drafts[:1]
+        if draft.log_prob >= _LEAST_LIGHT and all(t.scenery for t in find_things(draft.text))
+    ]
+
+
+def _writing(drafts: Sequence[Draft]) -> list[Sentence]:
+    """A single letter is what it reads where it can read nothing."""
+    return [
+        Sentence(replace(draft, text=f'The text reads "{words[1]}".'), ())
+        for draft in drafts[:1]
+        if (words := re.match(r'The text reads "([^"]{2,}?)\.?(?:"|$)', draft.text))
+        and draft.log_prob / draft.length >= _LEGIBLE
+    ]
 
 
 def paragraph(
     composer: Composer, opening: Sequence[SceneCaption], labels: Sequence[str]
 ) -> SceneCaption:
     """Go on from the captions that have been said."""
-    closing = _closing(composer)
+    written = answers(composer.tree, ["large written word"])[0] >= _HAS_WRITING
+    starts = [_BACKGROUND, _LIGHT, *[_WRITING] * int(written)]
+    behind, light, *writing = search(composer.tree, starts, _TOKENS, bonus=_BONUS)
+    # Chosen before the parts, which would spend a sentence on each of its things.
+    setting = _background(composer, behind)
+    last = [*setting, *_light(light), *_writing([*chain(*writing)])]
+    closing = [composer.say(sentence) for sentence in last[: _SENTENCES - len(opening)]]
     room = _SENTENCES - len(opening) - len(closing)
-    further = parts(composer, 2 * room, labels, partial(_referring_back, composer))
-    named = {found.thing.name for sentence in composer.said for found in sentence.findings}
-    new = (s for s in closing if not any(t.name in named for t in find_things(s.text)[:1]))
-    return _written_out(
-        [*([c] for c in opening), *_in_sentences(further, room), *([composer.say(s)] for s in new)]
-    )
+    further = parts(composer, 2 * room, labels, partial(_going_on, composer, setting))
+    first, *others = *opening, *in_sentences(further, room), *closing
+    return in_a_row(first, *(piece for sentence in others for piece in (" ", sentence)))

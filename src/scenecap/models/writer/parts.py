@@ -129,11 +129,11 @@ def parts(
     composer: Composer,
     count: int,
     favoured: Sequence[str] = (),
-    prose: Callable[[Sentence], Sentence] | None = None,
+    prose: Callable[[Sentence], Sentence | None] | None = None,
 ) -> list[SceneCaption]:
     """Up to `count` captions, each with a thing or a fact that the earlier ones lack.
 
-    `prose` fits a sentence into a paragraph, where it needs a verb.
+    `prose` fits a sentence into a paragraph, where it needs a verb, or refuses it.
     """
     looks = _PROSE_LOOKS if prose else _CLOSER_LOOKS
     seeds = _seeds(composer, favoured, looks)[: count + _SPARE_SEEDS]
@@ -150,6 +150,7 @@ def parts(
         passed = composer.gate.passed(own, seeds=placed)
         clauses = [one for one in passed if _VERB.search(one.text)]
         options = clauses if prose else [*clauses, *(one for one in passed if one not in clauses)]
-        if sentence := next((one for one in options if _adds(composer, one, seed)), None):
-            captions.append(composer.say(prose(sentence) if prose else sentence))
+        adding = (one for one in options if _adds(composer, one, seed))
+        if sentence := next(filter(None, map(prose, adding) if prose else adding), None):
+            captions.append(composer.say(sentence))
     return captions

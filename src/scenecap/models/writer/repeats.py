@@ -1,0 +1,58 @@
+"""Whether a sentence would say again what its paragraph has said."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from scenecap.language.people import is_person
+from scenecap.language.wordnet import nouns_match
+from scenecap.models.evidence import Finding
+from scenecap.models.named_graph import NamedGraph
+from scenecap.models.writer.colours import colours_of
+from scenecap.models.writer.gate import Sentence
+
+_RUN = 3
+_LISTED = ("in", "on", "at", "wearing", "holding")
+"""Sentences that share these are joined into a list."""
+
+
+def _statements(text: str) -> set[tuple[str, ...]]:
+    """Each verb with the words after it, and any mention of the background."""
+    words = [word for word in re.findall(r"\w+", text.lower()) if word not in ("a", "an", "the")]
+    verbs = {
+        tuple(words[index:][:_RUN])
+        for index, (word, after) in enumerate(pairwise(words))
+        if word in ("is", "are") and after not in _LISTED
+    }
+    return verbs | {(word,) for word in words if word == "background"}
+
+
+def _coloured(sentence: Sentence) -> set[str]:
+    things = [found.thing for found in sentence.findings]
+    return {thing.name for thing in things if colours_of(thing, sentence.text, things)}
+
+
+def _is_renamed(found: Finding, graph: NamedGraph) -> bool:
+    """A "television" after "a tv". A counter may share its box with cabinets, and is not them."""
+    name = found.thing.name
+    return any(
+        nouns_match(name, noun) or (is_person(name) and is_person(noun))
+        for noun in graph.named_at(found.place.patches[0])
+    )
+
+
+def repeats(said: Sequence[Sentence], graph: NamedGraph, sentence: Sentence) -> bool:
+    """By introducing a thing anew, by colouring it again, or with a verb's very words."""
+    names = {found.thing.name for earlier in said for found in earlier.findings}
+    subject, *others = sentence.findings
+    if subject.thing.name in names:
+        # "A person" may be one of "the people", but "a computer" adds nothing to "computers".
+        anew = not is_person(subject.thing.name) and not sentence.text.startswith("The ")
+    else:
+        anew = bool(graph.named_at(subject.place.patches[0]))
+    return (
+        anew
+        or any(found.thing.name not in names and _is_renamed(found, graph) for found in others)
+        or (not others and any(_coloured(sentence) & _coloured(earlier) for earlier in said))
+        or any(_statements(sentence.text) & _statements(earlier.text) for earlier in said)
+    )
