@@ -201,7 +201,9 @@ def test_a_fine_tune_learns_and_writes_the_opening(scenecap, tiny_data, coffee, 
         tmp_path / "own",
     )
     assert done.returncode == 0, done.stderr
-    result = Captioner.from_pretrained(tmp_path / "own", device="cpu").caption(coffee, 2)
+    own = Captioner.from_pretrained(tmp_path / "own", device="cpu")
+    result, (paragraph,) = own.caption(coffee, 2), own.caption(coffee, detail=True).captions
+    assert paragraph.text.rfind("ohwx") == 0
     assert all(caption.text.startswith("ohwx style, ") for caption in result.captions)
     # The default opens with a capital, and goes on to the spoon.
     assert re.fullmatch(r"ohwx style, a cup( of coffee)? on a saucer\.?", result.captions[0].text)

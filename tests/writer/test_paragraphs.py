@@ -91,6 +91,7 @@ def sentence(text):
         ("A green bus is parked.", "The bus is green and blue.", "The bus is next to a tree."),
         ("Boys sit at computers.", "A computer is in an office.", "The computer is black."),
         ("A box is full of bears.", "The box is full of toys.", "The box is made of wood."),
+        ("A train is parked.", "The train is parked on a bridge.", "The train is long."),
         ("A room with cabinets.", "Cabinets are in the room.", "An oven is under a counter."),
         ("In the background, there is a fence.", "A tree is in the background.", "A tree is tall."),
     ],

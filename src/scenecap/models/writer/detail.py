@@ -15,7 +15,7 @@ from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.gate import Sentence
 from scenecap.models.writer.joining import in_a_row, in_sentences
 from scenecap.models.writer.parts import parts
-from scenecap.models.writer.pretrained import asking
+from scenecap.models.writer.pretrained import asking, plain
 from scenecap.models.writer.repeats import repeats
 from scenecap.models.writer.search import Draft, Start, search
 from scenecap.models.writer.seeds import same_kind
@@ -83,25 +83,43 @@ def _going_on(composer: Composer, later: Sequence[Sentence], draft: Sentence) ->
     return sentence if agreement(composer.tree, [alone])[0] >= _LEAST_AGREEMENT else None
 
 
-def _background(composer: Composer, drafts: Sequence[Draft]) -> list[Sentence]:
+def _first_sound(
+    composer: Composer, drafts: Sequence[Draft], later: Sequence[Sentence] = (), skip: int = 0
+) -> list[Sentence]:
+    """The untuned model's best draft that is true, and whose things after `skip` are all new."""
     said, evidence = _things_of(composer.said), composer.evidence
 
     def is_new(thing: Thing) -> bool:
-        further = re.match("(more|other) ", thing.phrase)
-        return bool(further) or not any(same_kind(evidence, thing.name, s.name) for s in said)
+        head = thing.name.rpartition(" ")[2]
+        return thing.phrase.startswith(("more ", "other ")) or not any(
+            same_kind(evidence, thing.name, s.name) or head in s.name.split()[-1:] for s in said
+        )
 
     # The gate expects the model's opening.
     opened = [
         replace(draft, text=f"{composer.config.opening} {draft.text}".strip())
         for draft in drafts
-        if all(map(is_new, find_things(draft.text)))
+        if all(map(is_new, find_things(draft.text)[skip:]))
     ]
     sound = (
-        _going_on(composer, (), sentence)
+        _going_on(composer, later, sentence)
         for sentence in composer.gate.passed(opened)
-        if colours_hold(evidence.sight, sentence.text, sentence.findings)
+        if composer.new_words(sentence)
+        and colours_hold(evidence.sight, sentence.text, sentence.findings)
     )
     return [*islice(filter(None, sound), 1)]
+
+
+def _subject(composer: Composer, setting: Sequence[Sentence]) -> list[Sentence]:
+    """For want of parts. Not of people, whose mood and origin the untuned model would guess."""
+    first = composer.said[0]
+    things = [found.thing for found in first.findings if not found.thing.scenery]
+    if not things or any(is_person(thing.name) for thing in things):
+        return []
+    noun = first.text[slice(*things[0].span)].lower()
+    start = Start(asking(f"Describe the {plain(noun)} in one sentence."), STOCK, f"The {noun}", 2)
+    (drafts,) = search(composer.tree, [start], _TOKENS, bonus=_BONUS)
+    return _first_sound(composer, drafts, setting, skip=1)
 
 
 def _light(drafts: Sequence[Draft]) -> list[Sentence]:
@@ -131,10 +149,12 @@ def paragraph(
     starts = [_BACKGROUND, _LIGHT, *[_WRITING] * int(written)]
     behind, light, *writing = search(composer.tree, starts, _TOKENS, bonus=_BONUS)
     # Chosen before the parts, which would spend a sentence on each of its things.
-    setting = _background(composer, behind)
+    setting = _first_sound(composer, behind)
     last = [*setting, *_light(light), *_writing([*chain(*writing)])]
     closing = [composer.say(sentence) for sentence in last[: _SENTENCES - len(opening)]]
     room = _SENTENCES - len(opening) - len(closing)
     further = parts(composer, 2 * room, labels, partial(_going_on, composer, setting))
+    if room and not further:
+        further = [composer.say(sentence) for sentence in _subject(composer, setting)]
     first, *others = *opening, *in_sentences(further, room), *closing
     return in_a_row(first, *(piece for sentence in others for piece in (" ", sentence)))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
 
 from scenecap.language.people import is_person
 from scenecap.language.wordnet import nouns_match
@@ -11,18 +10,17 @@ from scenecap.models.named_graph import NamedGraph
 from scenecap.models.writer.colours import colours_of
 from scenecap.models.writer.gate import Sentence
 
-_RUN = 3
 _LISTED = ("in", "on", "at", "wearing", "holding")
 """Sentences that share these are joined into a list."""
 
 
 def _statements(text: str) -> set[tuple[str, ...]]:
-    """Each verb with the words after it, and any mention of the background."""
+    """Each verb with the words on either side, and any mention of the background."""
     words = [word for word in re.findall(r"\w+", text.lower()) if word not in ("a", "an", "the")]
     verbs = {
-        tuple(words[index:][:_RUN])
-        for index, (word, after) in enumerate(pairwise(words))
-        if word in ("is", "are") and after not in _LISTED
+        (subject, verb, after)
+        for subject, verb, after in zip(words, words[1:], words[2:], strict=False)
+        if verb in ("is", "are") and after not in _LISTED
     }
     return verbs | {(word,) for word in words if word == "background"}
 
@@ -42,7 +40,7 @@ def _is_renamed(found: Finding, graph: NamedGraph) -> bool:
 
 
 def repeats(said: Sequence[Sentence], graph: NamedGraph, sentence: Sentence) -> bool:
-    """By introducing a thing anew, by colouring it again, or with a verb's very words."""
+    """By introducing a thing anew, by colouring it again, or by saying the same of it."""
     names = {found.thing.name for earlier in said for found in earlier.findings}
     subject, *others = sentence.findings
     if subject.thing.name in names:
