@@ -92,6 +92,8 @@ def sentence(text):
         ("Boys sit at computers.", "A computer is in an office.", "The computer is black."),
         ("A box is full of bears.", "The box is full of toys.", "The box is made of wood."),
         ("A train is parked.", "The train is parked on a bridge.", "The train is long."),
+        ("A plate sits on a table.", "The plate is on a surface.", "A fork is on the plate."),
+        ("Fries on a red tray.", "The tray is red and has ketchup.", "The tray has ketchup."),
         ("A room with cabinets.", "Cabinets are in the room.", "An oven is under a counter."),
         ("In the background, there is a fence.", "A tree is in the background.", "A tree is tall."),
     ],

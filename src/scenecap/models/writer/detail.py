@@ -92,7 +92,7 @@ def _first_sound(
     def is_new(thing: Thing) -> bool:
         head = thing.name.rpartition(" ")[2]
         return thing.phrase.startswith(("more ", "other ")) or not any(
-            same_kind(evidence, thing.name, s.name) or head in s.name.split()[-1:] for s in said
+            same_kind(evidence, thing.name, s.name) or head in s.name.split() for s in said
         )
 
     # The gate expects the model's opening.

@@ -30,6 +30,13 @@ def _coloured(sentence: Sentence) -> set[str]:
     return {thing.name for thing in things if colours_of(thing, sentence.text, things)}
 
 
+def _placed(sentence: Sentence) -> str | None:
+    """Its subject, if that is a thing which it says to be on something."""
+    things = [found.thing for found in sentence.findings]
+    resting = len(things) > 1 and re.search(r"\b(is|are|sits?)( \w+)? on\b", sentence.text)
+    return things[0].name if resting and not is_person(things[0].name) else None
+
+
 def _is_renamed(found: Finding, graph: NamedGraph) -> bool:
     """A "television" after "a tv". A counter may share its box with cabinets, and is not them."""
     name = found.thing.name
@@ -40,7 +47,7 @@ def _is_renamed(found: Finding, graph: NamedGraph) -> bool:
 
 
 def repeats(said: Sequence[Sentence], graph: NamedGraph, sentence: Sentence) -> bool:
-    """By introducing a thing anew, by colouring it again, or by saying the same of it."""
+    """By introducing a thing anew, by colouring or placing it again, or by saying the same of it."""
     names = {found.thing.name for earlier in said for found in earlier.findings}
     subject, *others = sentence.findings
     if subject.thing.name in names:
@@ -51,6 +58,7 @@ def repeats(said: Sequence[Sentence], graph: NamedGraph, sentence: Sentence) -> 
     return (
         anew
         or any(found.thing.name not in names and _is_renamed(found, graph) for found in others)
-        or (not others and any(_coloured(sentence) & _coloured(earlier) for earlier in said))
+        or any(subject.thing.name in _coloured(sentence) & _coloured(earlier) for earlier in said)
+        or any(_placed(earlier) == _placed(sentence) is not None for earlier in said)
         or any(_statements(sentence.text) & _statements(earlier.text) for earlier in said)
     )
