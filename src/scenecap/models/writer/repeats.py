@@ -27,7 +27,10 @@ def _statements(text: str) -> set[tuple[str, ...]]:
 
 def _coloured(sentence: Sentence) -> set[str]:
     things = [found.thing for found in sentence.findings]
-    return {thing.name for thing in things if colours_of(thing, sentence.text, things)}
+    # Each is read as far as the next thing's words, so that "is red and has a lid" counts.
+    ends = [*(thing.span[1] - len(thing.phrase) for thing in things[1:]), None]
+    stretches = zip(things, ends, strict=False)
+    return {t.name for t, end in stretches if colours_of(t, sentence.text[:end], [t])}
 
 
 def _placed(sentence: Sentence) -> str | None:
