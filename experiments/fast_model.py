@@ -1,6 +1,8 @@
-"""Measure a pointer model, and what each part of its decoding adds. Prints JSON.
+"""Measure a model that reads scene graphs. Prints JSON.
 
-python -m experiments.fast_model DATA [--model DIR] [--split val] [--parts ...]
+    python -m experiments.fast_model DATA [--model NAME_OR_DIR] [--split val] [--parts ...]
+
+The ablations are of the pointer decoder, and mean nothing for the papers' models.
 """
 
 import argparse

@@ -94,7 +94,7 @@ Model = Annotated[
     str,
     typer.Option(
         metavar="NAME_OR_DIR",
-        help="A name such as fast, a model folder, or a hub id: OWNER/NAME[@REVISION].",
+        help="default, fast, sub-gc, cgrl, a model folder, or a hub id: OWNER/NAME[@REVISION].",
     ),
 ]
 Out = Annotated[Path | None, typer.Option(dir_okay=False, help="Write results to this file.")]

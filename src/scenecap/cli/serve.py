@@ -18,7 +18,7 @@ def serve(
     model: Annotated[
         str,
         typer.Option(
-            metavar="NAME_OR_DIR", help="A named model, such as fast; a folder; or a hub id."
+            metavar="NAME_OR_DIR", help="default, fast, sub-gc, cgrl, a folder or a hub id."
         ),
     ] = "default",
 ) -> None:

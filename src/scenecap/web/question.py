@@ -46,7 +46,7 @@ class Question(BaseModel):
     )
     seed: int = Field(0, ge=0, le=2**32, description="The same seed gives the same samples.")
     detail: bool = Field(
-        False, description="One caption of several sentences. The `fast` model refuses this."
+        False, description="One caption of several sentences. Only the default model can."
     )
     prefix: str = Field(
         "", max_length=LONGEST_PREFIX, description="Put before each caption, exactly as it is."

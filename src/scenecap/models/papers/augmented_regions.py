@@ -22,11 +22,14 @@ class AugmentedRegions(nn.Module):
         labels = torch.from_numpy(np.stack([spatial_relations(b) for b in boxes])).to(
             regions.device
         )
-        messages = self.relation(nn.functional.one_hot(labels, SPATIAL_RELATIONS).float())
-        messages = messages.add_(self.own(regions)[:, :, None]).add_(
-            self.neighbour(regions)[:, None]
+        relations = nn.functional.one_hot(labels, SPATIAL_RELATIONS).float()
+        joined = (labels != NO_EDGE).float()[..., None]
+        weights = joined / joined.sum(2, keepdim=True)
+        photos = zip(relations, self.own(regions), self.neighbour(regions), weights, strict=True)
+        # One photo's N² messages fit in the processor's cache, and a batch's do not.
+        return torch.stack(
+            [
+                (weight * (self.relation(relation) + own[:, None] + neighbour).relu_()).sum(1)
+                for relation, own, neighbour, weight in photos
+            ]
         )
-        joined = (labels != NO_EDGE).float()
-        weights = joined / joined.sum(-1, keepdim=True)
-        augmented: Tensor = weights[:, :, None] @ messages.relu_()
-        return augmented[:, :, 0]
