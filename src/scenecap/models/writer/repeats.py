@@ -50,7 +50,7 @@ def _is_renamed(found: Finding, graph: NamedGraph) -> bool:
 
 
 def repeats(said: Sequence[Sentence], graph: NamedGraph, sentence: Sentence) -> bool:
-    """By introducing a thing anew, by colouring or placing it again, or by saying the same of it."""
+    """By introducing a thing anew, colouring or placing it again, or saying the same of it."""
     names = {found.thing.name for earlier in said for found in earlier.findings}
     subject, *others = sentence.findings
     if subject.thing.name in names:
