@@ -131,13 +131,14 @@ def _light(drafts: Sequence[Draft]) -> list[Sentence]:
     ]
 
 
-def _writing(drafts: Sequence[Draft]) -> list[Sentence]:
+def _writing(drafts: Sequence[Draft], said: str) -> list[Sentence]:
     """A single letter is what it reads where it can read nothing."""
     return [
         Sentence(replace(draft, text=f'The text reads "{words[1]}".'), ())
         for draft in drafts[:1]
         if (words := re.match(r'The text reads "([^"]{2,}?)\.?(?:"|$)', draft.text))
         and draft.log_prob / draft.length >= _LEGIBLE
+        and not re.search(rf"(?i)\b{re.escape(words[1])}\b", said)
     ]
 
 
@@ -150,7 +151,8 @@ def paragraph(
     behind, light, *writing = search(composer.tree, starts, _TOKENS, bonus=_BONUS)
     # Chosen before the parts, which would spend a sentence on each of its things.
     setting = _first_sound(composer, behind)
-    last = [*setting, *_light(light), *_writing([*chain(*writing)])]
+    said = " ".join(caption.text for caption in opening)
+    last = [*setting, *_light(light), *_writing([*chain(*writing)], said)]
     closing = [composer.say(sentence) for sentence in last[: _SENTENCES - len(opening)]]
     room = _SENTENCES - len(opening) - len(closing)
     further = parts(composer, 2 * room, labels, partial(_going_on, composer, setting))
