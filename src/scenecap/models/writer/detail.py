@@ -12,7 +12,7 @@ from scenecap.language.things import Thing, find_things
 from scenecap.models.description import SceneCaption
 from scenecap.models.writer.colours import colours_hold
 from scenecap.models.writer.composing import Composer
-from scenecap.models.writer.gate import Sentence
+from scenecap.models.writer.gate import Sentence, things_of
 from scenecap.models.writer.joining import in_a_row, in_sentences
 from scenecap.models.writer.parts import parts
 from scenecap.models.writer.pretrained import asking, plain
@@ -39,13 +39,9 @@ _LEGIBLE = -0.2
 _ONLY_PLACED = re.compile(r" (is|are) (in|on) (an?|the) (\w+ )?\w+\.$")
 
 
-def _things_of(sentences: Sequence[Sentence]) -> list[Thing]:
-    return [found.thing for sentence in sentences for found in sentence.findings]
-
-
 def _referring_back(composer: Composer, sentence: Sentence) -> Sentence | None:
     """With "the" for the things that have been introduced, and without the model's opening."""
-    known = {(thing.name, thing.plural) for thing in _things_of(composer.said)}
+    known = {(thing.name, thing.plural) for thing in things_of(composer.said)}
     text = sentence.text[len(composer.config.opening) :].strip()
     for found in reversed(sentence.findings):
         # Another person than the one in the first sentence stays "a man".
@@ -59,7 +55,7 @@ def _referring_back(composer: Composer, sentence: Sentence) -> Sentence | None:
         text = f"the {text[0].lower()}{text[1:]}"
     text = text[0].upper() + text[1:]
     things = find_things(text)
-    if [thing.name for thing in things] != [found.thing.name for found in sentence.findings]:
+    if [thing.name for thing in things] != [thing.name for thing in sentence.things]:
         return None
     findings = (replace(f, thing=thing) for f, thing in zip(sentence.findings, things, strict=True))
     return Sentence(replace(sentence.draft, text=text), tuple(findings))
@@ -67,14 +63,14 @@ def _referring_back(composer: Composer, sentence: Sentence) -> Sentence | None:
 
 def _is_idle(sentence: Sentence) -> bool:
     """True of "A street is in a city"."""
-    names = [found.thing.name for found in sentence.findings]
+    names = [thing.name for thing in sentence.things]
     return len(names) > 1 and bool(_ONLY_PLACED.search(sentence.text)) and is_setting(names[0])
 
 
 def _going_on(composer: Composer, later: Sequence[Sentence], draft: Sentence) -> Sentence | None:
     """A sentence as it stands in the paragraph, if it can. The `later` ones are yet to come."""
-    kept = {thing.name for thing in _things_of(later) if not is_person(thing.name)}
-    if kept & {thing.name for thing in _things_of([draft])} or _is_idle(draft):
+    kept = {thing.name for thing in things_of(later) if not is_person(thing.name)}
+    if kept & {thing.name for thing in draft.things} or _is_idle(draft):
         return None
     sentence = _referring_back(composer, draft)
     if not sentence or repeats(composer.said, composer.graph, sentence):
@@ -87,7 +83,7 @@ def _first_sound(
     composer: Composer, drafts: Sequence[Draft], later: Sequence[Sentence] = (), skip: int = 0
 ) -> list[Sentence]:
     """The untuned model's best draft that is true, and whose things after `skip` are all new."""
-    said, evidence = _things_of(composer.said), composer.evidence
+    said, evidence = things_of(composer.said), composer.evidence
 
     def is_new(thing: Thing) -> bool:
         head = thing.name.rpartition(" ")[2]
@@ -113,7 +109,7 @@ def _first_sound(
 def _subject(composer: Composer, setting: Sequence[Sentence]) -> list[Sentence]:
     """For want of parts. Not of people, whose mood and origin the untuned model would guess."""
     first = composer.said[0]
-    things = [found.thing for found in first.findings if not found.thing.scenery]
+    things = [thing for thing in first.things if not thing.scenery]
     if not things or any(is_person(thing.name) for thing in things):
         return []
     noun = first.text[slice(*things[0].span)].lower()

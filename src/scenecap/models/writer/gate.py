@@ -44,10 +44,18 @@ class Sentence:
         return self.draft.text
 
     @property
+    def things(self) -> list[Thing]:
+        return [found.thing for found in self.findings]
+
+    @property
     def score(self) -> float:
         """The chance that all its things are there, lowered where the writer hesitated."""
         fluency = math.exp(self.draft.log_prob / self.draft.length)
         return math.prod(found.presence for found in self.findings) * math.sqrt(fluency)
+
+
+def things_of(sentences: Iterable[Sentence]) -> list[Thing]:
+    return [thing for sentence in sentences for thing in sentence.things]
 
 
 def _is_whole(text: str) -> bool:

@@ -14,7 +14,7 @@ from scenecap.models.edges import plausible
 from scenecap.models.named_graph import relations
 from scenecap.models.writer.colours import colours_hold, colours_of
 from scenecap.models.writer.composing import LEAST_LATER, NEW_WORDS, Composer, substance
-from scenecap.models.writer.gate import Sentence
+from scenecap.models.writer.gate import Sentence, things_of
 from scenecap.models.writer.search import Start
 from scenecap.models.writer.seeds import Seed, confirmed_seeds, interest, is_named_by
 from scenecap.models.writer.sub_graphs import SubGraph, is_fitting, sub_graph_of
@@ -37,7 +37,7 @@ _VERB = re.compile(r"\b(is|are|has|have|hangs?|lies?|rests?|sits?|stands?)\b")
 
 
 def _names_said(composer: Composer) -> list[str]:
-    return [found.thing.name for sentence in composer.said for found in sentence.findings]
+    return [thing.name for thing in things_of(composer.said)]
 
 
 def _seeds(composer: Composer, favoured: Sequence[str], looks: int) -> list[Seed]:
@@ -89,7 +89,7 @@ def _stands_where_said(composer: Composer, sentence: Sentence) -> bool:
 def _looks_closer(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
     """With a colour, a material or another thing. "Very tall" and "clean" cannot be checked."""
     first, *others = sentence.findings
-    things, new = [found.thing for found in sentence.findings], composer.new_words(sentence)
+    things, new = sentence.things, composer.new_words(sentence)
     sure = (f for f in others if f.score >= CONFIDENT and interest(f.thing.name) == 1)
     return first.thing.name == seed.label and (
         not new.isdisjoint(colours_of(first.thing, sentence.text, things))

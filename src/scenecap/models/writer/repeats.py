@@ -8,7 +8,7 @@ from scenecap.language.wordnet import nouns_match
 from scenecap.models.evidence import Finding
 from scenecap.models.named_graph import NamedGraph
 from scenecap.models.writer.colours import colours_of
-from scenecap.models.writer.gate import Sentence
+from scenecap.models.writer.gate import Sentence, things_of
 
 _LISTED = ("in", "on", "at", "wearing", "holding")
 """Sentences that share these are joined into a list."""
@@ -26,7 +26,7 @@ def _statements(text: str) -> set[tuple[str, ...]]:
 
 
 def _coloured(sentence: Sentence) -> set[str]:
-    things = [found.thing for found in sentence.findings]
+    things = sentence.things
     # Each is read as far as the next thing's words, so that "is red and has a lid" counts.
     ends = [*(thing.span[1] - len(thing.phrase) for thing in things[1:]), None]
     stretches = zip(things, ends, strict=False)
@@ -35,7 +35,7 @@ def _coloured(sentence: Sentence) -> set[str]:
 
 def _placed(sentence: Sentence) -> str | None:
     """Its subject, if that is a thing which it says to be on something."""
-    things = [found.thing for found in sentence.findings]
+    things = sentence.things
     resting = len(things) > 1 and re.search(r"\b(is|are|sits?)( \w+)? on\b", sentence.text)
     return things[0].name if resting and not is_person(things[0].name) else None
 
@@ -51,17 +51,19 @@ def _is_renamed(found: Finding, graph: NamedGraph) -> bool:
 
 def repeats(said: Sequence[Sentence], graph: NamedGraph, sentence: Sentence) -> bool:
     """By introducing a thing anew, colouring or placing it again, or saying the same of it."""
-    names = {found.thing.name for earlier in said for found in earlier.findings}
+    names = {thing.name for thing in things_of(said)}
     subject, *others = sentence.findings
     if subject.thing.name in names:
         # "A person" may be one of "the people", but "a computer" adds nothing to "computers".
         anew = not is_person(subject.thing.name) and not sentence.text.startswith("The ")
     else:
         anew = bool(graph.named_at(subject.place.patches[0]))
+    coloured, placed = _coloured(sentence), _placed(sentence)
+    statements = _statements(sentence.text)
     return (
         anew
         or any(found.thing.name not in names and _is_renamed(found, graph) for found in others)
-        or any(subject.thing.name in _coloured(sentence) & _coloured(earlier) for earlier in said)
-        or any(_placed(earlier) == _placed(sentence) is not None for earlier in said)
-        or any(_statements(sentence.text) & _statements(earlier.text) for earlier in said)
+        or any(subject.thing.name in coloured & _coloured(earlier) for earlier in said)
+        or (placed is not None and placed in map(_placed, said))
+        or any(statements & _statements(earlier.text) for earlier in said)
     )
