@@ -24,10 +24,11 @@ def progress(items: Iterable[T], total: int, what: str) -> Iterator[T]:
         with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
             yield from bar.track(items, total, description=escape(what))
         return
-    started = reported = time.monotonic()
+    reported, before = time.monotonic(), 0
     for done, item in enumerate(items, 1):
         yield item
         if (now := time.monotonic()) - reported > _LOG_EVERY:
-            left = timedelta(seconds=round((now - started) / done * (total - done)))
+            # The pace since the last line: a resumed job begins with items that cost nothing.
+            left = timedelta(seconds=round((now - reported) / (done - before) * (total - done)))
             log.info("%s: %d of %d, %s left", what, done, total, left)
-            reported = now
+            reported, before = now, done
