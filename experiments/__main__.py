@@ -1,6 +1,6 @@
 """Rerun both papers' experiments, and write results.json and docs/experiments.md.
 
-    python -m experiments DATA WORK
+    python -m experiments DATA WORK [--paper sub-gc]
 
 Models and predictions are kept in WORK, so the same command resumes. Several copies of it can run
 at once: each takes the next experiment that is free.
@@ -15,6 +15,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from experiments.claims import REPEATED, runs_of
 from experiments.protocols import Row, TestSet, rows_of
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.load import locate_photos, read_dataset
@@ -28,16 +29,21 @@ from scenecap.models.loading import SHIPPED, load_describer
 from scenecap.training.config import TrainConfig, load_preset
 from scenecap.training.data import gather
 from scenecap.training.prepared import Prepared
-from scenecap.training.run import train
+from scenecap.training.run import RUN_FILE, train
 from scenecap.vision.heads import GraphHeads
 
 log = logging.getLogger("scenecap.experiments")
 HERE = Path(__file__).parent
 EXPERIMENTS = [
-    f"{dataset}/{path.stem}"
+    run
     for dataset in ("flickr8k", "coco")
     for path in sorted((HERE / dataset).glob("*.toml"), key=lambda path: path.stem)
+    for run in runs_of(f"{dataset}/{path.stem}")
 ]
+PAPERS = {
+    "sub-gc": [run for run in EXPERIMENTS if "cgrl" not in run],
+    "cgrl": [run for run in EXPERIMENTS if "cgrl" in run],
+}
 
 
 @cache
@@ -64,8 +70,10 @@ def test_set(dataset: Path) -> TestSet:
 def run(experiment: str, data: Path, work: Path) -> None:
     """Train, then decode the test split into predictions.json."""
     dataset, folder = data / experiment.split("/")[0], work / experiment
-    preset = load_preset(str(HERE / f"{experiment}.toml"))
-    # CGRL's first stage is the same for all its variants.
+    name, _, seed = experiment.partition("@")
+    preset = load_preset(str(HERE / f"{name}.toml"))
+    preset = replace(preset, training=replace(preset.training, seed=int(seed or 0)))
+    # CGRL's first stage is the same for all its variants and seeds.
     train(prepared(dataset), preset, folder, language_state=work / "stage1.state")
     rows = rows_of(experiment, load_describer(folder), test_set(dataset))
     with replacing(folder / "predictions.json") as scratch:
@@ -88,23 +96,34 @@ def reports(experiment: str, data: Path, work: Path) -> dict[str, Report]:
             for fields in saved["predictions"]
         ]
         options = replace(test.options, families=row.families, samples=row.samples)
-        found[f"{experiment}:{name}"] = score(said, test.scenes, options)
+        report, key = score(said, test.scenes, options), f"{experiment}:{name.partition('/')[0]}"
+        if key in found:
+            report = replace(report, tallies={**found[key].tallies, **report.tallies})
+        found[key] = report
     return found
+
+
+def best_epoch(folder: Path) -> dict[str, float]:
+    epochs = json.loads((folder / RUN_FILE).read_bytes())["epochs"]
+    cider, epoch = max((one["val_cider"], number) for number, one in enumerate(epochs, 1))
+    return {"cider": round(cider, 3), "epoch": epoch}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds coco/ and flickr8k/")
     parser.add_argument("work", type=Path)
+    parser.add_argument("--paper", choices=PAPERS, help="keep the other paper's results")
     parser.add_argument("--only", nargs="+", choices=EXPERIMENTS, help="run these; write no page")
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     data, work = arguments.data, arguments.work
+    chosen = arguments.only or PAPERS.get(arguments.paper, EXPERIMENTS)
 
     def done(experiment: str) -> bool:
         return (work / experiment / "predictions.json").exists()
 
-    for experiment in arguments.only or EXPERIMENTS:
+    for experiment in chosen:
         try:
             with FileLock(work / f"{experiment}.lock", timeout=0):
                 if not done(experiment):
@@ -112,17 +131,22 @@ def main() -> None:
                     run(experiment, data, work)
         except Timeout:
             log.info("%s is running in another process", experiment)
-    if arguments.only or not all(map(done, EXPERIMENTS)):
+    if arguments.only or not all(map(done, chosen)):
         return
 
     from experiments import page, pictures
 
-    scored = {
-        name: r for experiment in EXPERIMENTS for name, r in reports(experiment, data, work).items()
+    scored = {name: r for one in chosen for name, r in reports(one, data, work).items()}
+    results = page.updated(json.loads((HERE / "results.json").read_bytes()), scored)
+    results["validation"] = results.get("validation", {}) | {
+        name: [best_epoch(work / one) for one in runs_of(name)]
+        for name in REPEATED
+        if name in chosen
     }
-    results = page.collect(scored)
     docs = HERE.parent / "docs"
-    results["alignment"] = pictures.draw_all(work, test_set(data / "flickr8k"), docs / "pictures")
+    if arguments.paper != "sub-gc":
+        flickr = test_set(data / "flickr8k")
+        results["alignment"] = pictures.draw_all(work, flickr, docs / "pictures")
     (HERE / "results.json").write_text(json.dumps(results, indent=1) + "\n")
     (docs / "experiments.md").write_text(page.render(results), "utf-8")
 

@@ -3,15 +3,13 @@
 import math
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from scenecap.evaluation.bootstrap import Difference, differences
+from experiments.claims import SEEDS, metric_of, rounded, tested
 from scenecap.evaluation.report import Report
 
 HERE = Path(__file__).parent
-FORMAT_VERSION = 1
 _HEADINGS = {
     "bleu1": "BLEU-1", "bleu4": "BLEU-4", "cider": "CIDEr", "rouge_l": "ROUGE-L",
     "distinct": "Distinct", "novel_share": "Novel", "mbleu4": "mBLEU-4", "div1": "1-gram",
@@ -21,39 +19,14 @@ _HEADINGS = {
 }  # fmt: skip
 
 
-def _settings(name: str) -> dict[str, Any]:
-    return tomllib.loads((HERE / name).read_text("utf-8"))
-
-
-def _metric(scores: Mapping[str, Any], name: str) -> Any:
-    """The oracle's report has its scores under names of their own."""
-    return scores.get(name, scores.get(f"oracle_{name}"))
-
-
-def _rounded(estimate: Any) -> dict[str, float]:
-    return {name: round(value, 3) for name, value in asdict(estimate).items()}
-
-
-def verdict(found: Difference, published: float) -> str:
-    """Whether the paired 95% interval lies on the paper's side of zero."""
-    if found.low <= 0 <= found.high:
-        return "within the noise"
-    return "held" if (found.value > 0) == (published > 0) else "did not hold"
-
-
-def collect(reports: Mapping[str, Report]) -> dict[str, Any]:
-    claims = []
-    for words, metric, first, second, published in _settings("claims.toml")["claims"]:
-        pair = _metric(reports[first].tallies, metric), _metric(reports[second].tallies, metric)
-        (found,) = differences([pair])
-        claim = {"claim": words, "metric": metric, "first": first, "second": second}
-        claim["paper"] = published if math.isfinite(published) else None
-        claims.append(claim | _rounded(found) | {"verdict": verdict(found, published)})
+def updated(results: Mapping[str, Any], reports: Mapping[str, Report]) -> dict[str, Any]:
+    """With these reports' scores, and the claims that they test, in place of the earlier ones."""
     scores = {
-        name: {metric: _rounded(estimate) for metric, estimate in report.intervals().items()}
+        name: {metric: rounded(estimate) for metric, estimate in report.intervals().items()}
         for name, report in reports.items()
     }
-    return {"format_version": FORMAT_VERSION, "claims": claims, "scores": scores}
+    claims = {(c["claim"], c["metric"]): c for c in [*results["claims"], *tested(reports)]}
+    return {**results, "claims": [*claims.values()], "scores": results["scores"] | scores}
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -71,24 +44,33 @@ def _cell(ours: Mapping[str, float] | None, published: float) -> str:
 
 
 def render(results: Mapping[str, Any]) -> str:
-    oracles = _settings("claims.toml")["oracles"]
     claims = [
         [
             claim["claim"],
             _HEADINGS[claim["metric"]],
             "–" if claim["paper"] is None else f"{claim['paper']:+.1f}",
             _interval(claim, "+"),
-            "an upper bound" if claim["first"] in oracles else claim["verdict"],
+            claim["verdict"],
         ]
         for claim in results["claims"]
     ]
+    seeds = [
+        [
+            claim["claim"],
+            _HEADINGS[claim["metric"]],
+            *(", ".join(f"{value:.1f}" for value in side) for side in claim["seeds"]["values"]),
+            _interval(claim["seeds"], "+"),
+        ]
+        for claim in results["claims"]
+        if "seeds" in claim
+    ]
     tables = []
-    for table in _settings("tables.toml")["table"]:
+    for table in tomllib.loads((HERE / "tables.toml").read_text("utf-8"))["table"]:
         rows = [
             [
                 label,
                 *(
-                    _cell(_metric(results["scores"][name], m), p)
+                    _cell(metric_of(results["scores"][name], m), p)
                     for m, p in zip(table["columns"], paper, strict=True)
                 ),
             ]
@@ -96,6 +78,10 @@ def render(results: Mapping[str, Any]) -> str:
         ]
         body = _table(["", *(_HEADINGS[metric] for metric in table["columns"])], rows)
         tables.append(f"### {table['title']}\n\n{table['note']}\n\n{body}")
+    validation = [
+        [name, *("{cider:.1f} (epoch {epoch})".format(**run) for run in runs)]
+        for name, runs in results["validation"].items()
+    ]
     alignment = [
         [name, *(f"{value:.2f}" for value in row.values())]
         for name, row in results["alignment"].items()
@@ -105,6 +91,8 @@ def render(results: Mapping[str, Any]) -> str:
         .read_text("utf-8")
         .format(
             claims=_table(["Claim", "Metric", "Paper's difference", "Ours", "Verdict"], claims),
+            seeds=_table(["Claim", "Metric", "With", "Without", "Difference"], seeds),
+            validation=_table(["", *(f"Seed {seed}" for seed in range(SEEDS))], validation),
             tables="\n\n".join(tables),
             alignment=_table(
                 ["Last epoch", "Node accuracy", "Edge accuracy", "Domain distance"], alignment

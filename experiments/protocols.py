@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, groupby
 
 import numpy as np
 import torch
@@ -26,6 +27,7 @@ from scenecap.models.papers.sentences import Sentence, control, decode, propose
 
 GREEDY = Decoding(beam=1)
 _BATCH = 16
+_OUTPUTS = 100
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,12 @@ class Pointed:
 
 
 def point_at_region_sets(cache: FeatureCache, scenes: Sequence[Scene]) -> list[Pointed]:
-    def point(one: RegionSet) -> Pointed:
-        tokens = cache.tokens.tokens(photo_of(one.scene))
-        return Pointed(one.scene, one.regions, *cache.heads.scene_graph(tokens, one.regions))
+    def point(sets: list[RegionSet]) -> list[Pointed]:
+        tokens, graph = cache.tokens.tokens(photo_of(sets[0].scene)), cache.heads.scene_graph
+        return [Pointed(one.scene, one.regions, *graph(tokens, one.regions)) for one in sets]
 
-    return list(in_parallel(point, region_sets(scenes), "Regions"))
+    by_photo = [[*sets] for _, sets in groupby(region_sets(scenes), lambda one: one.scene.id)]
+    return [*chain.from_iterable(in_parallel(point, by_photo, "Regions"))]
 
 
 def same_size_batches(pointed: Sequence[Pointed]) -> list[list[Pointed]]:
@@ -131,17 +134,17 @@ def _coco_subgraphs(model: SubgraphDescriber, test: TestSet) -> dict[str, Row]:
         "t10k3": replace(GREEDY, nms=0.55, top_k=3, temperature=1.0),
     }
     for name, decoding in decodings.items():
-        everything = sentences(
-            model, test, replace(decoding, subgraphs=20 if name in ("t06k5", "t10k3") else 100)
-        )
-        if not decoding.top_k:
-            twenty = [own[:20] for own in everything]
-            rows[f"{name}-sgpn"] = Row(_predictions(test, twenty), both)
-            rows[f"{name}-consensus"] = Row(
-                _predictions(test, _reranked(model, test, twenty, 20)), both
-            )
+        everything = sentences(model, test, replace(decoding, subgraphs=_OUTPUTS))
         ranked = _predictions(test, _reranked(model, test, everything, CANDIDATES))
-        rows[name] = Row([replace(p, captions=p.captions[:20]) for p in ranked], both)
+        # The best of the top 20 is scored for accuracy, and 20 drawn from them all for diversity.
+        by_sgpn = _predictions(test, everything)
+        rows[name] = Row(ranked, ("accuracy",))
+        rows[f"{name}/drawn"] = Row(by_sgpn, ("diversity",))
+        if not decoding.top_k:
+            rows[f"{name}-sgpn"] = Row(by_sgpn, both)
+            for part, top, family in (("", 20, "accuracy"), ("/drawn", _OUTPUTS, "diversity")):
+                said = _predictions(test, _reranked(model, test, everything, top))
+                rows[f"{name}-consensus{part}"] = Row(said, (family,))
         if name in ("nms55", "t06k3"):
             rows |= {f"{name}-of-{count}": Row(ranked, both, count) for count in (20, 100)}
         if name == "nms75":
@@ -204,7 +207,10 @@ def _read_references(
 
 
 def rows_of(experiment: str, model: SubgraphDescriber, test: TestSet) -> dict[str, Row]:
-    """The rows that one experiment, such as "coco/sub-gc", supplies."""
+    """The rows that one experiment, such as "coco/sub-gc", supplies.
+
+    A row named "a/b" adds its scores to the row "a". Further seeds supply only "greedy".
+    """
     if experiment == "coco/sub-gc":
         return _coco_subgraphs(model, test)
     if experiment == "coco/full-gc":
@@ -218,6 +224,7 @@ def rows_of(experiment: str, model: SubgraphDescriber, test: TestSet) -> dict[st
     config = model.checkpoint.network.config
     if config.subgraphs:
         found = _reranked(model, test, found, CANDIDATES)
+    if experiment == "flickr8k/sub-gc":
         rows["control"] = _controlled(model, test)
     elif experiment == "flickr8k/full-gc":
         searched = sentences(model, test, Decoding(beam=2))
