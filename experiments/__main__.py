@@ -29,7 +29,7 @@ from scenecap.models.loading import SHIPPED, load_describer
 from scenecap.training.config import TrainConfig, load_preset
 from scenecap.training.data import gather
 from scenecap.training.prepared import Prepared
-from scenecap.training.run import RUN_FILE, train
+from scenecap.training.run import RUN_FILE, best_epoch, train
 from scenecap.vision.heads import GraphHeads
 
 log = logging.getLogger("scenecap.experiments")
@@ -103,9 +103,8 @@ def reports(experiment: str, data: Path, work: Path) -> dict[str, Report]:
     return found
 
 
-def best_epoch(folder: Path) -> dict[str, float]:
-    epochs = json.loads((folder / RUN_FILE).read_bytes())["epochs"]
-    cider, epoch = max((one["val_cider"], number) for number, one in enumerate(epochs, 1))
+def validation(folder: Path) -> dict[str, float]:
+    epoch, cider = best_epoch(json.loads((folder / RUN_FILE).read_bytes())["epochs"])
     return {"cider": round(cider, 3), "epoch": epoch}
 
 
@@ -138,8 +137,8 @@ def main() -> None:
 
     scored = {name: r for one in chosen for name, r in reports(one, data, work).items()}
     results = page.updated(json.loads((HERE / "results.json").read_bytes()), scored)
-    results["validation"] = results.get("validation", {}) | {
-        name: [best_epoch(work / one) for one in runs_of(name)]
+    results["validation"] |= {
+        name: [validation(work / one) for one in runs_of(name)]
         for name in REPEATED
         if name in chosen
     }

@@ -80,6 +80,12 @@ def validation_cider(
     return cider(texts, [[reference.text for reference in scene.references] for scene, _ in val])
 
 
+def best_epoch(epochs: Sequence[Figures]) -> tuple[int, float]:
+    """The epoch that a run keeps, from 1, and its validation CIDEr. Of equals, the last."""
+    score, number = max((epoch["val_cider"], number) for number, epoch in enumerate(epochs, 1))
+    return number, score
+
+
 @dataclass(frozen=True)
 class Run:
     """A run's folder. It holds the epoch with the best validation CIDEr."""
@@ -119,9 +125,7 @@ class Run:
             done = fit(stage.objective, stage.items, stage.config, state, after_epoch, crew, board)
             epochs, steps = epochs + done.history, steps + done.trace
         if crew.leads:
-            best = max(reversed(range(len(epochs))), key=lambda epoch: epochs[epoch]["val_cider"])
-            score = epochs[best]["val_cider"]
-            log.info("%s holds epoch %d, validation CIDEr %.1f", out, best + 1, score)
+            log.info("%s holds epoch %d, validation CIDEr %.1f", out, *best_epoch(epochs))
 
 
 def train(
