@@ -42,7 +42,7 @@ def witnesses(**odds):
 def test_only_a_guess_gets_a_broader_word(text, said):
     evidence = witnesses(porcupine=0, sparrow=0, oboe=0, goldfish=0, lion=2)
     hedged = broadened(draft(text), evidence)
-    assert (hedged.text, hedged.reward < 0) == (said, said != text)
+    assert (hedged.text, hedged.vague) == (said, said != text)
 
 
 def test_a_noun_that_was_asked_for_stays():

@@ -100,8 +100,13 @@ def test_a_bonus_an_opening_and_words_to_avoid(tree):
 def test_a_favoured_noun_earns_its_reward_and_a_short_sentence_can_be_refused(tree):
     start = Start(WHOLE, STOCK, beam=3)
     best = search(tree, [replace(start, favoured=((("dog", "dogs"), 1.0),))], 8)[0][0]
-    assert (best.text, best.reward) == ("A dog sits.", 1.0)
+    assert best.text == "A dog sits."
     assert chances(search(tree, [replace(start, shortest=3)], 8)[0]) == [("A dog sits.", 0.3)]
+
+
+def test_a_favoured_noun_keeps_a_beam_though_it_falls_behind(tree):
+    (drafts,) = search(tree, [Start(WHOLE, STOCK, favoured=((("cat",), 0.0),))], 8)
+    assert chances(drafts) == [("A cat.", 0.4), ("A dog sits.", 0.3), ("A dog.", 0.12)]
 
 
 def test_a_users_words_cannot_be_special_tokens(tree):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 from scenecap.graph.boxes import Box
@@ -18,7 +19,7 @@ from scenecap.models.writer.gate import Gate, Sentence
 from scenecap.models.writer.hedging import beginnings
 from scenecap.models.writer.pretrained import WHOLE, about, encode, plain
 from scenecap.models.writer.search import Draft, Sampling, Start, search
-from scenecap.models.writer.seeds import rewarded_nouns
+from scenecap.models.writer.seeds import favoured_words, sure_nodes
 from scenecap.models.writer.targets import Target
 from scenecap.models.writer.tree import Manner, Tree
 
@@ -81,9 +82,8 @@ class Composer:
 
     def whole_drafts(self, avoid: Sequence[str] = ()) -> list[Draft]:
         start = Start(WHOLE, Manner(self.config.strength), beam=self.config.beam)
-        start = replace(
-            start, avoid=(*avoid,), favoured=rewarded_nouns(self.evidence, self.config.node_reward)
-        )
+        favoured = (favoured_words(n, self.config.node_reward) for n in sure_nodes(self.evidence))
+        start = replace(start, avoid=(*avoid,), favoured=() if self._sampling else (*favoured,))
         # Samples do not compete as beams do, so each needs a start of its own.
         starts = [replace(start, beam=1)] * start.beam if self._sampling else [start]
         return [d for own in self.drafts(starts, self.config.token_bonus) for d in own]
@@ -93,12 +93,13 @@ class Composer:
 
         The last resort is to end one of them early.
         """
-        sentences = self.gate.passed(drafts)
+        passed = partial(self.gate.passed, rewarded=sure_nodes(self.evidence))
+        sentences = passed(drafts)
         for _ in range(2):
             if not sentences and self.gate.refused:
                 avoid = [word for name in sorted(self.gate.refused) for word in name.split()[-1:]]
-                sentences = self.gate.passed(self.whole_drafts(avoid))
-        sentences = sentences or self.gate.passed([*chain.from_iterable(map(beginnings, drafts))])
+                sentences = passed(self.whole_drafts(avoid))
+        sentences = sentences or passed([*chain.from_iterable(map(beginnings, drafts))])
         return sentences[0] if sentences else None
 
     def about(

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from scenecap.graph.boxes import box_iou
 from scenecap.language.grammar import closed_class
 from scenecap.language.people import gender, is_person, without_presuming
 from scenecap.language.things import Thing, find_things
@@ -18,10 +19,12 @@ from scenecap.models.writer.seeds import Seed, is_named_by
 from scenecap.results import CONFIDENT
 from scenecap.vision.localiser import Place
 
-_CHECKED = 6
+_CHECKED = 8
 """Drafts whose nouns are asked about at once. The others are looked at only if all these fail."""
-_EVIDENCE = 1.0
-"""The weight of the nouns' log-chances beside the sentence's log-probability."""
+_VAGUE = 1.5
+"""In nats. A broad word is surer to be true, and would otherwise beat a draft that needs none."""
+_ON_NODE = 0.7
+"""The IoU from which a noun's box is a node's."""
 _LEGIBLE = -0.5
 """The least log-probability of a number, or of words in quotation marks."""
 _SOMETHING = 0.25
@@ -143,9 +146,13 @@ class Gate:
         return Sentence(draft, tuple(findings))
 
     def passed(
-        self, drafts: Sequence[Draft], granted: Sequence[str] = (), seeds: Sequence[Seed] = ()
+        self,
+        drafts: Sequence[Draft],
+        granted: Sequence[str] = (),
+        seeds: Sequence[Seed] = (),
+        rewarded: Sequence[Seed] = (),
     ) -> list[Sentence]:
-        """Nouns in `granted` have been accepted already."""
+        """Nouns in `granted` have been accepted already. Naming a `rewarded` node ranks higher."""
         if self._config.caution and self._evidence.sight.graph.objects.scores.max() < _SOMETHING:
             drafts = drafts if granted else ()
         drafts, sentences = self._worded(drafts), list[Sentence]()
@@ -154,14 +161,24 @@ class Gate:
             checked = (self._sentence(draft, granted, seeds) for draft in drafts[first:][:_CHECKED])
             if sentences := list(filter(None, checked)):
                 break
-        return sorted(sentences, key=lambda sentence: -self._worth(sentence))
+        return sorted(sentences, key=lambda sentence: -self._worth(sentence, rewarded))
 
     def prepare(self, drafts: Iterable[Draft]) -> None:
         """Ask about these drafts' nouns in one batch."""
         self._evidence.odds(thing.name for draft in drafts for thing in find_things(draft.text))
 
-    def _worth(self, sentence: Sentence) -> float:
-        draft, weight = sentence.draft, _EVIDENCE * bool(self._config.caution)
+    def _names(self, sentence: Sentence, node: Seed) -> bool:
+        """In any words: the writer's "kite" is not worth less than the detector's "parachute"."""
+        boxes = self._evidence.sight.boxes
+        return any(
+            is_named_by(node, found.thing.name, self._evidence)
+            or box_iou(node.box, boxes[list(found.place.patches)]).max() > _ON_NODE
+            for found in sentence.findings
+        )
+
+    def _worth(self, sentence: Sentence, rewarded: Sequence[Seed]) -> float:
+        draft, config = sentence.draft, self._config
         chances = sum(math.log(found.presence + 1e-9) for found in sentence.findings)
-        earned = draft.reward + self._config.token_bonus * draft.length
-        return draft.log_prob + earned + weight * chances
+        named = sum(node.score for node in rewarded if self._names(sentence, node))
+        earned = config.node_reward * named + config.token_bonus * draft.length
+        return draft.log_prob + earned - _VAGUE * draft.vague + chances * bool(config.caution)

@@ -21,8 +21,6 @@ _KINDS = {
 """Kinds whose members look alike, and whose own name still tells a reader something. Each has
 its WordNet category, which keeps a word to its main sense: a "mouse pad" is no animal."""
 _GUESS, _HESITANT = 0.2, -1.5
-_VAGUE = 1.5
-"""In nats. A broad word is surer to be true, and would otherwise beat a draft that needs none."""
 _UNFINISHED = re.compile(r"(?i)\b(between|both|either|puts?|putting|places|placing)\b")
 
 
@@ -46,7 +44,7 @@ def certainty(draft: Draft, thing: Thing, evidence: Evidence) -> float:
 
 
 def broadened(draft: Draft, evidence: Evidence, trusted: Collection[str] = ()) -> Draft:
-    """With "an animal" for a "porcupine" that was a guess. It then ranks lower."""
+    """With "an animal" for a "porcupine" that was a guess."""
     text = draft.text
     for thing in reversed(find_things(text)):
         kind = thing.name not in trusted and not thing.scenery and _kind_of(thing.name)
@@ -61,7 +59,7 @@ def broadened(draft: Draft, evidence: Evidence, trusted: Collection[str] = ()) -
                 new = f"{article(word)} {word}" if found[1] else word
                 new = new.capitalize() if found[0][0].isupper() and not found.start() else new
                 text = text[: found.start()] + new + text[thing.span[1] :]
-    return draft if text == draft.text else replace(draft, text=text, reward=draft.reward - _VAGUE)
+    return draft if text == draft.text else replace(draft, text=text, vague=True)
 
 
 def beginnings(draft: Draft) -> Iterator[Draft]:

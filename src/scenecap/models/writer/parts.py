@@ -114,7 +114,7 @@ def _adds(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
     subject, *others = (found.thing.name for found in sentence.findings)
     if sentence.score < LEAST_LATER or subject in others or _EMPTY.search(sentence.text):
         return False
-    if sentence.draft.reward < 0:  # It has a broad word for a guess, and need not be said at all.
+    if sentence.draft.vague:  # A part that is a guess need not be said at all.
         return False
     if any(found.score < _LEAST_BOX for found in sentence.findings if not found.thing.scenery):
         return False

@@ -15,6 +15,8 @@ _MAY_STOP = np.log(0.02)
 """A beginning is a sentence too if a full stop is at least this likely after it."""
 _SLACK = 3.0
 """A beam that is this far behind its prompt's best, in nats, is dropped."""
+_RESERVED, _RESERVED_SLACK = 2, 5.0
+"""Further beams, for favoured things that the others lack, and how far behind they may fall."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,8 @@ class Draft:
     opening_log_prob: float = 0.0
     steps: tuple[tuple[int, float], ...] = ()
     """Each token after the opening, with its log-probability."""
-    reward: float = 0.0
-    """For the favoured things that it names."""
+    vague: bool = False
+    """Whether a broader word has been put for one that was a guess."""
 
     def log_prob_of(self, words: str) -> float:
         """Of these words where they first stand. It is 0 for words that it did not choose."""
@@ -84,14 +86,39 @@ class _Beam:
         return _Beam(self.start, self.tip, tokens, log_probs, self.reward + reward)
 
 
+def _first_tokens(words: Sequence[str]) -> set[int]:
+    return {encode(" " + plain(word))[0] for word in words}
+
+
 def _rewards(start: Start, said: Sequence[int]) -> dict[int, float]:
     """For the first token of each favoured word. A thing pays only once."""
     rewards: dict[int, float] = {}
     for words, reward in start.favoured:
-        tokens = {encode(" " + plain(word))[0] for word in words}
-        if tokens.isdisjoint(said):
+        if (tokens := _first_tokens(words)).isdisjoint(said):
             rewards |= dict.fromkeys(tokens, reward)
     return rewards
+
+
+def _survivors(start: Start, beams: Sequence[_Beam], ended: float, bonus: float) -> list[_Beam]:
+    """The best beams, then the best that names each favoured thing. `ended` is the best worth yet.
+
+    A beam pays for a noun that the others have yet to come to, and would otherwise be lost
+    (as in dynamic beam allocation, Post and Vilar 2018).
+    """
+    beams = sorted(beams, key=lambda beam: -beam.worth)
+
+    def keeps_up(beam: _Beam, behind_beam: float, behind_draft: float) -> bool:
+        # A beam needs one more token at least, and earns its bonus.
+        at_its_end = beam.worth + bonus * (len(beam.tokens) + 1)
+        return beam.worth > beams[0].worth - behind_beam and at_its_end > ended - behind_draft
+
+    kept = [beam for beam in beams[: start.beam] if keeps_up(beam, _SLACK, _SLACK / 2)]
+    reserved: list[_Beam] = []
+    for tokens in (_first_tokens(words) for words, _ in start.favoured):
+        beam = next((beam for beam in beams if not tokens.isdisjoint(beam.tokens)), None)
+        if beam and beam not in kept + reserved and keeps_up(beam, *[_RESERVED_SLACK] * 2):
+            reserved.append(beam)
+    return kept + reserved[:_RESERVED]
 
 
 def _repeats(tokens: Sequence[int]) -> bool:
@@ -142,18 +169,15 @@ def search(
     ends = {end, stop} if one_sentence else {end}
     banned = [[encode(t)[0] for t in ("\n", *(" " + plain(w) for w in s.avoid))] for s in starts]
     beams, log_probs, openings = _open(tree, starts)
-    drafts: list[dict[str, Draft]] = [{} for _ in starts]
-
-    def worth(draft: Draft) -> float:
-        return draft.log_prob + draft.reward + bonus * draft.length
+    drafts: list[dict[str, tuple[float, Draft]]] = [{} for _ in starts]
 
     def finish(beam: _Beam) -> None:
         opening, text = starts[beam.start].opening, decode(beam.tokens).strip()
         steps = tuple(zip(beam.tokens[-len(beam.log_probs) :], beam.log_probs, strict=True))
         if text := opening + text[len(opening) :]:
             length, led = len(beam.tokens), openings[beam.start]
-            draft = Draft(text, beam.log_prob, length, led, steps, beam.reward)
-            drafts[beam.start].setdefault(text, draft)
+            draft = Draft(text, beam.log_prob, length, led, steps)
+            drafts[beam.start].setdefault(text, (beam.worth + bonus * length, draft))
 
     for step in range(longest):
         longer: list[list[_Beam]] = [[] for _ in starts]
@@ -163,7 +187,7 @@ def search(
                 row[[end, stop]] = -np.inf
             if row[stop] > _MAY_STOP and not sampling and beam.tokens and one_sentence:
                 finish(beam.then(stop, row))
-            rewards = {} if sampling else _rewards(starts[beam.start], beam.tokens)
+            rewards = _rewards(starts[beam.start], beam.tokens)
             for token in {*_next_tokens(row, starts[beam.start].beam + 2, sampling), *rewards}:
                 grown = beam.then(token, row, rewards.get(token, 0.0))
                 if token not in ends:
@@ -173,15 +197,8 @@ def search(
                     finish(grown)
         beams = []
         for start, own, done in zip(starts, longer, drafts, strict=True):
-            own = sorted(own, key=lambda beam: -beam.worth)[: start.beam]
-            best = max(map(worth, done.values()), default=-np.inf)
-            # A beam needs one more token at least, and earns its bonus.
-            beams += [
-                beam
-                for beam in own
-                if beam.worth > own[0].worth - _SLACK
-                and beam.worth + bonus * (len(beam.tokens) + 1) > best - _SLACK / 2
-            ]
+            ended = max((worth for worth, _ in done.values()), default=-np.inf)
+            beams += _survivors(start, own, ended, bonus)
         if not beams or step == longest - 1:
             break
         beams = [
@@ -189,4 +206,4 @@ def search(
             for b in beams
         ]
         log_probs = tree.read([beam.tip for beam in beams])
-    return [sorted(own.values(), key=lambda draft: -worth(draft)) for own in drafts]
+    return [[draft for _, draft in sorted(own.values(), key=lambda d: -d[0])] for own in drafts]

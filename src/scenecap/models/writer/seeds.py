@@ -25,6 +25,7 @@ _SAME_BOX = 0.6
 _BACKDROP = 0.3
 _GROUPS = 14
 """WordNet's category of "family" and "crowd", whose members are the things."""
+_PEOPLE = ("man", "woman", "person", "people", "boy", "girl", "men", "women", "child", "player")
 _NO_THING = ("display", "inside", "outside", "scene")
 
 
@@ -62,31 +63,38 @@ def is_named_by(seed: Seed, name: str, evidence: Evidence) -> bool:
     return any(same_kind(evidence, words, seed.label) for words in (name, name.split()[0]))
 
 
-def rewarded_nouns(evidence: Evidence, reward: float) -> tuple[tuple[tuple[str, ...], float], ...]:
-    """The words for each kind of sure node, with its share of `reward`. People need none."""
-    objects, names = evidence.sight.graph.objects, evidence.sight.heads.names.objects
-    scores: dict[str, float] = {}
-    for node in np.argsort(-objects.scores)[: np.count_nonzero(objects.scores >= _SURE)]:
-        label = names[objects.labels[node]]
-        if interest(label) == 1 and not any(
-            same_kind(evidence, label, o) for o in ("person", *scores)
-        ):
-            scores[label] = float(objects.scores[node])
+def _nodes(evidence: Evidence) -> list[Seed]:
+    sight = evidence.sight
+    objects, names = sight.graph.objects, sight.heads.names.objects
+    labels = [names[label] for label in objects.labels]
+    boxes = [(x1, y1, x2, y2) for x1, y1, x2, y2 in objects.boxes.tolist()]
+    return list(map(Seed, labels, sight.patches.tolist(), boxes, objects.scores.tolist()))
+
+
+def sure_nodes(evidence: Evidence) -> list[Seed]:
+    """What a caption of the whole photo should name: one of each kind, the most salient first."""
+    objects, nodes, kept = evidence.sight.graph.objects, _nodes(evidence), list[Seed]()
+    for node in (nodes[index] for index in np.argsort(-objects.scores * objects.salience**0.5)):
+        if node.score >= _SURE and interest(node.label) == 1:
+            kept += [] if any(same_kind(evidence, node.label, k.label) for k in kept) else [node]
+    return kept
+
+
+def favoured_words(node: Seed, reward: float) -> tuple[tuple[str, ...], float]:
+    """For the search. People's earn nothing there, or every chef would be "a man"."""
+    if is_person(node.label):
+        return _PEOPLE, 0.0
     # "Playing tennis" has not named a tennis racket.
-    heads = ((label.rpartition(" ")[2], score) for label, score in scores.items())
-    return tuple(((head, plural(head)), reward * score) for head, score in heads)
+    head = node.label.rpartition(" ")[2]
+    return (head, plural(head)), reward * node.score
 
 
 def _candidates(evidence: Evidence, favoured: Sequence[str]) -> Iterator[Seed]:
     """The surest and most salient nodes; then what the heads pass over, such as sky and walls."""
-    sight = evidence.sight
-    objects, names = sight.graph.objects, sight.heads.names.objects
-    labels = [names[label] for label in objects.labels]
+    sight, objects, nodes = evidence.sight, evidence.sight.graph.objects, _nodes(evidence)
     claims = objects.scores * np.sqrt(objects.salience + 0.05) * (objects.scores >= _LEAST_SCORE)
-    claims *= [interest(label) * (1 + 9 * (label in favoured)) for label in labels]
-    for node in np.argsort(-claims)[: np.count_nonzero(claims)].tolist():
-        box, score = tuple(objects.boxes[node].tolist()), float(objects.scores[node])
-        yield Seed(labels[node], int(sight.patches[node]), box, score)
+    claims *= [interest(node.label) * (1 + 9 * (node.label in favoured)) for node in nodes]
+    yield from (nodes[index] for index in np.argsort(-claims)[: np.count_nonzero(claims)])
     for label, patch in sight.zero_shot_labels(_LEAST_LOGIT):
         if interest(label) and not is_person(label):
             yield Seed(label, patch, tuple(sight.boxes[patch].tolist()))
