@@ -140,6 +140,7 @@ PERSON, ON_THEM, BELOW, FAR = (
         (("horse", BELOW), "holding", ("man", PERSON), False),
         (("vase", PERSON), "on", ("table", BELOW), True),
         (("couch", BELOW), "on top of", ("table", PERSON), False),
+        (("chair", PERSON), "on", ("table", BELOW), False),
         (("man", PERSON), "wear", ("hat", FAR), False),
         (("lamp", FAR), "next to", ("table", BELOW), False),
         (("table", BELOW), "stand behind", ("man", PERSON), False),

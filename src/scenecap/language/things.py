@@ -70,6 +70,11 @@ def _with_its_colour(words: Sequence[str], noun: Noun) -> Noun:
     return noun
 
 
+def _is_one_of_its_colours(words: Sequence[str]) -> bool:
+    """The tagger sees a fruit in "an orange and white cat"."""
+    return len(words) > 2 and words[1] == "and" and {words[0], words[2]} <= COLOURS
+
+
 @lru_cache(1 << 12)
 def find_things(text: str) -> tuple[Thing, ...]:
     things: list[Thing] = []
@@ -78,6 +83,8 @@ def find_things(text: str) -> tuple[Thing, ...]:
         tags, last = tag(words), -1
         for noun in (_with_its_colour(words, noun) for noun in find_nouns(words)):
             start, head = noun.start, words[noun.head]
+            if _is_one_of_its_colours(words[noun.head :]):
+                continue
             while start > last + 1 and (
                 tags[start - 1] == MODIFIER
                 or (words[start - 1] == "and" and start > last + 2 and words[start - 2] in COLOURS)

@@ -11,6 +11,7 @@ from scenecap.language.wordnet import is_kind_of, verb_lemma
 _WORN = ("clothing", "footwear", "headdress", "glasses", "jewelry", "bag", "watch", "headphones")
 _WORN_TOO = word_set("collar harness helmet leash mask ski skate vest")
 _RIDDEN = ("animal", "vehicle", "board", "ski", "sled", "wave", "boat")
+_STANDING = ("bed", "chair", "sofa", "table")
 _BY_PEOPLE = word_set("holding using throwing hitting kicking riding taking swing")
 _BY_THINGS = word_set("hanging made surrounding standing sitting flying")
 _SUPPORT = ("on", "on top of", "standing on top of", "sitting on top of")
@@ -28,6 +29,12 @@ def is_worn(noun: str) -> bool:
     return _kind(noun, _WORN) or noun.rpartition(" ")[2] in _WORN_TOO
 
 
+def is_off_the_floor(subject: str, predicate: str, target: str) -> bool:
+    """A chair's box lies within a table's or a wall's, yet it is on neither."""
+    rests = predicate.endswith(("on", "on top of")) and _kind(subject, _STANDING)
+    return rests and _kind(target, ("furniture", "wall"))
+
+
 def _things_allow(subject: str, predicate: str, target: str) -> bool:
     verb, person = predicate.split()[0], is_person(subject)
     alive = person or is_kind_of(subject, "animal")
@@ -39,6 +46,8 @@ def _things_allow(subject: str, predicate: str, target: str) -> bool:
         return (person or subject == "hand") and not is_setting(target)
     if verb in ("eating", "drinking"):
         return alive and _kind(target, ("food", "plant", "water", "container"))
+    if is_off_the_floor(subject, predicate, target):
+        return False
     if predicate in (*_SUPPORT, "in", "has") and is_person(target):
         return predicate == "on" and (is_part(subject) or _kind(subject, _WORN))
     return alive or not verb.endswith("ing") or verb in _BY_THINGS

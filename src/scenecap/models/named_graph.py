@@ -12,7 +12,7 @@ from scenecap.language.wordnet import is_kind_of, nouns_match
 from scenecap.models.description import Description, SceneCaption, SceneGrounding
 from scenecap.models.edges import plausible
 from scenecap.models.evidence import Finding
-from scenecap.results import Unsupported
+from scenecap.results import CONFIDENT, Unsupported
 from scenecap.vision.sight import Sight
 
 _SAME_BOX = 0.8
@@ -71,7 +71,8 @@ class NamedGraph:
             x1, y1, x2, y2 = self._sight.boxes[patch].tolist()
             index = self.add(GraphNode(patch, (x1, y1, x2, y2), noun, score))
         node = self.nodes[index]
-        if node.noun is None and node.label != noun and not is_kind_of(node.label, noun):
+        fuller = node.label.endswith(f" {noun}") and node.score >= CONFIDENT
+        if node.noun is None and not (node.label == noun or fuller or is_kind_of(node.label, noun)):
             node.label, node.score = noun, score
         node.noun = node.noun or noun
         return index

@@ -15,7 +15,7 @@ from scenecap.models.description import SceneCaption
 from scenecap.models.evidence import Evidence, Finding
 from scenecap.models.named_graph import NamedGraph
 from scenecap.models.writer.config import WriterConfig
-from scenecap.models.writer.gate import Gate, Sentence
+from scenecap.models.writer.gate import Gate, Sentence, things_of
 from scenecap.models.writer.hedging import beginnings
 from scenecap.models.writer.pretrained import WHOLE, about, encode, plain
 from scenecap.models.writer.search import Draft, Sampling, Start, search
@@ -58,6 +58,14 @@ class Composer:
         self.graph = NamedGraph(evidence.sight)
         self.gate = Gate(evidence, self.graph, config)
         self.said: list[Sentence] = []
+
+    @property
+    def names_said(self) -> list[str]:
+        return [thing.name for thing in things_of(self.said)]
+
+    def unopened(self, sentence: Sentence) -> str:
+        """Its text without the model's opening."""
+        return sentence.text[len(self.config.opening) :].strip()
 
     def drafts(self, starts: Sequence[Start], bonus: float) -> list[list[Draft]]:
         config = self.config

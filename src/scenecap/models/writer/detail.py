@@ -7,10 +7,10 @@ from functools import partial
 from itertools import chain, islice
 
 from scenecap.language.people import is_person
-from scenecap.language.support import is_setting
 from scenecap.language.things import Thing, find_things
 from scenecap.models.description import SceneCaption
-from scenecap.models.writer.colours import colours_hold
+from scenecap.models.writer.adding import is_idle
+from scenecap.models.writer.colours import miscoloured
 from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.gate import Sentence, things_of
 from scenecap.models.writer.joining import in_a_row, in_sentences
@@ -36,13 +36,12 @@ _LEAST_AGREEMENT = -1.3
 _HAS_WRITING = 2.0
 _LEGIBLE = -0.2
 """The least mean log-probability of what it reads. It makes small print up."""
-_ONLY_PLACED = re.compile(r" (is|are) (in|on) (an?|the) (\w+ )?\w+\.$")
 
 
 def _referring_back(composer: Composer, sentence: Sentence) -> Sentence | None:
     """With "the" for the things that have been introduced, and without the model's opening."""
     known = {(thing.name, thing.plural) for thing in things_of(composer.said)}
-    text = sentence.text[len(composer.config.opening) :].strip()
+    text = composer.unopened(sentence)
     for found in reversed(sentence.findings):
         # Another person than the one in the first sentence stays "a man".
         if (found.thing.name, False) in known and (
@@ -61,21 +60,15 @@ def _referring_back(composer: Composer, sentence: Sentence) -> Sentence | None:
     return Sentence(replace(sentence.draft, text=text), tuple(findings))
 
 
-def _is_idle(sentence: Sentence) -> bool:
-    """True of "A street is in a city"."""
-    names = [thing.name for thing in sentence.things]
-    return len(names) > 1 and bool(_ONLY_PLACED.search(sentence.text)) and is_setting(names[0])
-
-
 def _going_on(composer: Composer, later: Sequence[Sentence], draft: Sentence) -> Sentence | None:
     """A sentence as it stands in the paragraph, if it can. The `later` ones are yet to come."""
     kept = {thing.name for thing in things_of(later) if not is_person(thing.name)}
-    if kept & {thing.name for thing in draft.things} or _is_idle(draft):
+    if kept & {thing.name for thing in draft.things} or is_idle(draft):
         return None
     sentence = _referring_back(composer, draft)
     if not sentence or repeats(composer.said, composer.graph, sentence):
         return None
-    alone = draft.text[len(composer.config.opening) :].strip()
+    alone = composer.unopened(draft)
     return sentence if agreement(composer.tree, [alone])[0] >= _LEAST_AGREEMENT else None
 
 
@@ -101,7 +94,7 @@ def _first_sound(
         _going_on(composer, later, sentence)
         for sentence in composer.gate.passed(opened)
         if composer.new_words(sentence)
-        and colours_hold(evidence.sight, sentence.text, sentence.findings)
+        and not miscoloured(evidence.sight, sentence.text, sentence.findings)
     )
     return [*islice(filter(None, sound), 1)]
 

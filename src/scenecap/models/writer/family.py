@@ -178,7 +178,7 @@ def _doubt_creatures(composer: Composer) -> None:
     nodes = [
         node
         for node in composer.graph.nodes
-        if node.noun is None
+        if node.noun != node.label
         and node.score >= CONFIDENT
         and (is_person(node.label) or is_kind_of(node.label, "animal"))
     ]

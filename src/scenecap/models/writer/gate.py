@@ -14,6 +14,7 @@ from scenecap.models.evidence import Evidence, Finding
 from scenecap.models.named_graph import NamedGraph
 from scenecap.models.writer.config import WriterConfig
 from scenecap.models.writer.hedging import broadened
+from scenecap.models.writer.placing import places_hold
 from scenecap.models.writer.search import Draft
 from scenecap.models.writer.seeds import Seed, is_named_by
 from scenecap.results import CONFIDENT
@@ -23,8 +24,12 @@ _CHECKED = 8
 """Drafts whose nouns are asked about at once. The others are looked at only if all these fail."""
 _VAGUE = 1.5
 """In nats. A broad word is surer to be true, and would otherwise beat a draft that needs none."""
+_MISPLACED = 1.8
+"""In nats, for a relation that the boxes do not allow. They may be the ones that are wrong."""
 _ON_NODE = 0.7
 """The IoU from which a noun's box is a node's."""
+_CERTAIN = 0.9
+"""The writer's word is no guess if it is the label of a node with this score."""
 _LEGIBLE = -0.5
 """The least log-probability of a number, or of words in quotation marks."""
 _SOMETHING = 0.25
@@ -87,6 +92,7 @@ class Gate:
         self._evidence, self._graph, self._config = evidence, graph, config
         self.refused: set[str] = set()
         """The nouns that drafts have failed on."""
+        self._certain = {node.label for node in graph.nodes if node.score >= _CERTAIN}
 
     def _worded(self, drafts: Iterable[Draft]) -> list[Draft]:
         kept, start = [], len(self._config.opening)
@@ -130,7 +136,7 @@ class Gate:
     ) -> Sentence | None:
         trusted = {*granted, *self._config.own_nouns}
         if self._config.caution:
-            draft = broadened(draft, self._evidence, trusted)
+            draft = broadened(draft, self._evidence, trusted | self._certain)
             if _says_twice(draft.text, find_things(draft.text)):
                 return None
         findings = [
@@ -181,4 +187,6 @@ class Gate:
         chances = sum(math.log(found.presence + 1e-9) for found in sentence.findings)
         named = sum(node.score for node in rewarded if self._names(sentence, node))
         earned = config.node_reward * named + config.token_bonus * draft.length
-        return draft.log_prob + earned - _VAGUE * draft.vague + chances * bool(config.caution)
+        misplaced = not places_hold(self._evidence.sight, sentence.text, sentence.findings)
+        doubts = _VAGUE * draft.vague + _MISPLACED * misplaced - chances
+        return draft.log_prob + earned - doubts * bool(config.caution)

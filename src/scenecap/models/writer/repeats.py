@@ -26,11 +26,7 @@ def _statements(text: str) -> set[tuple[str, ...]]:
 
 
 def _coloured(sentence: Sentence) -> set[str]:
-    things = sentence.things
-    # Each is read as far as the next thing's words, so that "is red and has a lid" counts.
-    ends = [*(thing.span[1] - len(thing.phrase) for thing in things[1:]), None]
-    stretches = zip(things, ends, strict=False)
-    return {t.name for t, end in stretches if colours_of(t, sentence.text[:end], [t])}
+    return {t.name for t in sentence.things if colours_of(t, sentence.text, sentence.things)}
 
 
 def _placed(sentence: Sentence) -> str | None:

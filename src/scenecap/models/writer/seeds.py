@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from scenecap.graph.boxes import Box, box_iou
+from scenecap.graph.boxes import Box, box_area, box_intersection, box_iou
 from scenecap.language.inflection import plural
 from scenecap.language.people import is_person
 from scenecap.language.support import is_part, is_setting
@@ -16,16 +16,25 @@ from scenecap.models.evidence import Evidence
 _LEAST_SCORE, _LEAST_LOGIT = 0.04, -3.5
 _LEAST_ODDS = (0.04, 0.1, 0.3), (1.5, 0.5, -0.5)
 """Node scores, and the log-odds that the witnesses have to give clothes or a setting with each."""
-_SURE = 0.5
-_LEAST_SUM, _LEAST_ANSWER, _HOPELESS = 1.5, -0.5, -1.0
-"""For a thing: both witnesses' log-odds plus the detector's, the writer's, and the detector's."""
+_SURE, _NARROWER = 0.5, 0.3
+"""The least score of a node that the first caption should name, and of one that narrows a word."""
+_LEAST_SUM, _LEAST_ANSWER, _HOPELESS = 1.7, -0.5, -1.0
+"""For a thing: both witnesses' log-odds with its node's score, the writer's, and the detector's."""
+_NODE = 4.0
+"""The weight of a node's score."""
+_LEAST_LOOK = 1.0
+"""Both witnesses' log-odds plus the detector's."""
 _ASKED = 12
 """Nouns that the writer is asked about."""
+_PLAIN, _LARGE = 0.7, 0.02
+"""The least score, and share of the photo, of a further person."""
 _SAME_BOX = 0.6
 _BACKDROP = 0.3
 _GROUPS = 14
 """WordNet's category of "family" and "crowd", whose members are the things."""
 _PEOPLE = ("man", "woman", "person", "people", "boy", "girl", "men", "women", "child", "player")
+_ASSORTED = ("appliance", "drink", "food", "fruit", "furniture", "produce", "toy", "vegetable")
+"""Words that stand for several kinds of thing at once."""
 _NO_THING = ("display", "inside", "outside", "scene")
 
 
@@ -100,33 +109,58 @@ def _candidates(evidence: Evidence, favoured: Sequence[str]) -> Iterator[Seed]:
             yield Seed(label, patch, tuple(sight.boxes[patch].tolist()))
 
 
-def _narrows(seed: Seed, name: str) -> bool:
-    """After "vegetables", a sure carrot is news."""
-    narrower = is_kind_of(seed.label, name) and not is_kind_of(name, seed.label)
-    return narrower and seed.score >= _SURE and not is_person(name)
+def narrows(seed: Seed, name: str) -> bool:
+    """After "vegetables" a carrot is news. A jet after "an airplane" would be the same again."""
+    kind = name.removesuffix(" item")
+    narrower = is_kind_of(seed.label, kind) and not is_kind_of(kind, seed.label)
+    return narrower and seed.score >= _NARROWER and kind in _ASSORTED
+
+
+def _is_same_animal(seed: Seed, other: Seed) -> bool:
+    """The heads see a dog in any part of a fox."""
+    shared = box_intersection(seed.box, other.box)[0, 0] / min(box_area([seed.box, other.box]))
+    labels = seed.label, other.label
+    return shared > _SAME_BOX and all(is_kind_of(n, "animal") and not is_person(n) for n in labels)
 
 
 def _is_seen(seed: Seed, evidence: Evidence) -> bool:
-    """The writer overlooks small things and agrees to likely ones, so the detector counts twice."""
+    """The writer overlooks small things and agrees to likely ones, so the node counts too."""
     (odds,), answer = evidence.odds([seed.label]), evidence.answers[seed.label]
     if interest(seed.label) == 1:
-        return bool(
-            odds + evidence.detector_odds(seed.label) >= _LEAST_SUM and answer >= _LEAST_ANSWER
-        )
+        return bool(odds + _NODE * seed.score >= _LEAST_SUM and answer >= _LEAST_ANSWER)
     needed = np.interp(seed.score, *_LEAST_ODDS)
     return bool(odds >= needed and answer >= max(needed, 0))
 
 
+def is_sure(seed: Seed, evidence: Evidence) -> bool:
+    """Of a thing that has been named. A closer look at a doubtful one would repeat the mistake."""
+    return bool(evidence.odds([seed.label])[0] + evidence.detector_odds(seed.label) >= _LEAST_LOOK)
+
+
+def other_people(evidence: Evidence, named: Sequence[Box]) -> list[Seed]:
+    """Those who are plain to see, apart from the `named` people's boxes and from one another."""
+    people: list[Seed] = []
+    for node in _nodes(evidence):
+        area, boxes = box_area(node.box), [*named, *(other.box for other in people)]
+        if is_person(node.label) and node.score >= _PLAIN and area >= _LARGE and named:
+            people += [node] * bool(box_intersection(node.box, boxes).max() < area / 2)
+    evidence.odds(node.label for node in people)
+    return [node for node in people if evidence.answers[node.label] > 0]
+
+
 def confirmed_seeds(
-    evidence: Evidence, said: Sequence[str], taken: Sequence[Box], favoured: Sequence[str] = ()
+    evidence: Evidence, said: Sequence[str], taken: Sequence[Seed], favoured: Sequence[str] = ()
 ) -> list[Seed]:
-    """Each of its own kind and place: none of a kind in `said`, or on one of the boxes `taken`."""
+    """Each of its own kind and place: none of a kind in `said`, or on the box of one `taken`."""
 
     def is_new(seed: Seed, earlier: Sequence[Seed]) -> bool:
-        boxes = np.reshape([*taken, *(other.box for other in earlier)], (-1, 4))
+        rivals = (other for other in (*taken, *earlier) if not narrows(seed, other.label))
+        boxes = np.reshape([other.box for other in rivals], (-1, 4))
         names = [*said, *(other.label for other in earlier)]
+        if any(_is_same_animal(seed, other) for other in taken):
+            return False
         return box_iou(seed.box, boxes).max(initial=0) < _SAME_BOX and not any(
-            same_kind(evidence, seed.label, name) and not _narrows(seed, name) for name in names
+            same_kind(evidence, seed.label, name) and not narrows(seed, name) for name in names
         )
 
     def is_worth_asking(seed: Seed) -> bool:

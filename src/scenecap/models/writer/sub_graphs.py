@@ -13,9 +13,10 @@ from scenecap.models.writer.seeds import Seed, interest
 from scenecap.results import CONFIDENT
 
 _WITHIN, _HELD = 0.8, 0.1
-_USED = ("animal", "device", "equipment", "furniture", "implement", "vehicle")
+_GEAR = ("equipment", "implement")
+_USED = (*_GEAR, "animal", "device", "furniture", "vehicle")
 """Asked about a person and any other thing, it invents something for them to do with it."""
-_FITTINGS = ("door", "window")
+_FITTINGS, _OF_LAPTOPS = ("door", "window"), ("keyboard", "monitor", "screen")
 
 
 @dataclass(frozen=True)
@@ -26,17 +27,22 @@ class SubGraph:
     bearer: Seed | None = None
     """The first, if they wear or hold the second."""
 
+    @property
+    def wielded(self) -> bool:
+        """Whether it is a person and their gear, which the writer alone would leave in the air."""
+        return is_person(self.nouns[0]) and any(is_kind_of(self.nouns[1], k) for k in _GEAR)
+
 
 def _share_within(inner: Box, outer: Box) -> float:
     return float(box_intersection(inner, outer)[0, 0] / max(float(box_area(inner)), 1e-6))
 
 
 def is_fitting(seed: Seed, nodes: Sequence[GraphNode]) -> bool:
-    """A room's door is a thing, but that of a bus or an oven is a mere part."""
-    return seed.label in _FITTINGS and any(
-        node.noun and interest(node.noun) == 1 and _share_within(seed.box, node.box) > _WITHIN
-        for node in nodes
-    )
+    """A room's door is a thing, but a bus's is a mere part. So are a laptop's keys."""
+    around = [n.noun for n in nodes if n.noun and _share_within(seed.box, n.box) > _WITHIN]
+    if seed.label.rpartition(" ")[2] in _OF_LAPTOPS:
+        return any("laptop" in noun for noun in around)
+    return seed.label in _FITTINGS and any(interest(noun) == 1 for noun in around)
 
 
 def bearer_of(seed: Seed, nodes: Sequence[GraphNode]) -> GraphNode | None:

@@ -1,0 +1,84 @@
+"""Whether a sentence about a part is sound, and says something that the earlier ones lack."""
+
+import re
+
+from scenecap.language.people import is_person
+from scenecap.language.support import is_setting
+from scenecap.models.evidence import Finding
+from scenecap.models.writer.colours import colours_of, miscoloured
+from scenecap.models.writer.composing import LEAST_LATER, NEW_WORDS, Composer, substance
+from scenecap.models.writer.gate import Sentence, things_of
+from scenecap.models.writer.placing import places_hold
+from scenecap.models.writer.seeds import Seed, interest, is_named_by, narrows
+from scenecap.results import CONFIDENT
+
+_LEAST_BOX, _LEAST_UNSCORED = 0.15, 0.35
+"""Higher than the first caption's, since a part can be left out; more so if the heads missed it."""
+_LEAST_OTHER = 0.0
+"""Both witnesses' log-odds plus the detector's, for a new thing that is not the seed."""
+_EMPTY = re.compile(r"\bis an?\b|\bis on\.|\b(is|are) in the air\b|^An? \w+ and an? \w+\.$")
+"""A definition, a guess at a switch or at a place, or the prompt's nouns said back."""
+_ONLY_PLACED = re.compile(r" (is|are) (in|on) (an?|the) (\w+ )?\w+\.$")
+
+
+def is_idle(sentence: Sentence) -> bool:
+    """True of "A street is in a city", and of "A man is on a table", which he only overlaps."""
+    if len(sentence.things) < 2 or not (placed := _ONLY_PLACED.search(sentence.text)):
+        return False
+    subject, *_, place = sentence.things
+    if is_person(subject.name):
+        return placed[2] == "on" and not place.scenery
+    return is_setting(subject.name) or subject.name == "ceiling"
+
+
+def _looks_closer(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
+    """With a colour, a material or another thing. "Very tall" and "clean" cannot be checked."""
+    first, *others = sentence.findings
+    things, new = sentence.things, composer.new_words(sentence)
+    sure = (f for f in others if f.score >= CONFIDENT and interest(f.thing.name) == 1)
+    return first.thing.name == seed.label and (
+        not new.isdisjoint(colours_of(first.thing, sentence.text, things))
+        or ("make" in new and len(new) >= NEW_WORDS)
+        or any(substance(found.thing.name) <= new for found in sure)
+    )
+
+
+def _introduces(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
+    mostly_new = 2 * len(composer.new_words(sentence)) >= len(substance(sentence.text))
+    return any(
+        found.boxed
+        and (seed.score or found.score >= _LEAST_UNSCORED)
+        and is_named_by(seed, found.thing.name, composer.evidence)
+        and (found.thing.name not in composer.names_said or (is_person(seed.label) and mostly_new))
+        and all(narrows(seed, noun) for noun in composer.graph.named_at(found.place.patches[0]))
+        for found in sentence.findings[: None if mostly_new else 1]
+    )
+
+
+def _is_guess(composer: Composer, found: Finding, seed: Seed) -> bool:
+    """Looking at a part, the writer cannot count, and makes up a table for it to lie on."""
+    thing, evidence = found.thing, composer.evidence
+    counts = {(said.name, said.count) for said in things_of(composer.said)}
+    if thing.count and (thing.name, thing.count) not in counts:
+        return True
+    if thing.scenery or found.score < _LEAST_BOX:
+        return not thing.scenery
+    if thing.name in composer.names_said or is_named_by(seed, thing.name, evidence):
+        return False
+    return bool(evidence.odds([thing.name])[0] + evidence.detector_odds(thing.name) < _LEAST_OTHER)
+
+
+def adds(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
+    subject, *others = (thing.name for thing in sentence.things)
+    if sentence.score < LEAST_LATER or subject in others or _EMPTY.search(sentence.text):
+        return False
+    # A part that needs a broad word for a guess need not be said at all.
+    if sentence.draft.vague or is_idle(sentence):
+        return False
+    claims = composer.evidence.sight, sentence.text, sentence.findings
+    return (
+        not any(_is_guess(composer, found, seed) for found in sentence.findings)
+        and (_looks_closer if seed.named else _introduces)(composer, sentence, seed)
+        and places_hold(*claims)
+        and not miscoloured(*claims)
+    )

@@ -1,0 +1,78 @@
+"""What a further caption may be about, and which sentences say nothing."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from scenecap.language.things import find_things
+from scenecap.models.named_graph import GraphNode
+from scenecap.models.writer.adding import is_idle
+from scenecap.models.writer.placing import places_hold
+from scenecap.models.writer.seeds import Seed, _is_same_animal, narrows, other_people
+from scenecap.models.writer.sub_graphs import is_fitting
+
+WHOLE, CORNER, ELSEWHERE = (0.0, 0.0, 0.6, 0.6), (0.4, 0.4, 0.6, 0.6), (0.7, 0.7, 0.9, 0.9)
+
+
+@pytest.mark.parametrize(
+    ("label", "earlier", "news"),
+    [
+        ("carrot", "vegetable", True),
+        ("cake", "food item", True),
+        ("jet", "airplane", False),
+        ("dog", "animal", False),
+        ("carrot", "toy", False),
+    ],
+)
+def test_only_a_word_for_assorted_things_is_narrowed(label, earlier, news):
+    assert narrows(Seed(label, 0, CORNER, 0.9), earlier) == news
+
+
+@pytest.mark.parametrize(
+    ("label", "box", "same"),
+    [("dog", CORNER, True), ("dog", ELSEWHERE, False), ("collar", CORNER, False)],
+)
+def test_a_part_of_a_fox_is_no_dog(label, box, same):
+    assert _is_same_animal(Seed(label, 0, box), Seed("fox", 1, WHOLE)) == same
+
+
+@pytest.mark.parametrize(("around", "fitting"), [("laptop", True), ("desk", False)])
+def test_a_laptops_keyboard_is_a_mere_part(around, fitting):
+    nodes = [GraphNode(1, WHOLE, around, 0.9, around)]
+    assert is_fitting(Seed("computer keyboard", 0, CORNER), nodes) == fitting
+
+
+@pytest.mark.parametrize(
+    ("text", "idle"),
+    [
+        ("A street is in a city.", True),
+        ("Two girls are on a table.", True),
+        ("A man is on a beach.", False),
+        ("A man is sitting at a table.", False),
+        ("A cup is on a table.", False),
+    ],
+)
+def test_idle_sentences(text, idle):
+    assert is_idle(SimpleNamespace(text=text, things=find_things(text))) == idle
+
+
+@pytest.mark.parametrize(
+    ("text", "holds"),
+    [
+        ("A cup is on a table.", True),
+        ("A table is in a cup.", False),
+        ("A table on a wall.", False),
+    ],
+)
+def test_the_boxes_refute_a_wrong_place(captioner, coffee, text, holds):
+    family = captioner.family
+    evidence = family.checker.evidence(captioner.see(coffee), family.heads)
+    assert places_hold(evidence.sight, text, evidence.check(text)) == holds
+
+
+def test_a_person_who_has_been_named_is_not_another(captioner, astronaut):
+    family = captioner.family
+    evidence = family.checker.evidence(captioner.see(astronaut), family.heads)
+    evidence.answers = {name: 1.0 for name in family.heads.names.objects}
+    (herself,) = other_people(evidence, [(0.9, 0.0, 1.0, 0.1)])
+    assert other_people(evidence, [herself.box]) == []
