@@ -73,6 +73,6 @@ def test_the_boxes_refute_a_wrong_place(captioner, coffee, text, holds):
 def test_a_person_who_has_been_named_is_not_another(captioner, astronaut):
     family = captioner.family
     evidence = family.checker.evidence(captioner.see(astronaut), family.heads)
-    evidence.answers = {name: 1.0 for name in family.heads.names.objects}
+    evidence.answers = dict.fromkeys(family.heads.names.objects, 1.0)
     (herself,) = other_people(evidence, [(0.9, 0.0, 1.0, 0.1)])
     assert other_people(evidence, [herself.box]) == []

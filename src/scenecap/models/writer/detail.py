@@ -100,7 +100,7 @@ def _first_sound(
 
 
 def _subject(composer: Composer, setting: Sequence[Sentence]) -> list[Sentence]:
-    """For want of parts. Not of people, whose mood and origin the untuned model would guess."""
+    """Where parts are few. Not of people, whose mood and origin the untuned model would guess."""
     first = composer.said[0]
     things = [thing for thing in first.things if not thing.scenery]
     if not things or any(is_person(thing.name) for thing in things):
@@ -137,15 +137,16 @@ def paragraph(
     """Go on from the captions that have been said."""
     written = answers(composer.tree, ["large written word"])[0] >= _HAS_WRITING
     starts = [_BACKGROUND, _LIGHT, *[_WRITING] * int(written)]
-    behind, light, *writing = search(composer.tree, starts, _TOKENS, bonus=_BONUS)
+    background, light, *writing = search(composer.tree, starts, _TOKENS, bonus=_BONUS)
     # Chosen before the parts, which would spend a sentence on each of its things.
-    setting = _first_sound(composer, behind)
+    setting = _first_sound(composer, background)
     said = " ".join(caption.text for caption in opening)
     last = [*setting, *_light(light), *_writing([*chain(*writing)], said)]
     closing = [composer.say(sentence) for sentence in last[: _SENTENCES - len(opening)]]
     room = _SENTENCES - len(opening) - len(closing)
-    further = parts(composer, 2 * room, labels, partial(_going_on, composer, setting))
-    if room and not further:
-        further = [composer.say(sentence) for sentence in _subject(composer, setting)]
+    prose, behind = partial(_going_on, composer, setting), {t.name for t in things_of(setting)}
+    further = parts(composer, 2 * room, labels, prose, behind)
+    if len(further) < room:
+        further = [*map(composer.say, _subject(composer, setting)), *further]
     first, *others = *opening, *in_sentences(further, room), *closing
     return in_a_row(first, *(piece for sentence in others for piece in (" ", sentence)))

@@ -1,7 +1,7 @@
 """Further captions, each decoded from a sub-graph: a seed, alone or with a neighbour."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from scenecap.language.people import is_person
@@ -136,14 +136,17 @@ def parts(
     count: int,
     favoured: Sequence[str] = (),
     prose: Callable[[Sentence], Sentence | None] | None = None,
+    behind: Collection[str] = (),
 ) -> list[SceneCaption]:
     """Up to `count` captions, each with a thing or a fact that the earlier ones lack.
 
-    `prose` fits a sentence into a paragraph, where it needs a verb, or refuses it.
+    `prose` fits a sentence into a paragraph, where it needs a verb, or refuses it. The things
+    named in `behind` are in the background, and so are no seed's neighbours.
     """
     looks = _PROSE_LOOKS if prose else _CLOSER_LOOKS
     seeds = _seeds(composer, favoured, looks)[: count + _SPARE_SEEDS]
-    own = [_Part(seed, sub_graph_of(seed, composer.graph.nodes)) for seed in seeds]
+    near = [node for node in composer.graph.nodes if node.noun not in behind]
+    own = [_Part(seed, sub_graph_of(seed, near)) for seed in seeds]
     _write(composer, [(part.drafts, _start(composer, part)) for part in own])
     _write(composer, [one for part in own for one in _further_starts(composer, part, bool(prose))])
     captions: list[SceneCaption] = []
