@@ -68,10 +68,10 @@ def test_asking_again_gives_the_same_and_fewer_gives_the_same_first(writer, coff
     assert writer.caption(coffee, 1).captions == results[1].captions[:1]
 
 
-@pytest.mark.parametrize("kind", ["blank", "noise"])
+@pytest.mark.parametrize("kind", ["noise", (255, 255, 255), (0, 0, 0), (200, 0, 0)])
 def test_no_confident_caption_of_nothing(writer, kind):
     noise = np.random.default_rng(0).integers(0, 256, (300, 400, 3), np.uint8)
-    result = writer.caption(noise if kind == "noise" else np.full_like(noise, 255))
+    result = writer.caption(noise if kind == "noise" else np.full_like(noise, kind))
     assert all(caption.score < 0.3 for caption in result.captions)
 
 

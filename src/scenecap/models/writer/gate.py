@@ -32,8 +32,8 @@ _CERTAIN = 0.9
 """The writer's word is no guess if it is the label of a node with this score."""
 _LEGIBLE = -0.5
 """The least log-probability of a number, or of words in quotation marks."""
-_SOMETHING = 0.25
-"""Without a node that scores this, a picture is blank or noise."""
+_SOMETHING, _FIRM = 0.25, 0.95
+"""Without a node that scores the first, or a thing as sure as the second, a picture is blank."""
 _META = re.compile(
     r"(?i)\b((this|the) (image|photo|picture) (we|shows|is|depicts)|caption|of the image)\b"
 )
@@ -149,7 +149,13 @@ class Gate:
         self.refused |= false
         if false or not findings or not all(self._is_fair(draft.text, f) for f in findings):
             return None
-        return Sentence(draft, tuple(findings))
+        return Sentence(draft, tuple(findings)) if granted or self._shows(findings) else None
+
+    def _shows(self, findings: Sequence[Finding]) -> bool:
+        """The heads pass over things unlike those that they learnt from."""
+        firm = any(found.presence >= _FIRM and not found.thing.scenery for found in findings)
+        best = self._evidence.sight.graph.objects.scores.max()
+        return bool(firm or best >= _SOMETHING or not self._config.caution)
 
     def passed(
         self,
@@ -159,8 +165,6 @@ class Gate:
         rewarded: Sequence[Seed] = (),
     ) -> list[Sentence]:
         """Nouns in `granted` have been accepted already. Naming a `rewarded` node ranks higher."""
-        if self._config.caution and self._evidence.sight.graph.objects.scores.max() < _SOMETHING:
-            drafts = drafts if granted else ()
         drafts, sentences = self._worded(drafts), list[Sentence]()
         for first in range(0, len(drafts), _CHECKED):
             self.prepare(drafts[first : first + _CHECKED])
