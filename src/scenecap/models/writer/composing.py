@@ -18,8 +18,8 @@ from scenecap.models.writer.config import WriterConfig
 from scenecap.models.writer.gate import Gate, Sentence, things_of
 from scenecap.models.writer.hedging import beginnings
 from scenecap.models.writer.pretrained import WHOLE, about, encode, plain
+from scenecap.models.writer.rewards import favoured_words, sure_nodes
 from scenecap.models.writer.search import Draft, Sampling, Start, search
-from scenecap.models.writer.seeds import favoured_words, sure_nodes
 from scenecap.models.writer.targets import Target
 from scenecap.models.writer.tree import Manner, Tree
 

@@ -7,7 +7,6 @@ from functools import lru_cache
 import numpy as np
 
 from scenecap.graph.boxes import Box, box_area, box_intersection, box_iou
-from scenecap.language.inflection import plural
 from scenecap.language.people import is_person
 from scenecap.language.support import is_part, is_setting
 from scenecap.language.wordnet import is_kind_of, is_physical, noun_category, nouns_match
@@ -16,8 +15,8 @@ from scenecap.models.evidence import Evidence
 _LEAST_SCORE, _LEAST_LOGIT = 0.04, -3.5
 _LEAST_ODDS = (0.04, 0.1, 0.3), (1.5, 0.5, -0.5)
 """Node scores, and the log-odds that the witnesses have to give clothes or a setting with each."""
-_SURE, _NARROWER = 0.5, 0.3
-"""The least score of a node that the first caption should name, and of one that narrows a word."""
+_NARROWER = 0.3
+"""The least score of a node that narrows a word."""
 _LEAST_SUM, _LEAST_ANSWER, _HOPELESS = 1.7, -0.5, -1.0
 """For a thing: both witnesses' log-odds with its node's score, the writer's, and the detector's."""
 _NODE = 4.0
@@ -32,7 +31,6 @@ _SAME_BOX = 0.6
 _BACKDROP = 0.3
 _GROUPS = 14
 """WordNet's category of "family" and "crowd", whose members are the things."""
-_PEOPLE = ("man", "woman", "person", "people", "boy", "girl", "men", "women", "child", "player")
 _ASSORTED = ("appliance", "drink", "food", "fruit", "furniture", "produce", "toy", "vegetable")
 """Words that stand for several kinds of thing at once."""
 _NO_THING = ("display", "inside", "outside", "scene")
@@ -72,7 +70,7 @@ def is_named_by(seed: Seed, name: str, evidence: Evidence) -> bool:
     return any(same_kind(evidence, words, seed.label) for words in (name, name.split()[0]))
 
 
-def _nodes(evidence: Evidence) -> list[Seed]:
+def node_seeds(evidence: Evidence) -> list[Seed]:
     sight = evidence.sight
     objects, names = sight.graph.objects, sight.heads.names.objects
     labels = [names[label] for label in objects.labels]
@@ -80,27 +78,9 @@ def _nodes(evidence: Evidence) -> list[Seed]:
     return list(map(Seed, labels, sight.patches.tolist(), boxes, objects.scores.tolist()))
 
 
-def sure_nodes(evidence: Evidence) -> list[Seed]:
-    """What a caption of the whole photo should name: one of each kind, the most salient first."""
-    objects, nodes, kept = evidence.sight.graph.objects, _nodes(evidence), list[Seed]()
-    for node in (nodes[index] for index in np.argsort(-objects.scores * objects.salience**0.5)):
-        if node.score >= _SURE and interest(node.label) == 1:
-            kept += [] if any(same_kind(evidence, node.label, k.label) for k in kept) else [node]
-    return kept
-
-
-def favoured_words(node: Seed, reward: float) -> tuple[tuple[str, ...], float]:
-    """For the search. People's earn nothing there, or every chef would be "a man"."""
-    if is_person(node.label):
-        return _PEOPLE, 0.0
-    # "Playing tennis" has not named a tennis racket.
-    head = node.label.rpartition(" ")[2]
-    return (head, plural(head)), reward * node.score
-
-
 def _candidates(evidence: Evidence, favoured: Sequence[str]) -> Iterator[Seed]:
     """The surest and most salient nodes; then what the heads pass over, such as sky and walls."""
-    sight, objects, nodes = evidence.sight, evidence.sight.graph.objects, _nodes(evidence)
+    sight, objects, nodes = evidence.sight, evidence.sight.graph.objects, node_seeds(evidence)
     claims = objects.scores * np.sqrt(objects.salience + 0.05) * (objects.scores >= _LEAST_SCORE)
     claims *= [interest(node.label) * (1 + 9 * (node.label in favoured)) for node in nodes]
     yield from (nodes[index] for index in np.argsort(-claims)[: np.count_nonzero(claims)])
@@ -140,7 +120,7 @@ def is_sure(seed: Seed, evidence: Evidence) -> bool:
 def other_people(evidence: Evidence, named: Sequence[Box]) -> list[Seed]:
     """Those who are plain to see, apart from the `named` people's boxes and from one another."""
     people: list[Seed] = []
-    for node in _nodes(evidence):
+    for node in node_seeds(evidence):
         area, boxes = box_area(node.box), [*named, *(other.box for other in people)]
         if is_person(node.label) and node.score >= _PLAIN and area >= _LARGE and named:
             people += [node] * bool(box_intersection(node.box, boxes).max() < area / 2)
