@@ -9,6 +9,7 @@ from scenecap.models.description import SceneCaption, SceneGrounding
 from scenecap.models.evidence import Finding
 from scenecap.models.writer.gate import Sentence
 from scenecap.models.writer.joining import in_a_row, in_sentences
+from scenecap.models.writer.mentions import guesses_a_place, listed, noun_phrase
 from scenecap.models.writer.repeats import repeats
 from scenecap.models.writer.search import Draft
 from scenecap.vision.localiser import Place
@@ -73,6 +74,7 @@ def test_a_clause_is_not_moved_before_what_it_refers_to():
 
 
 PATCHES = {"surfer": 1, "man": 1, "person": 1, "tv": 2, "television": 2, "cabinet": 3, "counter": 3}
+WITHIN = {"pan": "pot", "spoon": "pot"}
 
 
 def sentence(text):
@@ -94,14 +96,57 @@ def sentence(text):
         ("A train is parked.", "The train is parked on a bridge.", "The train is long."),
         ("A plate sits on a table.", "The plate is on a surface.", "A fork is on the plate."),
         ("Fries on a red tray.", "The tray is red and has ketchup.", "The tray has ketchup."),
+        ("A pot is on a stove.", "A black pan is on the stove.", "A spoon is in the pot."),
+        ("A green leaf is on a fig.", "The fig has green leaves.", "The fig has a stalk."),
         ("A room with cabinets.", "Cabinets are in the room.", "An oven is under a counter."),
         ("In the background, there is a fence.", "A tree is in the background.", "A tree is tall."),
     ],
 )
 def test_what_says_a_thing_again(first, again, further):
     said = sentence(first)
-    graph = SimpleNamespace(
-        named_at=lambda patch: [f.thing.name for f in said.findings if patch in f.place.patches]
-    )
+
+    def named_at(patch):
+        return [f.thing.name for f in said.findings if patch in f.place.patches]
+
+    graph = SimpleNamespace(named_at=named_at, named_over=lambda p: named_at(WITHIN.get(p, p)))
     assert repeats([said], graph, sentence(again))
     assert not repeats([said], graph, sentence(further))
+
+
+@pytest.mark.parametrize(
+    ("guessed", "kept"),
+    [
+        ("A rail is in the middle of a park.", "A bicycle is parked on the side of a road."),
+        ("An oven is in a kitchen.", "A pie is in an oven."),
+        ("A ledge is in front of a bench.", "A man is in front of a bench."),
+        ("A cup is in the middle of a table.", "A cup is on a table."),
+        ("A lamp is hanging from the ceiling.", "A lamp is in the background."),
+        ("A tap is on the wall.", "A painting is hanging on the wall."),
+    ],
+)
+def test_a_place_that_boxes_cannot_confirm(guessed, kept):
+    assert guesses_a_place(sentence(guessed))
+    assert not guesses_a_place(sentence(kept))
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase"),
+    [
+        ("The old white tap is in a bathroom.", "an old white tap"),
+        ("Two shelves are in a bar.", "shelves"),
+        ("The toilet paper is white.", "toilet paper"),
+        ("A broccoli is on a plate.", "broccoli"),
+    ],
+)
+def test_a_thing_is_mentioned_as_it_would_be_introduced(text, phrase):
+    assert noun_phrase(find_things(text)[0]) == phrase
+
+
+def test_listed_things_keep_their_nouns():
+    things = [clause("jars", jars=1), clause("a white tap", tap=2), clause("an oven", oven=3)]
+    assert joined(listed(things)) == (
+        "There are also jars, a white tap and an oven.",
+        [("jars", 1), ("tap", 2), ("oven", 3)],
+    )
+    assert listed(things[1:]).text == "There is also a white tap and an oven."
+    assert listed(things[2:]).text == "There is also an oven."

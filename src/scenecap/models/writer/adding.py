@@ -9,7 +9,7 @@ from scenecap.models.writer.colours import colours_of, miscoloured
 from scenecap.models.writer.composing import LEAST_LATER, NEW_WORDS, Composer, substance
 from scenecap.models.writer.gate import Sentence, things_of
 from scenecap.models.writer.placing import places_hold
-from scenecap.models.writer.seeds import Seed, interest, is_named_by, narrows
+from scenecap.models.writer.seeds import Seed, interest, is_named_by, narrows, same_kind
 from scenecap.results import CONFIDENT
 
 _LEAST_BOX, _LEAST_UNSCORED = 0.15, 0.35
@@ -66,6 +66,19 @@ def _is_guess(composer: Composer, found: Finding, seed: Seed) -> bool:
     if thing.name in composer.names_said or is_named_by(seed, thing.name, evidence):
         return False
     return bool(evidence.odds([thing.name])[0] + evidence.detector_odds(thing.name) < _LEAST_OTHER)
+
+
+def first_mention(composer: Composer, sentence: Sentence, seed: Seed) -> Finding | None:
+    """Its noun for a node that nothing has named yet, whatever else it says."""
+    graph, evidence = composer.graph, composer.evidence
+    named = (found for found in sentence.findings if is_named_by(seed, found.thing.name, evidence))
+    if not seed.score or sentence.draft.vague or not (found := next(named, None)):
+        return None
+    name = found.thing.name
+    kin = (said for said in composer.names_said if same_kind(evidence, name, said))
+    taken = [*kin, *graph.named_at(found.place.patches[0])]
+    new = name not in composer.names_said and all(narrows(seed, noun) for noun in taken)
+    return found if new and not found.thing.scenery else None
 
 
 def adds(composer: Composer, sentence: Sentence, seed: Seed) -> bool:

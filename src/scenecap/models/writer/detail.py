@@ -3,18 +3,19 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import chain, islice
 
 from scenecap.language.people import is_person
 from scenecap.language.things import Thing, find_things
 from scenecap.models.description import SceneCaption
-from scenecap.models.writer.adding import is_idle
+from scenecap.models.edges import is_worn
+from scenecap.models.writer.adding import first_mention, is_idle
 from scenecap.models.writer.colours import miscoloured
 from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.gate import Sentence, things_of
 from scenecap.models.writer.joining import in_a_row, in_sentences
-from scenecap.models.writer.parts import parts
+from scenecap.models.writer.mentions import guesses_a_place, listed, mention
+from scenecap.models.writer.parts import Part, checked, has_verb, options, written_parts
 from scenecap.models.writer.pretrained import asking, plain
 from scenecap.models.writer.repeats import repeats
 from scenecap.models.writer.search import Draft, Start, search
@@ -22,16 +23,17 @@ from scenecap.models.writer.seeds import same_kind
 from scenecap.models.writer.tree import STOCK
 from scenecap.models.writer.witness import agreement, answers
 
-_SENTENCES = 6
+_SENTENCES, _CLOSER_LOOKS, _LISTED = 6, 4, 5
 _TOKENS, _BONUS = 22, 0.3
 _BACKGROUND = Start(
     asking("Describe the background in one short sentence."), STOCK, "In the background,", beam=2
 )
 _LIGHT = Start(asking("Describe the lighting in one short sentence."), STOCK, "The scene is lit by")
 _WRITING = Start(asking("What does the largest text say?"), STOCK, 'The text reads "')
+_GOES_WITHOUT_SAYING = re.compile(r"wearing (a )?(shirts?|tops?|trousers|pants|clothes)\.$")
 _LEAST_LIGHT = -3.2
 """The least log-probability of what it says of the light. Below that it is guessing."""
-_LEAST_AGREEMENT = -1.3
+_LEAST_AGREEMENT = -0.9
 """In log-odds. The witness also doubts true sentences about small things, so the bar is low."""
 _HAS_WRITING = 2.0
 _LEGIBLE = -0.2
@@ -52,6 +54,8 @@ def _referring_back(composer: Composer, sentence: Sentence) -> Sentence | None:
     subject = sentence.findings[0].thing
     if subject.plural and (subject.name, True) in known and text.lower().startswith(subject.phrase):
         text = f"the {text[0].lower()}{text[1:]}"
+    if not subject.plural and (subject.name, False) not in known and (subject.name, True) in known:
+        text = re.sub(r"(?i)^the ", "one ", text)
     text = text[0].upper() + text[1:]
     things = find_things(text)
     if [thing.name for thing in things] != [thing.name for thing in sentence.things]:
@@ -63,7 +67,9 @@ def _referring_back(composer: Composer, sentence: Sentence) -> Sentence | None:
 def _going_on(composer: Composer, later: Sequence[Sentence], draft: Sentence) -> Sentence | None:
     """A sentence as it stands in the paragraph, if it can. The `later` ones are yet to come."""
     kept = {thing.name for thing in things_of(later) if not is_person(thing.name)}
-    if kept & {thing.name for thing in draft.things} or is_idle(draft):
+    if kept & {thing.name for thing in draft.things} or _GOES_WITHOUT_SAYING.search(draft.text):
+        return None
+    if is_idle(draft) or guesses_a_place(draft):
         return None
     sentence = _referring_back(composer, draft)
     if not sentence or repeats(composer.said, composer.graph, sentence):
@@ -111,6 +117,32 @@ def _subject(composer: Composer, setting: Sequence[Sentence]) -> list[Sentence]:
     return _first_sound(composer, drafts, setting, skip=1)
 
 
+def _said_of(composer: Composer, part: Part, setting: Sequence[Sentence]) -> Sentence | None:
+    drafts = options(composer, part)
+    if part.bearer and is_worn(part.seed.label):
+        # As a caption, a hat would add too little to "A woman wearing sunglasses".
+        borne = checked(composer, part, part.drafts)
+        new = (s for s in borne if len(s.things) == 2 and first_mention(composer, s, part.seed))
+        drafts = chain(drafts, new)
+    going_on = (_going_on(composer, setting, draft) for draft in drafts if has_verb(draft))
+    return next(filter(None, going_on), None)
+
+
+def _further(
+    composer: Composer, setting: Sequence[Sentence], room: int, labels: Sequence[str]
+) -> list[SceneCaption]:
+    """At most `room` sentences about the parts. The last lists those that got no clause."""
+    behind = {thing.name for thing in things_of(setting)}
+    parts = written_parts(composer, 2 * room, labels, _CLOSER_LOOKS, behind) if room else []
+    said = (_said_of(composer, part, setting) for part in parts)
+    clauses = [composer.say(sentence) for sentence in islice(filter(None, said), 2 * room)]
+    if len(clauses) < room:
+        clauses = [*map(composer.say, _subject(composer, setting)), *clauses]
+    left = islice(filter(None, (mention(composer, part) for part in parts)), _LISTED)
+    last = [listed(mentions)] if (mentions := list(map(composer.say, left))) else []
+    return [*in_sentences(clauses, room - len(last)), *last]
+
+
 def _light(drafts: Sequence[Draft]) -> list[Sentence]:
     """Light has no outline to box. A lamp would have one, and is often made up."""
     return [
@@ -144,9 +176,6 @@ def paragraph(
     last = [*setting, *_light(light), *_writing([*chain(*writing)], said)]
     closing = [composer.say(sentence) for sentence in last[: _SENTENCES - len(opening)]]
     room = _SENTENCES - len(opening) - len(closing)
-    prose, behind = partial(_going_on, composer, setting), {t.name for t in things_of(setting)}
-    further = parts(composer, 2 * room, labels, prose, behind)
-    if len(further) < room:
-        further = [*map(composer.say, _subject(composer, setting)), *further]
-    first, *others = *opening, *in_sentences(further, room), *closing
+    further = _further(composer, setting, room, labels)
+    first, *others = *opening, *further, *closing
     return in_a_row(first, *(piece for sentence in others for piece in (" ", sentence)))

@@ -1,8 +1,9 @@
 """Further captions, each decoded from a sub-graph: a seed, alone or with a neighbour."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from scenecap.language.people import is_person
 from scenecap.language.support import is_setting
@@ -21,7 +22,7 @@ from scenecap.models.writer.witness import agreement
 _BEAM, _DRAFTS = 2, 3
 _SPARE_SEEDS, _PEOPLE = 3, 2
 _BONUS = 0.45
-_CLOSER_LOOKS, _PROSE_LOOKS = 3, 4
+_CLOSER_LOOKS = 3
 """Where new things are few, so many of those already named may get a sentence of their own."""
 _WORTH_RETRYING = 0.1
 """The least score of a seed that is written about again."""
@@ -33,7 +34,7 @@ _VERB = re.compile(r"\b(is|are|has|have|hangs?|lies?|rests?|sits?|stands?)\b")
 
 
 @dataclass
-class _Part:
+class Part:
     seed: Seed
     graph: SubGraph | None
     drafts: list[Draft] = field(default_factory=list)
@@ -73,7 +74,7 @@ def _led(composer: Composer, seed: Seed) -> Start:
     return composer.about([seed.label], [seed.box], _BEAM, f"the {seed.label}")
 
 
-def _start(composer: Composer, part: _Part) -> Start:
+def _start(composer: Composer, part: Part) -> Start:
     seed, graph = part.seed, part.graph
     if seed.named:
         return _led(composer, seed)
@@ -93,29 +94,35 @@ def _write(composer: Composer, starts: Sequence[tuple[list[Draft], Start]]) -> N
     composer.gate.prepare(draft for kept, _ in starts for draft in kept)
 
 
-def _sound(composer: Composer, part: _Part, drafts: Sequence[Draft], prose: bool) -> list[Sentence]:
-    """Those that may be said now, best first, each without the colours that it gets wrong."""
+def checked(composer: Composer, part: Part, drafts: Sequence[Draft]) -> list[Sentence]:
+    """Those that pass the gate, best first, each without the colours that it gets wrong."""
     seeds, sight = [part.seed, *filter(None, [part.bearer])], composer.evidence.sight
     passed = []
     for one in composer.gate.passed(drafts, seeds=seeds):
         text = uncoloured(one.text, miscoloured(sight, one.text, one.findings))
         plain = [replace(one.draft, text=text)]
         passed += [one] if text == one.text else composer.gate.passed(plain, seeds=seeds)
-    clauses = [one for one in passed if _VERB.search(one.text)]
-    options = clauses if prose else [*clauses, *(one for one in passed if one not in clauses)]
-    return [one for one in options if adds(composer, one, part.seed)]
+    return passed
 
 
-def _further_starts(
-    composer: Composer, part: _Part, prose: bool
-) -> Iterator[tuple[list[Draft], Start]]:
+def has_verb(sentence: Sentence) -> bool:
+    return bool(_VERB.search(sentence.text))
+
+
+def _sound(composer: Composer, part: Part, drafts: Sequence[Draft]) -> list[Sentence]:
+    """Those that may be said now, the ones with a verb first."""
+    passed = sorted(checked(composer, part, drafts), key=has_verb, reverse=True)
+    return [one for one in passed if adds(composer, one, part.seed)]
+
+
+def _further_starts(composer: Composer, part: Part) -> Iterator[tuple[list[Draft], Start]]:
     """Told to name a neighbour, the writer lays curtains on the bed in front of them. So a pair is
     only for a person's gear, and for a seed of which nothing else can be said.
     """
     seed, graph = part.seed, part.graph
     if seed.named or part.bearer:
         return
-    failed = not _sound(composer, part, part.drafts, prose)
+    failed = not _sound(composer, part, part.drafts)
     if graph and (failed or graph.wielded):
         yield part.paired, composer.about(graph.nouns, graph.boxes, _BEAM)
     if failed and interest(seed.label) == 1 and seed.score >= _WORTH_RETRYING:
@@ -124,36 +131,36 @@ def _further_starts(
         yield part.drafts, replace(led, avoid=(*led.avoid, "on"))
 
 
-def _options(composer: Composer, part: _Part, prose: bool) -> Iterator[Sentence]:
-    for paired in _sound(composer, part, part.paired, prose)[:1]:
-        if agreement(composer.tree, [composer.unopened(paired)])[0] >= _LEAST_AGREEMENT:
-            yield paired
-    yield from _sound(composer, part, part.drafts, prose)
-
-
-def parts(
+def written_parts(
     composer: Composer,
     count: int,
     favoured: Sequence[str] = (),
-    prose: Callable[[Sentence], Sentence | None] | None = None,
+    looks: int = _CLOSER_LOOKS,
     behind: Collection[str] = (),
-) -> list[SceneCaption]:
-    """Up to `count` captions, each with a thing or a fact that the earlier ones lack.
+) -> list[Part]:
+    """Enough for `count` captions, with their drafts.
 
-    `prose` fits a sentence into a paragraph, where it needs a verb, or refuses it. The things
-    named in `behind` are in the background, and so are no seed's neighbours.
+    The things named in `behind` are in the background, and so are no seed's neighbours.
     """
-    looks = _PROSE_LOOKS if prose else _CLOSER_LOOKS
     seeds = _seeds(composer, favoured, looks)[: count + _SPARE_SEEDS]
     near = [node for node in composer.graph.nodes if node.noun not in behind]
-    own = [_Part(seed, sub_graph_of(seed, near)) for seed in seeds]
+    own = [Part(seed, sub_graph_of(seed, near)) for seed in seeds]
     _write(composer, [(part.drafts, _start(composer, part)) for part in own])
-    _write(composer, [one for part in own for one in _further_starts(composer, part, bool(prose))])
-    captions: list[SceneCaption] = []
-    for part in own:
-        if len(captions) >= count:
-            break
-        options = _options(composer, part, bool(prose))
-        if sentence := next(filter(None, map(prose, options) if prose else options), None):
-            captions.append(composer.say(sentence))
-    return captions
+    _write(composer, [one for part in own for one in _further_starts(composer, part)])
+    return own
+
+
+def options(composer: Composer, part: Part) -> Iterator[Sentence]:
+    """What may be said of a part now, best first."""
+    for paired in _sound(composer, part, part.paired)[:1]:
+        if agreement(composer.tree, [composer.unopened(paired)])[0] >= _LEAST_AGREEMENT:
+            yield paired
+    yield from _sound(composer, part, part.drafts)
+
+
+def parts(composer: Composer, count: int, favoured: Sequence[str] = ()) -> list[SceneCaption]:
+    """Up to `count` captions, each with a thing or a fact that the earlier ones lack."""
+    written = written_parts(composer, count, favoured)
+    # Lazily, so that each is chosen once the one before it has been said.
+    best = (next(options(composer, part), None) for part in written)
+    return [composer.say(sentence) for sentence in islice(filter(None, best), count)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from scenecap.language.people import is_person
-from scenecap.language.wordnet import nouns_match
+from scenecap.language.wordnet import nouns_match, senses, senses_above
 from scenecap.models.evidence import Finding
 from scenecap.models.named_graph import NamedGraph
 from scenecap.models.writer.colours import colours_of
@@ -36,30 +36,36 @@ def _placed(sentence: Sentence) -> str | None:
     return things[0].name if resting and not is_person(things[0].name) else None
 
 
-def _is_renamed(found: Finding, graph: NamedGraph) -> bool:
-    """A "television" after "a tv". A counter may share its box with cabinets, and is not them."""
-    name = found.thing.name
-    return any(
-        nouns_match(name, noun) or (is_person(name) and is_person(noun))
-        for noun in graph.named_at(found.place.patches[0])
-    )
+def _are_akin(first: str, second: str) -> bool:
+    """Whether they are two sorts of one thing. To WordNet even a spoon is a container."""
+    kinds = [{s for s, links in senses_above(n).items() if links == 1} for n in (first, second)]
+    return bool((kinds[0] & kinds[1]).difference(senses("container")))
+
+
+def is_renamed(found: Finding, graph: NamedGraph) -> bool:
+    """A "television" after "a tv", or a "pan" on the pot. A counter is not the cabinets below."""
+    name, patch = found.thing.name, found.place.patches[0]
+    if is_person(name):
+        return any(map(is_person, graph.named_at(patch)))
+    same = any(nouns_match(name, noun) for noun in graph.named_at(patch))
+    return same or any(_are_akin(name, noun) for noun in graph.named_over(patch))
 
 
 def repeats(said: Sequence[Sentence], graph: NamedGraph, sentence: Sentence) -> bool:
     """By introducing a thing anew, colouring or placing it again, or saying the same of it."""
     names = {thing.name for thing in things_of(said)}
-    subject, *others = sentence.findings
+    subject = sentence.findings[0]
     if subject.thing.name in names:
         # "A person" may be one of "the people", but "a computer" adds nothing to "computers".
-        anew = not is_person(subject.thing.name) and not sentence.text.startswith("The ")
+        anew = not is_person(subject.thing.name) and not sentence.text.startswith(("The ", "One "))
     else:
         anew = bool(graph.named_at(subject.place.patches[0]))
     coloured, placed = _coloured(sentence), _placed(sentence)
     statements = _statements(sentence.text)
     return (
         anew
-        or any(found.thing.name not in names and _is_renamed(found, graph) for found in others)
-        or any(subject.thing.name in coloured & _coloured(earlier) for earlier in said)
+        or any(f.thing.name not in names and is_renamed(f, graph) for f in sentence.findings)
+        or any(coloured & _coloured(earlier) for earlier in said)
         or (placed is not None and placed in map(_placed, said))
         or any(statements & _statements(earlier.text) for earlier in said)
     )

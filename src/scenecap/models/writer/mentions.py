@@ -1,0 +1,80 @@
+"""A paragraph's things of which nothing more can be vouched for than that they are there."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from scenecap.language.inflection import article, is_countable
+from scenecap.language.nouns import is_plural
+from scenecap.language.people import is_person
+from scenecap.language.things import Thing, find_things
+from scenecap.language.wordnet import is_kind_of, noun_category
+from scenecap.models.description import SceneCaption
+from scenecap.models.evidence import Finding
+from scenecap.models.named_graph import NamedGraph
+from scenecap.models.writer.adding import first_mention
+from scenecap.models.writer.composing import Composer
+from scenecap.models.writer.gate import Sentence
+from scenecap.models.writer.joining import in_a_row
+from scenecap.models.writer.parts import Part, checked
+from scenecap.models.writer.repeats import is_renamed
+from scenecap.models.writer.seeds import interest, is_named_by
+
+_PLACING = re.compile(r" (is|are|stands?|hangs?)( hanging)? (in|on|at|from|near|next to) ")
+_ON_A_THING = re.compile(r"(in|on) (an?|the) (?!middle|corner|center|side)")
+_DEPTH = re.compile(r"\b(background|distance|foreground)\.$")
+_HUNG = ("art", "clock", "mirror", "picture", "poster")
+_SUBSTANCES = 27
+"""WordNet's category."""
+
+
+def guesses_a_place(sentence: Sentence) -> bool:
+    """True of "A rail is in the middle of a park". Boxes can tell only what a thing is on or in."""
+    subject, *others = sentence.things
+    placing = _PLACING.match(sentence.text, subject.span[1])
+    if not placing or is_person(subject.name) or _DEPTH.search(sentence.text):
+        return False
+    if not (others and _ON_A_THING.match(sentence.text, placing.start(3))):
+        return True
+    hung = others[0].name == "wall" and any(is_kind_of(subject.name, kind) for kind in _HUNG)
+    return (others[0].scenery or others[0].name == "ceiling") and not hung
+
+
+def noun_phrase(thing: Thing) -> str:
+    """With its adjectives, as it would be introduced: "a white tap"."""
+    mass = not is_countable(thing.name) or noun_category(thing.name) == _SUBSTANCES
+    return thing.phrase if thing.plural or mass else f"{article(thing.phrase)} {thing.phrase}"
+
+
+def _is_named_already(found: Finding, graph: NamedGraph) -> bool:
+    """A lamp's shade and a piano's keyboard are named with their device."""
+    around = graph.named_over(found.place.patches[0])
+    return is_renamed(found, graph) or any(is_kind_of(noun, "device") for noun in around)
+
+
+def mention(composer: Composer, part: Part) -> Sentence | None:
+    """The seed in its drafts' words. Not a person, who may be counted twice, or their things."""
+    seed, opening = part.seed, composer.config.opening
+    if part.bearer or is_person(seed.label) or interest(seed.label) < 1 or seed.label == "ceiling":
+        return None
+    cut = [
+        replace(draft, text=f"{opening} {noun_phrase(thing)}".strip())
+        for draft in part.drafts
+        for thing in find_things(draft.text)
+        if is_named_by(seed, thing.name, composer.evidence)
+    ]
+    for sentence in checked(composer, part, cut):
+        text, found = composer.unopened(sentence), first_mention(composer, sentence, seed)
+        if found and not _is_named_already(found, composer.graph):
+            shift = len(sentence.text) - len(text)
+            start, end = (index - shift for index in found.thing.span)
+            found = replace(found, thing=replace(found.thing, span=(start, end)))
+            return Sentence(replace(sentence.draft, text=text), (found,))
+    return None
+
+
+def listed(mentions: Sequence[SceneCaption]) -> SceneCaption:
+    first, *others = mentions
+    commas = [", "] * (len(others) - 1) + [" and "]
+    rest = (piece for pair in zip(commas, others, strict=False) for piece in pair)
+    return in_a_row(f"There {'are' if is_plural(first.text) else 'is'} also ", first, *rest, ".")
