@@ -98,6 +98,7 @@ def sentence(text):
         ("Fries on a red tray.", "The tray is red and has ketchup.", "The tray has ketchup."),
         ("A pot is on a stove.", "A black pan is on the stove.", "A spoon is in the pot."),
         ("A green leaf is on a fig.", "The fig has green leaves.", "The fig has a stalk."),
+        ("A bowl on a wooden table.", "The table is made of wood.", "The bowl is made of metal."),
         ("A room with cabinets.", "Cabinets are in the room.", "An oven is under a counter."),
         ("In the background, there is a fence.", "A tree is in the background.", "A tree is tall."),
     ],

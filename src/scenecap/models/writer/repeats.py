@@ -12,17 +12,18 @@ from scenecap.models.writer.gate import Sentence, things_of
 
 _LISTED = ("in", "on", "at", "wearing", "holding")
 """Sentences that share these are joined into a list."""
+_SAID_ONCE = re.compile(r"(background|brick|concrete|leather|metal|plastic|stone|wood)(?:en|s)?")
 
 
 def _statements(text: str) -> set[tuple[str, ...]]:
-    """Each verb with the words on either side, and any mention of the background."""
+    """Each verb with the words on either side, and any mention of the background or a material."""
     words = [word for word in re.findall(r"\w+", text.lower()) if word not in ("a", "an", "the")]
     verbs = {
         (subject, verb, after)
         for subject, verb, after in zip(words, words[1:], words[2:], strict=False)
         if verb in ("is", "are") and after not in _LISTED
     }
-    return verbs | {(word,) for word in words if word == "background"}
+    return verbs | {(once[1],) for word in words if (once := _SAID_ONCE.fullmatch(word))}
 
 
 def _coloured(sentence: Sentence) -> set[str]:
