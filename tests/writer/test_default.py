@@ -120,6 +120,10 @@ def test_detail_is_one_paragraph_with_its_nouns_boxed(writer, astronaut):
     result = writer.caption(astronaut, detail=True, prefix="ohwx, ")
     (caption,) = result.captions
     sentences = caption.text.removeprefix("ohwx, ").split(". ")
+    assert sentences[-1].startswith("In the background") and "flag" in sentences[-1]
+    # It is neither worn nor on anything that can be seen.
+    assert "helmet" in {grounding.word for grounding in caption.groundings}
+    assert not re.search(r"helmet is|wearing[^.]* helmet", caption.text)
     assert 3 <= len(set(sentences)) == len(sentences) <= 6
     assert all(caption.text[slice(*g.span)] == g.word for g in caption.groundings)
     assert len({grounding.node for grounding in caption.groundings}) >= 3

@@ -7,6 +7,7 @@ import pytest
 from scenecap.language.things import find_things
 from scenecap.models.description import SceneCaption, SceneGrounding
 from scenecap.models.evidence import Finding
+from scenecap.models.writer.detail import _can_be_checked
 from scenecap.models.writer.gate import Sentence
 from scenecap.models.writer.joining import in_a_row, in_sentences
 from scenecap.models.writer.mentions import guesses_a_place, listed, noun_phrase
@@ -136,11 +137,12 @@ def test_a_place_that_boxes_cannot_confirm(guessed, kept):
         ("The old white tap is in a bathroom.", "an old white tap"),
         ("Two shelves are in a bar.", "shelves"),
         ("The toilet paper is white.", "toilet paper"),
+        ("A large log is in a field.", "a large log"),
         ("A broccoli is on a plate.", "broccoli"),
     ],
 )
 def test_a_thing_is_mentioned_as_it_would_be_introduced(text, phrase):
-    assert noun_phrase(find_things(text)[0]) == phrase
+    assert noun_phrase(find_things(text)[0], text) == phrase
 
 
 def test_listed_things_keep_their_nouns():
@@ -151,3 +153,16 @@ def test_listed_things_keep_their_nouns():
     )
     assert listed(things[1:]).text == "There is also a white tap and an oven."
     assert listed(things[2:]).text == "There is also an oven."
+
+
+@pytest.mark.parametrize(
+    ("text", "checkable"),
+    [
+        ("The rabbit is brown and white.", True),
+        ("The giraffe has a long neck.", True),
+        ("The kite is designed to glide.", False),
+        ("The aeroplane is a white jet.", False),
+    ],
+)
+def test_what_is_worth_saying_of_the_subject(text, checkable):
+    assert _can_be_checked(Draft(text, -1, 5)) == checkable

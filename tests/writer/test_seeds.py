@@ -46,7 +46,6 @@ def test_a_laptops_keyboard_is_a_mere_part(around, fitting):
     ("text", "idle"),
     [
         ("A street is in a city.", True),
-        ("The aeroplane is a jet.", True),
         ("Two girls are on a table.", True),
         ("A man is on a beach.", False),
         ("A man is sitting at a table.", False),

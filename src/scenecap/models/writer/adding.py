@@ -23,8 +23,6 @@ _ONLY_PLACED = re.compile(r" (is|are) (in|on) (an?|the) (\w+ )?\w+\.$")
 
 def is_idle(sentence: Sentence) -> bool:
     """True of "A street is in a city", and of "A man is on a table", which he only overlaps."""
-    if _EMPTY.search(sentence.text):
-        return True
     if len(sentence.things) < 2 or not (placed := _ONLY_PLACED.search(sentence.text)):
         return False
     subject, *_, place = sentence.things
@@ -85,7 +83,7 @@ def first_mention(composer: Composer, sentence: Sentence, seed: Seed) -> Finding
 
 def adds(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
     subject, *others = (thing.name for thing in sentence.things)
-    if sentence.score < LEAST_LATER or subject in others:
+    if sentence.score < LEAST_LATER or subject in others or _EMPTY.search(sentence.text):
         return False
     # A part that needs a broad word for a guess need not be said at all.
     if sentence.draft.vague or is_idle(sentence):

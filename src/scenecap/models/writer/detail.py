@@ -10,7 +10,7 @@ from scenecap.language.things import Thing, find_things
 from scenecap.models.description import SceneCaption
 from scenecap.models.edges import is_worn
 from scenecap.models.writer.adding import first_mention, is_idle
-from scenecap.models.writer.colours import miscoloured
+from scenecap.models.writer.colours import colours_of, miscoloured
 from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.gate import Sentence, things_of
 from scenecap.models.writer.joining import in_a_row, in_sentences
@@ -30,7 +30,8 @@ _BACKGROUND = Start(
 )
 _LIGHT = Start(asking("Describe the lighting in one short sentence."), STOCK, "The scene is lit by")
 _WRITING = Start(asking("What does the largest text say?"), STOCK, 'The text reads "')
-_GOES_WITHOUT_SAYING = re.compile(r"wearing (a )?(shirts?|tops?|trousers|pants|clothes)\.$")
+_NEEDLESS = re.compile(r'wearing (a )?(shirts?|tops?|trousers|pants|clothes)\.$| in the image|"')
+"""What goes without saying, and quoted writing, which has a sentence of its own."""
 _LEAST_LIGHT = -3.2
 """The least log-probability of what it says of the light. Below that it is guessing."""
 _LEAST_AGREEMENT = -0.9
@@ -67,7 +68,7 @@ def _referring_back(composer: Composer, sentence: Sentence) -> Sentence | None:
 def _going_on(composer: Composer, later: Sequence[Sentence], draft: Sentence) -> Sentence | None:
     """A sentence as it stands in the paragraph, if it can. The `later` ones are yet to come."""
     kept = {thing.name for thing in things_of(later) if not is_person(thing.name)}
-    if kept & {thing.name for thing in draft.things} or _GOES_WITHOUT_SAYING.search(draft.text):
+    if kept & {thing.name for thing in draft.things} or _NEEDLESS.search(draft.text):
         return None
     if is_idle(draft) or guesses_a_place(draft):
         return None
@@ -105,6 +106,15 @@ def _first_sound(
     return [*islice(filter(None, sound), 1)]
 
 
+def _can_be_checked(draft: Draft) -> bool:
+    """By a colour or by another thing. "Designed to glide" is knowledge, not sight."""
+    things = find_things(draft.text)
+    if re.search(r"\bis an?\b", draft.text):  # It would go on to guess a make or a breed.
+        return False
+    coloured = any(colours_of(thing, draft.text, things) for thing in things)
+    return coloured or any(not thing.scenery for thing in things[1:])
+
+
 def _subject(composer: Composer, setting: Sequence[Sentence]) -> list[Sentence]:
     """Where parts are few. Not of people, whose mood and origin the untuned model would guess."""
     first = composer.said[0]
@@ -114,7 +124,7 @@ def _subject(composer: Composer, setting: Sequence[Sentence]) -> list[Sentence]:
     noun = first.text[slice(*things[0].span)].lower()
     start = Start(asking(f"Describe the {plain(noun)} in one sentence."), STOCK, f"The {noun}", 2)
     (drafts,) = search(composer.tree, [start], _TOKENS, bonus=_BONUS)
-    return _first_sound(composer, drafts, setting, skip=1)
+    return _first_sound(composer, [*filter(_can_be_checked, drafts)], setting, skip=1)
 
 
 def _said_of(composer: Composer, part: Part, setting: Sequence[Sentence]) -> Sentence | None:

@@ -18,7 +18,7 @@ from scenecap.models.writer.gate import Sentence
 from scenecap.models.writer.joining import in_a_row
 from scenecap.models.writer.parts import Part, checked
 from scenecap.models.writer.repeats import is_renamed
-from scenecap.models.writer.seeds import interest, is_named_by
+from scenecap.models.writer.seeds import is_named_by
 
 _PLACING = re.compile(r" (is|are|stands?|hangs?)( hanging)? (in|on|at|from|near|next to) ")
 _ON_A_THING = re.compile(r"(in|on) (an?|the) (?!middle|corner|center|side)")
@@ -40,25 +40,29 @@ def guesses_a_place(sentence: Sentence) -> bool:
     return (others[0].scenery or others[0].name == "ceiling") and not hung
 
 
-def noun_phrase(thing: Thing) -> str:
+def noun_phrase(thing: Thing, text: str) -> str:
     """With its adjectives, as it would be introduced: "a white tap"."""
-    mass = not is_countable(thing.name) or noun_category(thing.name) == _SUBSTANCES
+    counted = re.search(rf"(?i)\ban? {re.escape(thing.phrase)}", text)
+    substance = noun_category(thing.name) == _SUBSTANCES and not counted
+    mass = substance or not is_countable(thing.name)
     return thing.phrase if thing.plural or mass else f"{article(thing.phrase)} {thing.phrase}"
 
 
 def _is_named_already(found: Finding, graph: NamedGraph) -> bool:
-    """A lamp's shade and a piano's keyboard are named with their device."""
-    around = graph.named_over(found.place.patches[0])
-    return is_renamed(found, graph) or any(is_kind_of(noun, "device") for noun in around)
+    """A lamp's shade is named with its device, and wine with "a wine glass"."""
+    return is_renamed(found, graph) or any(
+        is_kind_of(noun, "device") or found.thing.name in noun.split()
+        for noun in graph.named_over(found.place.patches[0])
+    )
 
 
 def mention(composer: Composer, part: Part) -> Sentence | None:
     """The seed in its drafts' words. Not a person, who may be counted twice, or their things."""
     seed, opening = part.seed, composer.config.opening
-    if part.bearer or is_person(seed.label) or interest(seed.label) < 1 or seed.label == "ceiling":
+    if part.bearer or is_person(seed.label) or seed.label == "ceiling":
         return None
     cut = [
-        replace(draft, text=f"{opening} {noun_phrase(thing)}".strip())
+        replace(draft, text=f"{opening} {noun_phrase(thing, draft.text)}".strip())
         for draft in part.drafts
         for thing in find_things(draft.text)
         if is_named_by(seed, thing.name, composer.evidence)
