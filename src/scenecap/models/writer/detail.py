@@ -11,7 +11,7 @@ from scenecap.models.description import SceneCaption
 from scenecap.models.edges import is_worn
 from scenecap.models.writer.adding import first_mention, is_idle
 from scenecap.models.writer.colours import colours_of, miscoloured
-from scenecap.models.writer.composing import Composer
+from scenecap.models.writer.composing import Composer, substance
 from scenecap.models.writer.gate import Sentence, things_of
 from scenecap.models.writer.joining import in_a_row, in_sentences
 from scenecap.models.writer.mentions import guesses_a_place, listed, mention
@@ -65,12 +65,19 @@ def _referring_back(composer: Composer, sentence: Sentence) -> Sentence | None:
     return Sentence(replace(sentence.draft, text=text), tuple(findings))
 
 
+def _is_on_itself(composer: Composer, sentence: Sentence) -> bool:
+    """True of "A countertop is on a kitchen counter"."""
+    subject, *others = (thing.name for thing in sentence.things)
+    things = (name for name in others if not is_person(name))
+    return any(same_kind(composer.evidence, subject, name) for name in things)
+
+
 def _going_on(composer: Composer, later: Sequence[Sentence], draft: Sentence) -> Sentence | None:
     """A sentence as it stands in the paragraph, if it can. The `later` ones are yet to come."""
     kept = {thing.name for thing in things_of(later) if not is_person(thing.name)}
     if kept & {thing.name for thing in draft.things} or _NEEDLESS.search(draft.text):
         return None
-    if is_idle(draft) or guesses_a_place(draft):
+    if is_idle(draft) or guesses_a_place(draft) or _is_on_itself(composer, draft):
         return None
     sentence = _referring_back(composer, draft)
     if not sentence or repeats(composer.said, composer.graph, sentence):
@@ -84,12 +91,12 @@ def _first_sound(
 ) -> list[Sentence]:
     """The untuned model's best draft that is true, and whose things after `skip` are all new."""
     said, evidence = things_of(composer.said), composer.evidence
+    words = substance(" ".join(sentence.text for sentence in composer.said))
 
     def is_new(thing: Thing) -> bool:
-        head = thing.name.rpartition(" ")[2]
-        return thing.phrase.startswith(("more ", "other ")) or not any(
-            same_kind(evidence, thing.name, s.name) or head in s.name.split() for s in said
-        )
+        kin = any(same_kind(evidence, thing.name, earlier.name) for earlier in said)
+        echoed = not words.isdisjoint(substance(thing.name))
+        return thing.phrase.startswith(("more ", "other ")) or not (kin or echoed)
 
     # The gate expects the model's opening.
     opened = [
