@@ -75,6 +75,7 @@ def test_a_clause_is_not_moved_before_what_it_refers_to():
 
 
 PATCHES = {"surfer": 1, "man": 1, "person": 1, "tv": 2, "television": 2, "cabinet": 3, "counter": 3}
+PATCHES["television screen"] = PATCHES["tv"]
 WITHIN = {"pan": "pot", "spoon": "pot"}
 
 
@@ -100,6 +101,10 @@ def sentence(text):
         ("A pot is on a stove.", "A black pan is on the stove.", "A spoon is in the pot."),
         ("A green leaf is on a fig.", "The fig has green leaves.", "The fig has a stalk."),
         ("A bowl on a wooden table.", "The table is made of wood.", "The bowl is made of metal."),
+        ("The sky is cloudy.", "A cloud is above a hill.", "A kite is above a hill."),
+        ("A potted plant at a train station.", "A pot is on a mat.", "A train is on a track."),
+        ("A cat watching tv.", "The cat likes a television screen.", "The cat is on a rug."),
+        ("Chefs in a kitchen.", "People are in the kitchen.", "A person is at a stove."),
         ("A room with cabinets.", "Cabinets are in the room.", "An oven is under a counter."),
         ("In the background, there is a fence.", "A tree is in the background.", "A tree is tall."),
     ],
@@ -152,6 +157,7 @@ def test_listed_things_keep_their_nouns():
         [("jars", 1), ("tap", 2), ("oven", 3)],
     )
     assert listed(things[1:]).text == "There is also a white tap and an oven."
+    assert listed([clause("stairs", stairs=1)]).text == "There are also stairs."
     assert listed(things[2:]).text == "There is also an oven."
 
 

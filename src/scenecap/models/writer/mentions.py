@@ -8,16 +8,15 @@ from scenecap.language.inflection import article, is_countable
 from scenecap.language.nouns import is_plural
 from scenecap.language.people import is_person
 from scenecap.language.things import Thing, find_things
-from scenecap.language.wordnet import is_kind_of, noun_category
+from scenecap.language.wordnet import PLURAL_ONLY, is_kind_of, noun_category
 from scenecap.models.description import SceneCaption
 from scenecap.models.evidence import Finding
-from scenecap.models.named_graph import NamedGraph
 from scenecap.models.writer.adding import first_mention
 from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.gate import Sentence
 from scenecap.models.writer.joining import in_a_row
 from scenecap.models.writer.parts import Part, checked
-from scenecap.models.writer.repeats import is_renamed
+from scenecap.models.writer.repeats import is_echo, is_renamed
 from scenecap.models.writer.seeds import is_named_by
 
 _PLACING = re.compile(r" (is|are|stands?|hangs?)( hanging)? (in|on|at|from|near|next to) ")
@@ -48,12 +47,11 @@ def noun_phrase(thing: Thing, text: str) -> str:
     return thing.phrase if thing.plural or mass else f"{article(thing.phrase)} {thing.phrase}"
 
 
-def _is_named_already(found: Finding, graph: NamedGraph) -> bool:
+def _is_named_already(found: Finding, composer: Composer) -> bool:
     """A lamp's shade is named with its device, and wine with "a wine glass"."""
-    return is_renamed(found, graph) or any(
-        is_kind_of(noun, "device") or found.thing.name in noun.split()
-        for noun in graph.named_over(found.place.patches[0])
-    )
+    name, around = found.thing.name, composer.graph.named_over(found.place.patches[0])
+    within = any(is_kind_of(noun, "device") or name in noun.split() for noun in around)
+    return within or is_renamed(found, composer.graph) or is_echo(name, composer.said)
 
 
 def mention(composer: Composer, part: Part) -> Sentence | None:
@@ -69,7 +67,7 @@ def mention(composer: Composer, part: Part) -> Sentence | None:
     ]
     for sentence in checked(composer, part, cut):
         text, found = composer.unopened(sentence), first_mention(composer, sentence, seed)
-        if found and not _is_named_already(found, composer.graph):
+        if found and not _is_named_already(found, composer):
             shift = len(sentence.text) - len(text)
             start, end = (index - shift for index in found.thing.span)
             found = replace(found, thing=replace(found.thing, span=(start, end)))
@@ -81,4 +79,5 @@ def listed(mentions: Sequence[SceneCaption]) -> SceneCaption:
     first, *others = mentions
     commas = [", "] * (len(others) - 1) + [" and "]
     rest = (piece for pair in zip(commas, others, strict=False) for piece in pair)
-    return in_a_row(f"There {'are' if is_plural(first.text) else 'is'} also ", first, *rest, ".")
+    several = is_plural(first.text) or first.text.rpartition(" ")[2] in PLURAL_ONLY
+    return in_a_row(f"There {'are' if several else 'is'} also ", first, *rest, ".")

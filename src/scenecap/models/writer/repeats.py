@@ -1,7 +1,7 @@
 """Whether a sentence would say again what its paragraph has said."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from scenecap.language.people import is_person
 from scenecap.language.wordnet import nouns_match, senses, senses_above
@@ -48,8 +48,25 @@ def is_renamed(found: Finding, graph: NamedGraph) -> bool:
     name, patch = found.thing.name, found.place.patches[0]
     if is_person(name):
         return any(map(is_person, graph.named_at(patch)))
-    same = any(nouns_match(name, noun) for noun in graph.named_at(patch))
+    forms = {name, name.split()[0]}
+    same = any(nouns_match(form, noun) for form in forms for noun in graph.named_at(patch))
     return same or any(_are_akin(name, noun) for noun in graph.named_over(patch))
+
+
+def is_echo(name: str, said: Sequence[Sentence]) -> bool:
+    """Whether a word has implied the thing: "cloudy" a cloud, but not "train station" a train."""
+    head, words = name.rpartition(" ")[2], " ".join(sentence.text for sentence in said)
+    in_a_name = any(head in thing.name.split() for thing in things_of(said))
+    endings = r"(\w?ed|en|\w?y)" + ("" if in_a_name else "?")
+    return bool(re.search(rf"(?i)\b{re.escape(head)}{endings}\b", words))
+
+
+def _adds_nobody(sentence: Sentence, names: Collection[str]) -> bool:
+    """True of "People are in the kitchen" after chefs in one."""
+    subject, *others = sentence.things
+    there = re.match(r" (is|are) (in|on|at) ", sentence.text[subject.span[1] :])
+    known = any(map(is_person, names)) and all(thing.name in names for thing in others)
+    return bool(is_person(subject.name) and there and known)
 
 
 def repeats(said: Sequence[Sentence], graph: NamedGraph, sentence: Sentence) -> bool:
@@ -60,11 +77,12 @@ def repeats(said: Sequence[Sentence], graph: NamedGraph, sentence: Sentence) -> 
         # "A person" may be one of "the people", but "a computer" adds nothing to "computers".
         anew = not is_person(subject.thing.name) and not sentence.text.startswith(("The ", "One "))
     else:
-        anew = bool(graph.named_at(subject.place.patches[0]))
+        anew = bool(graph.named_at(subject.place.patches[0])) or is_echo(subject.thing.name, said)
     coloured, placed = _coloured(sentence), _placed(sentence)
     statements = _statements(sentence.text)
     return (
         anew
+        or _adds_nobody(sentence, names)
         or any(f.thing.name not in names and is_renamed(f, graph) for f in sentence.findings)
         or any(coloured & _coloured(earlier) for earlier in said)
         or (placed is not None and placed in map(_placed, said))
