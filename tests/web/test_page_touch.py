@@ -39,6 +39,7 @@ def swipe(page, record, start, end):
 def test_a_swipe_scrolls_a_tap_lights_and_a_second_tap_asks(visit):
     page = visit(size=UPRIGHT, **PHONE)
     record = open_example(page)
+    page.mouse.move(0, 0)  # Left where it clicked, it would light a noun that scrolls under it.
     swipe(page, record, (300, 380), (330, 60))
     page.wait_for_function("() => scrollY > 100")
 
