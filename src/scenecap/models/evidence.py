@@ -67,6 +67,10 @@ class Evidence:
             self._detector_odds[name] = float(self.localiser.odds(cues)[0])
         return self._detector_odds[name]
 
+    def summed_odds(self, name: str) -> float:
+        """Both witnesses' log-odds plus the detector's own."""
+        return float(self.odds([name])[0] + self.detector_odds(name))
+
     def check(self, text: str, prior: float = VOLUNTEERED, start: int = 0) -> list[Finding]:
         """A finding for each noun from character `start` on."""
         things = [thing for thing in find_things(text) if thing.span[0] >= start]

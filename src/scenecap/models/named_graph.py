@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from scenecap.graph.boxes import Box, box_area, box_intersection, box_iou, enclosing_box
+from scenecap.graph.boxes import Box, box_iou, enclosing_box, is_nested
 from scenecap.graph.scene_graph import Objects, SceneGraph, without_doubt
 from scenecap.language.parser import parse_caption
 from scenecap.language.wordnet import is_kind_of, nouns_match
@@ -63,12 +63,7 @@ class NamedGraph:
     def named_over(self, patch: int) -> list[str]:
         """What captions have called the things that hold most of a patch's box, or lie in it."""
         box = self._sight.boxes[patch]
-        return [
-            node.noun
-            for node in self.nodes
-            if node.noun
-            and box_intersection(box, node.box)[0, 0] > _SAME_BOX * min(box_area([box, node.box]))
-        ]
+        return [n.noun for n in self.nodes if n.noun and is_nested(box, n.box, _SAME_BOX)]
 
     def _at(self, patch: int) -> list[int]:
         overlap = box_iou(self._sight.boxes[patch], [node.box for node in self.nodes])[0]

@@ -65,7 +65,7 @@ def _is_guess(composer: Composer, found: Finding, seed: Seed) -> bool:
         return not thing.scenery
     if thing.name in composer.names_said or is_named_by(seed, thing.name, evidence):
         return False
-    return bool(evidence.odds([thing.name])[0] + evidence.detector_odds(thing.name) < _LEAST_OTHER)
+    return evidence.summed_odds(thing.name) < _LEAST_OTHER
 
 
 def first_mention(composer: Composer, sentence: Sentence, seed: Seed) -> Finding | None:

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from scenecap.graph.boxes import Box, box_area, box_intersection, box_iou
+from scenecap.graph.boxes import Box, box_area, box_intersection, box_iou, is_nested
 from scenecap.language.people import is_person
 from scenecap.language.support import is_part, is_setting
 from scenecap.language.wordnet import is_kind_of, is_physical, noun_category, nouns_match
@@ -98,9 +98,8 @@ def narrows(seed: Seed, name: str) -> bool:
 
 def _is_same_animal(seed: Seed, other: Seed) -> bool:
     """The heads see a dog in any part of a fox."""
-    shared = box_intersection(seed.box, other.box)[0, 0] / min(box_area([seed.box, other.box]))
-    labels = seed.label, other.label
-    return shared > _SAME_BOX and all(is_kind_of(n, "animal") and not is_person(n) for n in labels)
+    animals = (is_kind_of(n, "animal") and not is_person(n) for n in (seed.label, other.label))
+    return is_nested(seed.box, other.box, _SAME_BOX) and all(animals)
 
 
 def _is_seen(seed: Seed, evidence: Evidence) -> bool:
@@ -114,7 +113,7 @@ def _is_seen(seed: Seed, evidence: Evidence) -> bool:
 
 def is_sure(seed: Seed, evidence: Evidence) -> bool:
     """Of a thing that has been named. A closer look at a doubtful one would repeat the mistake."""
-    return bool(evidence.odds([seed.label])[0] + evidence.detector_odds(seed.label) >= _LEAST_LOOK)
+    return evidence.summed_odds(seed.label) >= _LEAST_LOOK
 
 
 def other_people(evidence: Evidence, named: Sequence[Box]) -> list[Seed]:
