@@ -1,6 +1,6 @@
 """Time default, fast, the bare image towers and the peer in one run. Prints JSON.
 
-    python -m benchmarks.speed PHOTO_FOLDER [--parts warm cold folder] [--llama-server PROGRAM]
+    python -m benchmarks.speed PHOTO_FOLDER [--parts warm cold …] [--llama-server PROGRAM]
 
 The contenders take turns on each photo, so that a slow spell of the machine slows them all.
 """
@@ -96,11 +96,11 @@ def warm(photos: Sequence[Path], scratch: Path, llama: Callable | None) -> dict[
     return {"seconds": seconds, "ratios": {f"{a} / {b}": seconds[a] / seconds[b] for a, b in pairs}}
 
 
-def _process(*arguments: object) -> tuple[float, float]:
+def _process(*arguments: object, **environment: str) -> tuple[float, float]:
     """The seconds and the peak megabytes of a new Python process."""
     started = time.perf_counter()
     command = [sys.executable, "-m", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | environment)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise subprocess.CalledProcessError(status, command)
@@ -119,6 +119,13 @@ def cold(photo: Path, runs: int) -> dict[str, object]:
     return found | {"peer / default": medians[2, 0] / medians[0, 0]}
 
 
+def conversion(photo: Path, scratch: Path) -> dict[str, float]:
+    """The first run, with the pretrained models downloaded but not yet converted."""
+    cache = str(scratch / "cache")
+    seconds, megabytes = _process("scenecap", "caption", photo, SCENECAP_CACHE=cache)
+    return {"seconds": seconds, "megabytes": megabytes}
+
+
 def folder(
     photos: Sequence[Path], model: str, counts: Sequence[int], scratch: Path
 ) -> dict[str, object]:
@@ -134,7 +141,7 @@ def folder(
 
 
 def main() -> None:
-    parts = ("cold", "folder", "warm")
+    parts = ("cold", "conversion", "folder", "warm")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
@@ -149,6 +156,8 @@ def main() -> None:
         # Child processes first: a child's peak memory starts from its parent's.
         if "cold" in arguments.parts:
             found["cold"] = cold(photos[0], arguments.cold_runs)
+        if "conversion" in arguments.parts:
+            found["conversion"] = conversion(photos[0], Path(scratch))
         if "folder" in arguments.parts:
             found["folder"] = folder(
                 photos, arguments.folder_model, arguments.folders, Path(scratch)

@@ -1,5 +1,6 @@
 """The shipped writer on real photos."""
 
+import os
 import re
 
 import numpy as np
@@ -56,6 +57,12 @@ def test_every_thing_is_boxed_and_every_later_caption_adds_one(results):
         assert all(
             set(later.nodes) - set(result.captions[0].nodes) for later in result.captions[1:]
         )
+
+
+def test_a_warm_start_imports_nothing_that_only_converting_needs(writer, scenecap, coffee):
+    done = scenecap("caption", coffee, "-n", 1, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert imported & {"onnxruntime", "onnx", "transformers"} == {"onnxruntime"}
 
 
 def test_the_astronaut_is_never_a_man(results):

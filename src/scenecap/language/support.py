@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from scenecap.language.wordnet import (
 
 _NEAREST_LABEL = 3
 """Hypernym links within which a label stands for a noun that is no label: poodle → dog."""
+_LABEL_SETS = 8
+"""Whose indexes are kept. The heads make their `Labels` anew, hundreds of times a photo."""
 _BODY = 8
 """WordNet's category."""
 _PARTS = word_set(
@@ -52,17 +54,23 @@ def label_of_ending(noun: str, label_of: Callable[[str], int | None]) -> int | N
     return next((label for label in labels if label is not None), None)
 
 
+@lru_cache(_LABEL_SETS)
+def _by_spelling(names: tuple[str, ...]) -> dict[str, int]:
+    return {name.replace(" ", ""): index for index, name in enumerate(names)}
+
+
+@lru_cache(_LABEL_SETS)
+def _by_sense(names: tuple[str, ...]) -> dict[int, int]:
+    known = [(index, name) for index, name in enumerate(names) if is_noun(name)]
+    return {sense: index for index, name in reversed(known) for sense in senses(name)[:1]}
+
+
 class Labels:
     """The detector's labels, and each one's family."""
 
     def __init__(self, names: Sequence[str], families: np.ndarray) -> None:
-        self.names, self.families = names, families
-        self._ids = {name.replace(" ", ""): index for index, name in enumerate(names)}
-
-    @cached_property
-    def _by_sense(self) -> dict[int, int]:
-        known = [(index, name) for index, name in enumerate(self.names) if is_noun(name)]
-        return {sense: index for index, name in reversed(known) for sense in senses(name)[:1]}
+        self.names, self.families = tuple(names), families
+        self._ids = _by_spelling(self.names)
 
     def exactly(self, noun: str) -> int | None:
         """The label that is this very noun, in the singular and however it is spaced."""
@@ -81,7 +89,8 @@ class Labels:
         if is_kind_of(noun, "person"):
             return self._ids.get("person")
         above = (s for s, links in senses_above(noun).items() if links <= _NEAREST_LABEL)
-        return next((self._by_sense[sense] for sense in above if sense in self._by_sense), None)
+        by_sense = _by_sense(self.names)
+        return next((by_sense[sense] for sense in above if sense in by_sense), None)
 
     def family_of(self, noun: str) -> int | None:
         label = self.closest(noun)

@@ -57,6 +57,7 @@ class Sight:
         self._embedded, self._shift = normalize(head.embed(tokens), dim=-1), head.shift(tokens)
         self._by_label = self._logits(head.queries)
         self._best_label = self._by_label.max(0)
+        self._supports: dict[str, np.ndarray] = {}
 
     def _logits(self, queries: torch.Tensor) -> np.ndarray:
         return ((self._embedded @ queries.T + self._shift) * self._scale).T.numpy()
@@ -95,7 +96,10 @@ class Sight:
     def _support(self, names: Sequence[str]) -> np.ndarray:
         """(names, N) the heads' chance that each node is of a name's family."""
         objects = self.graph.objects
-        return np.asarray(Support(self.heads.labels, names).shares(objects) * objects.scores)
+        if new := [name for name in names if name not in self._supports]:
+            shares = Support(self.heads.labels, new).shares(objects)
+            self._supports.update(zip(new, shares * objects.scores, strict=True))
+        return np.array([self._supports[name] for name in names])
 
     def presence_cues(self, names: Sequence[str]) -> np.ndarray:
         """(names, 7) for whether there is such a thing anywhere."""

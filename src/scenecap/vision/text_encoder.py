@@ -8,55 +8,23 @@ from collections.abc import Sequence
 
 import numpy as np
 from cachetools import LRUCache
-from onnx import TensorProto
-from safetensors import safe_open
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from scenecap.runtime.downloads import download
-from scenecap.runtime.int8 import mixed_product
-from scenecap.runtime.onnx_builder import FUSED, Builder
 from scenecap.runtime.sessions import cached_session
 from scenecap.vision.backbone import OWLVIT
 from scenecap.vision.text import EMBEDDING_SIZE, PROMPTS
 
-_LAYERS, _HEADS, _POSITIONS = 12, 8, 16
+_POSITIONS = 16
 _START, _END = 49406, 49407
 _BATCH = 64
 
 
 def _graph() -> bytes:
-    """Tokens (B, L), padded at the end, and the flat index (B,) of each last → (1, B, 512)."""
-    build, file = Builder({}), safe_open(download(OWLVIT) / "model.safetensors", "np")
-    op = build.op
+    # Importing onnx takes most of a second, which only a conversion needs to spend.
+    from scenecap.vision.text_graph import text_graph
 
-    def read(name: str) -> np.ndarray:
-        return np.asarray(file.get_tensor(f"owlvit.{name}"))
-
-    def both(name: str) -> list[np.ndarray]:
-        return [read(f"text_model.{name}.{part}") for part in ("weight", "bias")]
-
-    def rows(table: str | np.ndarray, indices: str, axis: int = 0) -> str:
-        return op("Gather", table, op("Cast", indices, to=TensorProto.INT64), axis=axis)
-
-    table = read("text_model.embeddings.token_embedding.weight").astype(np.float16)
-    x = op("Cast", rows(table, "tokens"), to=TensorProto.FLOAT)
-    x = op("Add", x, rows(read("text_model.embeddings.position_embedding.weight"), "positions"))
-    batched, flat = op("Shape", x), np.array([1, -1, EMBEDDING_SIZE])
-    x = op("Reshape", x, flat)
-    for layer in (f"encoder.layers.{index}." for index in range(_LAYERS)):
-        normed = op("LayerNormalization", x, *both(layer + "layer_norm1"))
-        qkv = (mixed_product(build, normed, *both(f"{layer}self_attn.{p}_proj")) for p in "qkv")
-        qkv = (op("Reshape", part, batched) for part in qkv)
-        mixed = op("MultiHeadAttention", *qkv, num_heads=_HEADS, unidirectional=1, domain=FUSED)
-        x = op("Add", x, mixed_product(build, mixed, *both(layer + "self_attn.out_proj")))
-        normed = op("LayerNormalization", x, *both(layer + "layer_norm2"))
-        hidden = mixed_product(build, normed, *both(layer + "mlp.fc1"))
-        hidden = op("QuickGelu", hidden, alpha=1.702, domain=FUSED)
-        x = op("Add", x, mixed_product(build, hidden, *both(layer + "mlp.fc2")))
-    x = op("LayerNormalization", rows(x, "last", axis=1), *both("final_layer_norm"))
-    x = op("MatMul", x, read("text_projection.weight").T.copy())
-    inputs = dict.fromkeys(["tokens", "positions", "last"])
-    return build.serialised(inputs, [op("LpNormalization", x)])
+    return text_graph()
 
 
 class TextEncoder:
@@ -93,7 +61,8 @@ class TextEncoder:
         new = sorted((text for text, vector in found.items() if vector is None), key=len)
         for start in range(0, len(new), _BATCH):
             batch = new[start : start + _BATCH]
-            total = np.sum([self._encode([p.format(text) for text in batch]) for p in PROMPTS], 0)
+            prompted = self._encode([p.format(text) for p in PROMPTS for text in batch])
+            total = prompted.reshape(len(PROMPTS), len(batch), -1).sum(0)
             vectors = total / np.linalg.norm(total, axis=1, keepdims=True)
             found.update(zip(batch, vectors, strict=True))
             with self._lock:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
+import torch
 from scipy.special import softmax
 
 from scenecap.models.writer.pretrained import END, Prompt, decode, encode, plain
@@ -128,7 +129,7 @@ def _repeats(tokens: Sequence[int]) -> bool:
 
 def _next_tokens(row: np.ndarray, count: int, sampling: Sampling | None) -> list[int]:
     count = min(sampling.top_k if sampling else count, len(row) - 1)
-    best = np.argpartition(-row, count)[:count]
+    best = torch.from_numpy(row).topk(count).indices.numpy()
     if sampling:
         chances = softmax(row[best].astype(float) / sampling.temperature)
         return [int(sampling.rng.choice(best, p=chances))]
