@@ -48,7 +48,7 @@ from scripts.writer.texts import read_texts, write_texts
 PHOTOS = {"varied": 520, "rooms": 200, "coco-extra": 520, "flickr8k": 260}
 DESCRIBED = {"varied": 520, "rooms": 100, "coco-extra": 120}
 """How many of them the pretrained model describes, whole or in a crop."""
-CONFIG = WriterConfig(strength=0.75, token_bonus=0.4, node_reward=3.5)
+CONFIG = WriterConfig(strength=0.75, token_bonus=0.3, node_reward=3.5)
 """Chosen on the validation splits."""
 _VALIDATED = 40
 _FULLEST = 3

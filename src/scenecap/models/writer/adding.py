@@ -12,8 +12,10 @@ from scenecap.models.writer.placing import places_hold
 from scenecap.models.writer.seeds import Seed, interest, is_named_by, narrows, same_kind
 from scenecap.results import CONFIDENT
 
-_LEAST_BOX, _LEAST_UNSCORED = 0.15, 0.35
+_LEAST_BOX, _LEAST_UNSCORED = 0.2, 0.35
 """Higher than the first caption's, since a part can be left out; more so if the heads missed it."""
+_LEAST_OTHER_BOX = 0.3
+"""For a thing that is not the seed, or every seed would lie on one doubtful desk."""
 _LEAST_OTHER = 0.0
 """Both witnesses' log-odds plus the detector's, for a new thing that is not the seed."""
 _EMPTY = re.compile(r"\bis an?\b|\bis on\.|\b(is|are) in the air\b|^An? \w+ and an? \w+\.$")
@@ -45,13 +47,15 @@ def _looks_closer(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
 
 def _introduces(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
     mostly_new = 2 * len(composer.new_words(sentence)) >= len(substance(sentence.text))
+    # "A woman is wearing a hat" is about the hat, even if all its other words have been said.
+    about_it = mostly_new or len(sentence.things) == 2
     return any(
         found.boxed
         and (seed.score or found.score >= _LEAST_UNSCORED)
         and is_named_by(seed, found.thing.name, composer.evidence)
         and (found.thing.name not in composer.names_said or (is_person(seed.label) and mostly_new))
         and all(narrows(seed, noun) for noun in composer.graph.named_at(found.place.patches[0]))
-        for found in sentence.findings[: None if mostly_new else 1]
+        for found in sentence.findings[: None if about_it else 1]
     )
 
 
@@ -63,9 +67,12 @@ def _is_guess(composer: Composer, found: Finding, seed: Seed) -> bool:
         return True
     if thing.scenery or found.score < _LEAST_BOX:
         return not thing.scenery
-    if thing.name in composer.names_said or is_named_by(seed, thing.name, evidence):
+    if is_named_by(seed, thing.name, evidence):
         return False
-    return evidence.summed_odds(thing.name) < _LEAST_OTHER
+    new = thing.name not in composer.names_said
+    return found.score < _LEAST_OTHER_BOX or (
+        new and evidence.summed_odds(thing.name) < _LEAST_OTHER
+    )
 
 
 def first_mention(composer: Composer, sentence: Sentence, seed: Seed) -> Finding | None:

@@ -90,8 +90,8 @@ class Composer:
 
     def whole_drafts(self, avoid: Sequence[str] = ()) -> list[Draft]:
         start = Start(WHOLE, Manner(self.config.strength), beam=self.config.beam)
-        favoured = (favoured_words(n, self.config.node_reward) for n in sure_nodes(self.evidence))
-        start = replace(start, avoid=(*avoid,), favoured=() if self._sampling else (*favoured,))
+        favoured = () if self._sampling else favoured_words(self.evidence, self.config.node_reward)
+        start = replace(start, avoid=(*avoid,), favoured=favoured)
         # Samples do not compete as beams do, so each needs a start of its own.
         starts = [replace(start, beam=1)] * start.beam if self._sampling else [start]
         return [d for own in self.drafts(starts, self.config.token_bonus) for d in own]

@@ -26,6 +26,8 @@ _VAGUE = 1.5
 """In nats. A broad word is surer to be true, and would otherwise beat a draft that needs none."""
 _MISPLACED = 1.8
 """In nats, for a relation that the boxes do not allow. They may be the ones that are wrong."""
+_CONFIRMED = 2.0
+"""A node's reward counts so many times once its noun has passed. In the search it is unchecked."""
 _ON_NODE = 0.7
 """The IoU from which a noun's box is a node's."""
 _CERTAIN = 0.9
@@ -190,7 +192,7 @@ class Gate:
         draft, config = sentence.draft, self._config
         chances = sum(math.log(found.presence + 1e-9) for found in sentence.findings)
         named = sum(node.score for node in rewarded if self._names(sentence, node))
-        earned = config.node_reward * named + config.token_bonus * draft.length
+        earned = _CONFIRMED * config.node_reward * named + config.token_bonus * draft.length
         misplaced = not places_hold(self._evidence.sight, sentence.text, sentence.findings)
         doubts = _VAGUE * draft.vague + _MISPLACED * misplaced - chances
         return draft.log_prob + earned - doubts * bool(config.caution)

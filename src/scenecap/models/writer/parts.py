@@ -15,7 +15,7 @@ from scenecap.models.writer.colours import miscoloured, uncoloured
 from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.gate import Sentence
 from scenecap.models.writer.search import Draft, Start
-from scenecap.models.writer.seeds import Seed, confirmed_seeds, interest, is_sure, other_people
+from scenecap.models.writer.seeds import Seed, confirmed_seeds, interest, other_people, sure_of
 from scenecap.models.writer.sub_graphs import SubGraph, is_fitting, sub_graph_of
 from scenecap.models.writer.witness import agreement
 
@@ -49,7 +49,7 @@ class Part:
 def _named_seed(noun: str, node: GraphNode) -> Seed:
     """A closer look at a "bat" may call it a baseball bat."""
     label = node.label if node.label.endswith(f" {noun}") else noun
-    return Seed(label, node.patch, node.box, named=True)
+    return Seed(label, node.patch, node.box, node.score, named=True)
 
 
 def _seeds(composer: Composer, favoured: Sequence[str], looks: int) -> list[Seed]:
@@ -60,12 +60,12 @@ def _seeds(composer: Composer, favoured: Sequence[str], looks: int) -> list[Seed
         for noun, node in reversed(nodes)
         if interest(noun) == 1 and not is_person(noun)
     }
-    new = confirmed_seeds(composer.evidence, composer.names_said, taken, favoured)
+    new = confirmed_seeds(composer.tree, composer.evidence, composer.names_said, taken, favoured)
     new = [seed for seed in new if not is_fitting(seed, composer.graph.nodes)]
     people = other_people(composer.evidence, [n.box for noun, n in nodes if is_person(noun)])
     things = [seed for seed in new if interest(seed.label) == 1]
     backdrop = [seed for seed in new if seed not in things]
-    sure = [seed for seed in named.values() if is_sure(seed, composer.evidence)]
+    sure = sure_of(composer.tree, composer.evidence, [*named.values()])
     return [*things, *people[:_PEOPLE], *backdrop, *sure[-looks:]]
 
 

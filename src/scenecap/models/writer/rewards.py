@@ -7,7 +7,8 @@ from scenecap.language.people import is_person
 from scenecap.models.evidence import Evidence
 from scenecap.models.writer.seeds import Seed, interest, node_seeds, same_kind
 
-_SURE = 0.5
+_SURE, _FAVOURED = 0.35, 0.5
+"""The least score of a node that ranks the finished drafts, and of one that steers the search."""
 _PEOPLE = ("man", "woman", "person", "people", "boy", "girl", "men", "women", "child", "player")
 
 
@@ -20,10 +21,15 @@ def sure_nodes(evidence: Evidence) -> list[Seed]:
     return kept
 
 
-def favoured_words(node: Seed, reward: float) -> tuple[tuple[str, ...], float]:
-    """For the search. People's earn nothing there, or every chef would be "a man"."""
+def _words(node: Seed, reward: float) -> tuple[tuple[str, ...], float]:
+    """People's earn nothing, or every chef would be "a man"."""
     if is_person(node.label):
         return _PEOPLE, 0.0
     # "Playing tennis" has not named a tennis racket.
     head = node.label.rpartition(" ")[2]
     return (head, plural(head)), reward * node.score
+
+
+def favoured_words(evidence: Evidence, reward: float) -> tuple[tuple[tuple[str, ...], float], ...]:
+    """For the search: each node's words, and what they earn."""
+    return tuple(_words(node, reward) for node in sure_nodes(evidence) if node.score >= _FAVOURED)

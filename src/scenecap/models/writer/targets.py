@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, log_softmax
+from scipy.special import expit, softmax
 
 from scenecap.graph.boxes import Box, box_iou
 from scenecap.language.nouns import is_plural
@@ -15,7 +15,7 @@ from scenecap.models.named_graph import GraphNode, NamedGraph
 from scenecap.models.writer.pretrained import NAME
 from scenecap.models.writer.search import Start, search
 from scenecap.models.writer.tree import Manner, Tree
-from scenecap.models.writer.witness import answers
+from scenecap.models.writer.witness import answers, expected_names
 
 FOUND = -0.5
 """The least sum of log-odds at which a noun that is asked about counts as found."""
@@ -26,6 +26,9 @@ _RIVAL = 1.5
 _FIRM = 1.5
 """An answer at which the writer is sure. A phrase may fall this far below its bare noun."""
 _LABELS = 5
+_DETECTED, _EXPECTED = 0.8, 0.4
+"""The weights of the detector's logit for a name, and against the name that the writer would give
+with no box at all: it calls a hat after the man who wears it."""
 _RECOGNISED = 0.5
 _NOTHING = -5.5
 """Below this zero-shot logit for its best name, a region shows no thing."""
@@ -54,8 +57,11 @@ def _names(tree: Tree, evidence: Evidence, box: Box, patch: int) -> list[tuple[s
         for name, drafts in zip(others, led, strict=True):
             written[name] = drafts[0].opening_log_prob + drafts[0].log_prob if drafts else -20.0
     names = [name for name in written if not presumes(name)]
-    detected = log_softmax(sight.name_logits(names, patch))
-    chances = np.exp(log_softmax(detected + [written[name] for name in names]))
+    detected = sight.name_logits(names, patch)
+    own_words = np.array([written[name] for name in names]) - _EXPECTED * expected_names(
+        tree, names
+    )
+    chances = softmax(_DETECTED * detected + own_words)
     return sorted(zip(names, chances.tolist(), strict=True), key=lambda pair: -pair[1])
 
 
