@@ -12,6 +12,7 @@ from scenecap.graph.boxes import Box, box_area, box_intersection, box_iou, is_ne
 from scenecap.language.people import is_person
 from scenecap.language.support import is_part, is_setting
 from scenecap.language.wordnet import is_kind_of, is_physical, noun_category, nouns_match
+from scenecap.models.edges import is_worn
 from scenecap.models.evidence import Evidence
 from scenecap.models.writer.tree import Tree
 from scenecap.models.writer.witness import namings
@@ -107,6 +108,11 @@ def narrows(seed: Seed, name: str) -> bool:
     return narrower and seed.score >= _NARROWER and kind in _ASSORTED
 
 
+def _may_be_one(seed: Seed, other: Seed) -> bool:
+    """If their boxes agree. A shirt may well fill its wearer's."""
+    return not (narrows(seed, other.label) or (is_worn(seed.label) and is_person(other.label)))
+
+
 def _is_same_animal(seed: Seed, other: Seed) -> bool:
     """The heads see a dog in any part of a fox."""
     animals = (is_kind_of(n, "animal") and not is_person(n) for n in (seed.label, other.label))
@@ -172,7 +178,7 @@ def confirmed_seeds(
     """Each of its own kind and place: none of a kind in `said`, or on the box of one `taken`."""
 
     def is_new(seed: Seed, earlier: Sequence[Seed]) -> bool:
-        rivals = (other for other in (*taken, *earlier) if not narrows(seed, other.label))
+        rivals = (other for other in (*taken, *earlier) if _may_be_one(seed, other))
         boxes = np.reshape([other.box for other in rivals], (-1, 4))
         names = [*said, *(other.label for other in earlier)]
         if any(_is_same_animal(seed, other) for other in taken):
@@ -189,6 +195,7 @@ def confirmed_seeds(
         if len(seeds) < _ASKED and is_new(seed, seeds) and is_worth_asking(seed):
             seeds.append(seed)
     evidence.odds(seed.label for seed in seeds)
-    things = [seed for seed in seeds if interest(seed.label) == 1]
-    backdrop = [seed for seed in seeds if seed not in things and _is_seen(seed, evidence)]
-    return [*_likely_things(tree, evidence, things), *backdrop]
+    outlined = [seed for seed in seeds if interest(seed.label) == 1 or is_worn(seed.label)]
+    likely = _likely_things(tree, evidence, outlined)
+    backdrop = (s for s in seeds if interest(s.label) < 1 and s not in likely)
+    return [*likely, *(seed for seed in backdrop if _is_seen(seed, evidence))]
