@@ -9,8 +9,9 @@ import numpy as np
 from scenecap.datasets.features import in_parallel
 from scenecap.datasets.scenes import Scene
 from scenecap.language.things import find_things
+from scenecap.models.writer.confirming import confirmed
 from scenecap.models.writer.onnx_runtime import OnnxTower
-from scenecap.models.writer.seeds import confirmed_seeds, node_seeds
+from scenecap.models.writer.seeds import new_seeds, node_seeds
 from scenecap.models.writer.tree import Tree
 from scenecap.photos.reading import load_photo
 from scenecap.training.writer.teacher import crop_around, describe_crop, describe_whole
@@ -37,7 +38,8 @@ def _row(
     subject = find_things(row["caption"] or "".join(r.text for r in scene.references[:1]))[:1]
     objects, photo = evidence.sight.graph.objects, load_photo(scene.path, 512).image
     taken = [node_seeds(evidence)[objects.salience.argmax()]]
-    for seed in confirmed_seeds(tree, evidence, [thing.name for thing in subject], taken)[:3]:
+    seeds = new_seeds(evidence, [thing.name for thing in subject], taken)
+    for seed in confirmed(tree, evidence, seeds)[:3]:
         noun, box = seed.label, tuple(np.round(seed.box, 3).tolist())
         if seed.score >= 0.4 and (crop := crop_around(photo, box)):
             crop_tree = Tree.of(sources.stock, tower(crop).float().numpy())

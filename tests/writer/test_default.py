@@ -8,12 +8,15 @@ import pytest
 from PIL import Image
 
 from scenecap import Captioner, ModelError
-from scenecap.graph.boxes import box_iou, enclosing_box
+from scenecap.graph.boxes import box_iou, enclosing_box, scale_box
 from scenecap.language.people import gender
 from scenecap.language.things import find_things
+from scenecap.models.writer.confirming import confirmed
 from scenecap.models.writer.pretrained import TRUNK, about, encode
+from scenecap.models.writer.seeds import Seed
 from scenecap.models.writer.torch_runtime import TorchWriter, Turn
 from scenecap.models.writer.tree import ROOT, STOCK, Branches, Manner, Tree
+from scenecap.models.writer.witness import namings
 
 CUP, SPOON, ASTRONAUT = (170, 18, 412, 305), (322, 65, 425, 325), (20, 15, 365, 512)
 
@@ -86,6 +89,24 @@ def test_the_users_box_is_the_box(writer, coffee):
     result = writer.caption(coffee, 2, regions=[SPOON])
     assert_grounded(result)
     assert ("spoon", SPOON) in {(g.word, g.box) for g in result.captions[0].groundings}
+
+
+def test_a_box_is_named_after_what_is_in_it(writer, coffee):
+    tree = writer.family.tree(writer.see(coffee))
+    cup, spoon = (scale_box(box, 1 / 600, 1 / 400) for box in (CUP, SPOON))
+    asked = [("coffee cup", cup), ("spoon", spoon), ("spoon", cup), ("fire hydrant", cup)]
+    together = namings(tree, asked)
+    assert together[1] > together[2] and together[0] > together[3] + 5
+    assert together == pytest.approx([namings(tree, [one])[0] for one in asked], abs=0.5)
+
+
+def test_a_users_label_is_confirmed_first_but_only_if_it_is_there(writer, coffee):
+    seen = writer.see(coffee)
+    photo = writer.family.tree(seen), writer.family.evidence(seen)
+    box = scale_box(CUP, 1 / 600, 1 / 400)
+    cup, drink, zebra = (Seed(label, 0, box, 0.2) for label in ("cup", "beverage", "zebra"))
+    assert confirmed(*photo, [zebra, drink, cup]) == [cup]
+    assert confirmed(*photo, [zebra, drink, cup], ["beverage", "zebra"]) == [drink, cup]
 
 
 def test_a_box_with_nothing_in_it_says_so(writer, coffee, caplog):

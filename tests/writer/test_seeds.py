@@ -8,7 +8,7 @@ from scenecap.language.things import find_things
 from scenecap.models.named_graph import GraphNode
 from scenecap.models.writer.adding import is_idle
 from scenecap.models.writer.placing import places_hold
-from scenecap.models.writer.seeds import Seed, _is_same_animal, narrows, other_people
+from scenecap.models.writer.seeds import Seed, _is_same_animal, _may_be_one, narrows, other_people
 from scenecap.models.writer.sub_graphs import is_fitting
 
 WHOLE, CORNER, ELSEWHERE = (0.0, 0.0, 0.6, 0.6), (0.4, 0.4, 0.6, 0.6), (0.7, 0.7, 0.9, 0.9)
@@ -34,6 +34,14 @@ def test_only_a_word_for_assorted_things_is_narrowed(label, earlier, news):
 )
 def test_a_part_of_a_fox_is_no_dog(label, box, same):
     assert _is_same_animal(Seed(label, 0, box), Seed("fox", 1, WHOLE)) == same
+
+
+@pytest.mark.parametrize(
+    ("label", "other", "one"),
+    [("shirt", "man", False), ("shirt", "jacket", True), ("statue", "man", True)],
+)
+def test_clothes_may_share_only_their_wearers_box(label, other, one):
+    assert _may_be_one(Seed(label, 0, WHOLE), Seed(other, 1, WHOLE)) == one
 
 
 @pytest.mark.parametrize(("around", "fitting"), [("laptop", True), ("desk", False)])

@@ -28,7 +28,8 @@ class WriterConfig:
     token_bonus: float = 0.45
     """Added to a sentence's log-probability for each token."""
     node_reward: float = 2.0
-    """Added to the first caption's log-probability for each sure node that it names."""
+    """Added to the first caption's log-probability for each sure node that it names; twice once the
+    gate has passed it."""
     caution: float = 0.5
     """The least chance that a thing is there, for it to be named. At 0 there is no gate."""
     longest: int = 24

@@ -13,9 +13,10 @@ from scenecap.models.named_graph import GraphNode
 from scenecap.models.writer.adding import adds
 from scenecap.models.writer.colours import miscoloured, uncoloured
 from scenecap.models.writer.composing import Composer
+from scenecap.models.writer.confirming import confirmed, sure_of
 from scenecap.models.writer.gate import Sentence
 from scenecap.models.writer.search import Draft, Start
-from scenecap.models.writer.seeds import Seed, confirmed_seeds, interest, other_people, sure_of
+from scenecap.models.writer.seeds import Seed, interest, new_seeds, other_people
 from scenecap.models.writer.sub_graphs import SubGraph, is_fitting, sub_graph_of
 from scenecap.models.writer.witness import agreement
 
@@ -60,7 +61,8 @@ def _seeds(composer: Composer, favoured: Sequence[str], looks: int) -> list[Seed
         for noun, node in reversed(nodes)
         if interest(noun) == 1 and not is_person(noun)
     }
-    new = confirmed_seeds(composer.tree, composer.evidence, composer.names_said, taken, favoured)
+    new = new_seeds(composer.evidence, composer.names_said, taken, favoured)
+    new = confirmed(composer.tree, composer.evidence, new, favoured)
     new = [seed for seed in new if not is_fitting(seed, composer.graph.nodes)]
     people = other_people(composer.evidence, [n.box for noun, n in nodes if is_person(noun)])
     things = [seed for seed in new if interest(seed.label) == 1]

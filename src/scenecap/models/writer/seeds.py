@@ -1,12 +1,10 @@
-"""The things that a further caption may be about: those that both witnesses see."""
+"""The things that a further caption may be about."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import compress
 
 import numpy as np
-from scipy.special import expit
 
 from scenecap.graph.boxes import Box, box_area, box_intersection, box_iou, is_nested
 from scenecap.language.people import is_person
@@ -14,27 +12,12 @@ from scenecap.language.support import is_part, is_setting
 from scenecap.language.wordnet import is_kind_of, is_physical, noun_category, nouns_match
 from scenecap.models.edges import is_worn
 from scenecap.models.evidence import Evidence
-from scenecap.models.writer.tree import Tree
-from scenecap.models.writer.witness import namings
 
 _LEAST_SCORE, _LEAST_LOGIT = 0.04, -3.5
-_LEAST_ODDS = (0.04, 0.1, 0.3), (1.5, 0.5, -0.5)
-"""Node scores, and the log-odds that the witnesses have to give clothes or a setting with each."""
 _NARROWER = 0.3
 """The least score of a node that narrows a word."""
-_WEIGHTS, _BIAS = (0.4, 0.28, 0.6, 3.0), 0.7
-"""Of both witnesses' log-odds, the writer's naming, the node's score and that of the next node with
-its label. Rounded from a regression on nodes of COCO's classes that first captions leave out."""
-_UNHEARD_OF = -12.0
-"""The least log-probability that a naming counts with."""
-_LIKELY, _LIKELY_AGAIN = 0.55, 0.7
-"""The least chance of a new thing, and of a named one that gets a closer look."""
-_FIRM_SCORE, _FIRM_ODDS = 0.35, 0.9
-"""Enough without a naming. The writer seldom says "lampshade" or "bookcase", even of one."""
 _HOPELESS = -1.0
 """The detector's log-odds below which the writer is not asked about a thing."""
-_LEAST_LOOK = 1.0
-"""Both witnesses' log-odds plus the detector's."""
 _ASKED = 12
 """Nouns that the writer is asked about."""
 _PLAIN, _LARGE = 0.7, 0.02
@@ -119,44 +102,6 @@ def _is_same_animal(seed: Seed, other: Seed) -> bool:
     return is_nested(seed.box, other.box, _SAME_BOX) and all(animals)
 
 
-def chances(tree: Tree, evidence: Evidence, seeds: Sequence[Seed]) -> np.ndarray:
-    """That each is what its label says.
-
-    Asked whether a thing is there, the writer overlooks small ones and agrees to likely ones. What
-    it calls the box itself tells a van from a truck, and the nodes tell of the small things.
-    """
-    nodes = node_seeds(evidence)
-    alike = ([n.score for n in nodes if n.label == s.label and n.patch != s.patch] for s in seeds)
-    cues = (
-        evidence.odds(seed.label for seed in seeds),
-        namings(tree, [(seed.label, seed.box) for seed in seeds]).clip(_UNHEARD_OF),
-        [seed.score for seed in seeds],
-        [max(scores, default=0.0) for scores in alike],
-    )
-    return np.asarray(expit(np.dot(_WEIGHTS, cues) + _BIAS))
-
-
-def _likely_things(tree: Tree, evidence: Evidence, seeds: Sequence[Seed]) -> list[Seed]:
-    """The likeliest first."""
-    chance = dict(zip(seeds, chances(tree, evidence, seeds), strict=True))
-    firm = [s for s in seeds if s.score >= _FIRM_SCORE and evidence.odds([s.label]) >= _FIRM_ODDS]
-    likely = (seed for seed in seeds if chance[seed] >= _LIKELY or seed in firm)
-    return sorted(likely, key=lambda seed: -chance[seed])
-
-
-def _is_seen(seed: Seed, evidence: Evidence) -> bool:
-    """Of clothes and settings, whose boxes the writer would name after what is in front of them."""
-    (odds,), answer = evidence.odds([seed.label]), evidence.answers[seed.label]
-    needed = np.interp(seed.score, *_LEAST_ODDS)
-    return bool(odds >= needed and answer >= max(needed, 0))
-
-
-def sure_of(tree: Tree, evidence: Evidence, named: Sequence[Seed]) -> list[Seed]:
-    """A closer look at a doubtful thing would repeat the mistake."""
-    seen = [seed for seed in named if evidence.summed_odds(seed.label) >= _LEAST_LOOK]
-    return [*compress(seen, chances(tree, evidence, seen) >= _LIKELY_AGAIN)]
-
-
 def other_people(evidence: Evidence, named: Sequence[Box]) -> list[Seed]:
     """Those who are plain to see, apart from the `named` people's boxes and from one another."""
     people: list[Seed] = []
@@ -168,12 +113,8 @@ def other_people(evidence: Evidence, named: Sequence[Box]) -> list[Seed]:
     return [node for node in people if evidence.answers[node.label] > 0]
 
 
-def confirmed_seeds(
-    tree: Tree,
-    evidence: Evidence,
-    said: Sequence[str],
-    taken: Sequence[Seed],
-    favoured: Sequence[str] = (),
+def new_seeds(
+    evidence: Evidence, said: Sequence[str], taken: Sequence[Seed], favoured: Sequence[str] = ()
 ) -> list[Seed]:
     """Each of its own kind and place: none of a kind in `said`, or on the box of one `taken`."""
 
@@ -194,8 +135,4 @@ def confirmed_seeds(
     for seed in _candidates(evidence, favoured):
         if len(seeds) < _ASKED and is_new(seed, seeds) and is_worth_asking(seed):
             seeds.append(seed)
-    evidence.odds(seed.label for seed in seeds)
-    outlined = [seed for seed in seeds if interest(seed.label) == 1 or is_worn(seed.label)]
-    likely = _likely_things(tree, evidence, outlined)
-    backdrop = (s for s in seeds if interest(s.label) < 1 and s not in likely)
-    return [*likely, *(seed for seed in backdrop if _is_seen(seed, evidence))]
+    return seeds
