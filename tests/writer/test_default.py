@@ -16,7 +16,7 @@ from scenecap.models.writer.pretrained import TRUNK, about, encode
 from scenecap.models.writer.seeds import Seed
 from scenecap.models.writer.torch_runtime import TorchWriter, Turn
 from scenecap.models.writer.tree import ROOT, STOCK, Branches, Manner, Tree
-from scenecap.models.writer.witness import namings
+from scenecap.models.writer.witness import count_chance, namings
 
 CUP, SPOON, ASTRONAUT = (170, 18, 412, 305), (322, 65, 425, 325), (20, 15, 365, 512)
 
@@ -98,6 +98,11 @@ def test_a_box_is_named_after_what_is_in_it(writer, coffee):
     together = namings(tree, asked)
     assert together[1] > together[2] and together[0] > together[3] + 5
     assert together == pytest.approx([namings(tree, [one])[0] for one in asked], abs=0.5)
+
+
+def test_the_writer_counts_one_cup(writer, coffee):
+    tree = writer.family.tree(writer.see(coffee))
+    assert count_chance(tree, "cups", 1) > 0.5 > count_chance(tree, "cups", 2)
 
 
 def test_a_users_label_is_confirmed_first_but_only_if_it_is_there(writer, coffee):

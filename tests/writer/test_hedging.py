@@ -5,7 +5,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from scenecap.language.things import find_things
 from scenecap.models.named_graph import GraphNode
+from scenecap.models.writer.counting import uncounted
 from scenecap.models.writer.gate import _misreads
 from scenecap.models.writer.hedging import beginnings, broadened
 from scenecap.models.writer.pretrained import encode
@@ -90,3 +92,18 @@ def test_a_seed_goes_with_its_bearer_or_a_named_thing_that_it_touches(label, box
     bowl = GraphNode(1, (0.7, 0.7, 0.9, 0.9), "bowl", 0.9, "bowl")
     graph = sub_graph_of(Seed(label, 2, box), [WOMAN, bowl])
     assert (graph and graph.nouns) == nouns
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("Two brown horses stand in the snow.", "Brown horses stand in the snow."),
+        ("Three horses and two dogs.", "Three horses and two dogs."),
+        ("Two dogs chase a group of four horses.", "Two dogs chase a group of horses."),
+        ("Four dogs and two horses.", "Dogs and horses."),
+        ("A pair of horses.", "A pair of horses."),
+    ],
+)
+def test_a_number_in_doubt_is_left_out(text, said):
+    there = {"horses": 3, "dogs": 2}
+    assert uncounted(text, find_things(text), lambda noun, count: there[noun] == count) == said

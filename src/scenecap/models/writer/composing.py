@@ -15,6 +15,7 @@ from scenecap.models.description import SceneCaption
 from scenecap.models.evidence import Evidence, Finding
 from scenecap.models.named_graph import NamedGraph
 from scenecap.models.writer.config import WriterConfig
+from scenecap.models.writer.counting import uncounted
 from scenecap.models.writer.gate import Gate, Sentence, things_of
 from scenecap.models.writer.hedging import beginnings
 from scenecap.models.writer.pretrained import WHOLE, about, encode, plain
@@ -22,6 +23,7 @@ from scenecap.models.writer.rewards import favoured_words, sure_nodes
 from scenecap.models.writer.search import Draft, Sampling, Start, search
 from scenecap.models.writer.targets import Target
 from scenecap.models.writer.tree import Manner, Tree
+from scenecap.models.writer.witness import count_chance
 
 PART_BONUS = 0.2
 _BEYOND_NOUN = 2
@@ -108,7 +110,15 @@ class Composer:
                 avoid = [word for name in sorted(self.gate.refused) for word in name.split()[-1:]]
                 sentences = passed(self.whole_drafts(avoid))
         sentences = sentences or passed([*chain.from_iterable(map(beginnings, drafts))])
-        return sentences[0] if sentences else None
+        return next(filter(None, map(self._counted, sentences)), None)
+
+    def _counted(self, sentence: Sentence) -> Sentence | None:
+        if not self.config.caution:
+            return sentence
+        text = uncounted(sentence.text, sentence.things, partial(count_chance, self.tree))
+        if text == sentence.text:
+            return sentence
+        return next(iter(self.gate.passed([replace(sentence.draft, text=text)])), None)
 
     def about(
         self, nouns: Sequence[str], focus: Sequence[Box], beam: int, opening: str = ""

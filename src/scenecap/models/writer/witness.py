@@ -23,6 +23,13 @@ def answers(tree: Tree, nouns: Sequence[str], manner: Manner = STOCK) -> np.ndar
     return _yes(tree, [Prompt("Is there", f" {one}?\nAnswer:") for one in some], manner)
 
 
+def count_chance(tree: Tree, plural: str, count: int) -> float:
+    """The probability that it answers "How many …?" with this one-digit number."""
+    tree, prompt = tree.fork(), Prompt("How many", f" {plain(plural)} are there?\nAnswer: ")
+    (log_probs,) = tree.read([tree.prompted(prompt, STOCK)])
+    return float(np.exp(log_probs[encode(str(count))[0]]))
+
+
 def namings(tree: Tree, named: Sequence[tuple[str, Box]]) -> np.ndarray:
     """The log-probability that the writer, asked to name each box, begins with its noun."""
     if not named:
