@@ -9,7 +9,7 @@ from scenecap.language.things import find_things
 from scenecap.models.named_graph import GraphNode
 from scenecap.models.writer.counting import uncounted
 from scenecap.models.writer.gate import _misreads
-from scenecap.models.writer.hedging import beginnings, broadened
+from scenecap.models.writer.hedging import beginnings, broadened, closed
 from scenecap.models.writer.pretrained import encode
 from scenecap.models.writer.search import Draft
 from scenecap.models.writer.seeds import Seed
@@ -107,3 +107,17 @@ def test_a_seed_goes_with_its_bearer_or_a_named_thing_that_it_touches(label, box
 def test_a_number_in_doubt_is_left_out(text, said):
     there = {"horses": 3, "dogs": 2}
     assert uncounted(text, find_things(text), lambda noun, count: there[noun] == count) == said
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("A backpack, a cell phone.", "A backpack and a cell phone."),
+        ("A room with a sofa, window, red lamp.", "A room with a sofa, window and red lamp."),
+        ("A room with a sofa, a window, and a lamp.", "A room with a sofa, a window, and a lamp."),
+        ("A girl with a poodle, a small dog.", "A girl with a poodle, a small dog."),
+        ("A man on a bike, wearing a hat.", "A man on a bike, wearing a hat."),
+    ],
+)
+def test_a_list_that_ended_early_is_closed(text, said):
+    assert closed(text) == said

@@ -17,7 +17,7 @@ from scenecap.models.named_graph import NamedGraph
 from scenecap.models.writer.config import WriterConfig
 from scenecap.models.writer.counting import uncounted
 from scenecap.models.writer.gate import Gate, Sentence, things_of
-from scenecap.models.writer.hedging import beginnings
+from scenecap.models.writer.hedging import beginnings, closed
 from scenecap.models.writer.pretrained import WHOLE, about, encode, plain
 from scenecap.models.writer.rewards import favoured_words, sure_nodes
 from scenecap.models.writer.search import Draft, Sampling, Start, search
@@ -110,12 +110,12 @@ class Composer:
                 avoid = [word for name in sorted(self.gate.refused) for word in name.split()[-1:]]
                 sentences = passed(self.whole_drafts(avoid))
         sentences = sentences or passed([*chain.from_iterable(map(beginnings, drafts))])
-        return next(filter(None, map(self._counted, sentences)), None)
+        return next(filter(None, map(self._finished, sentences)), None)
 
-    def _counted(self, sentence: Sentence) -> Sentence | None:
+    def _finished(self, sentence: Sentence) -> Sentence | None:
         if not self.config.caution:
             return sentence
-        text = uncounted(sentence.text, sentence.things, partial(count_chance, self.tree))
+        text = closed(uncounted(sentence.text, sentence.things, partial(count_chance, self.tree)))
         if text == sentence.text:
             return sentence
         return next(iter(self.gate.passed([replace(sentence.draft, text=text)])), None)

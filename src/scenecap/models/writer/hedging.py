@@ -68,3 +68,17 @@ def beginnings(draft: Draft) -> Iterator[Draft]:
         text, rest = draft.text[: thing.span[1]], draft.text[thing.span[1] :]
         if not re.match(r"['’]| of\b", rest) and not _UNFINISHED.search(text):
             yield replace(draft, text=text + ".")
+
+
+def closed(text: str) -> str:
+    """With an "and" in a list that ended early: "A backpack, a phone."."""
+    things = find_things(text)
+    if len(things) < 2:
+        return text
+    before, final = (thing.name for thing in things[-2:])
+    # "A poodle, a dog" and a word that needs explaining are one thing each.
+    if not is_noun(before) or is_kind_of(before, final) or is_kind_of(final, before):
+        return text
+    head, last = text[: things[-2].span[1]], text[things[-2].span[1] :]
+    listed = re.fullmatch(rf"(?i),( an?| some)? {re.escape(things[-1].phrase)}\.", last)
+    return f"{head} and{last[1:]}" if listed else text
