@@ -41,7 +41,7 @@ def chances(tree: Tree, evidence: Evidence, seeds: Sequence[Seed]) -> np.ndarray
         [seed.score for seed in seeds],
         [max(scores, default=0.0) for scores in alike],
     )
-    return np.asarray(expit(np.dot(_WEIGHTS, cues) + _BIAS))
+    return np.asarray(expit(np.dot(_WEIGHTS, np.array(cues)) + _BIAS))
 
 
 def _is_seen(seed: Seed, evidence: Evidence) -> bool:
