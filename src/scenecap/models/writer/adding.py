@@ -12,14 +12,14 @@ from scenecap.models.writer.placing import places_hold
 from scenecap.models.writer.seeds import Seed, interest, is_named_by, narrows, same_kind
 from scenecap.results import CONFIDENT
 
-_LEAST_BOX, _LEAST_UNSCORED = 0.2, 0.35
+_LEAST_BOX, _LEAST_UNSCORED = 0.13, 0.35
 """Higher than the first caption's, since a part can be left out; more so if the heads missed it."""
 _LEAST_OTHER_BOX = 0.3
 """For a thing that is not the seed, or every seed would lie on one doubtful desk."""
 _LEAST_OTHER = 0.0
 """Both witnesses' log-odds plus the detector's, for a new thing that is not the seed."""
-_EMPTY = re.compile(r"\bis an?\b|\bis on\.|\b(is|are) in the air\b|^An? \w+ and an? \w+\.$")
-"""A definition, a guess at a switch or at a place, or the prompt's nouns said back."""
+_EMPTY = re.compile(r"\bis (an?|about)\b|\b(is|are) ([io]n\.|in the air\b)|^An? \w+ and an? \w+\.$")
+"""A definition, a guess at a book, a switch or a place, or the prompt's nouns said back."""
 _ONLY_PLACED = re.compile(r" (is|are) (in|on) (an?|the) (\w+ )?\w+\.$")
 
 
@@ -33,13 +33,20 @@ def is_idle(sentence: Sentence) -> bool:
     return is_setting(subject.name) or subject.name == "ceiling"
 
 
+def _has_people(composer: Composer) -> bool:
+    return any(map(is_person, composer.names_said))
+
+
 def _looks_closer(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
-    """With a colour, a material or another thing. "Very tall" and "clean" cannot be checked."""
+    """With a truer name, a colour, a material or another thing. "Clean" cannot be checked."""
     first, *others = sentence.findings
     things, new = sentence.things, composer.new_words(sentence)
+    # "Held by a person" says nothing after the player who holds it.
+    others = [f for f in others if not (is_person(f.thing.name) and _has_people(composer))]
     sure = (f for f in others if f.score >= CONFIDENT and interest(f.thing.name) == 1)
     return first.thing.name == seed.label and (
-        not new.isdisjoint(colours_of(first.thing, sentence.text, things))
+        substance(seed.label) <= new
+        or not new.isdisjoint(colours_of(first.thing, sentence.text, things))
         or ("make" in new and len(new) >= NEW_WORDS)
         or any(substance(found.thing.name) <= new for found in sure)
     )
@@ -54,7 +61,10 @@ def _introduces(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
         and (seed.score or found.score >= _LEAST_UNSCORED)
         and is_named_by(seed, found.thing.name, composer.evidence)
         and (found.thing.name not in composer.names_said or (is_person(seed.label) and mostly_new))
-        and all(narrows(seed, noun) for noun in composer.graph.named_at(found.place.patches[0]))
+        and all(
+            narrows(seed, noun) or (is_setting(noun) and not is_setting(seed.label))
+            for noun in composer.graph.named_at(found.place.patches[0])
+        )
         for found in sentence.findings[: None if about_it else 1]
     )
 
@@ -69,6 +79,9 @@ def _is_guess(composer: Composer, found: Finding, seed: Seed) -> bool:
         return not thing.scenery
     if is_named_by(seed, thing.name, evidence):
         return False
+    if is_person(thing.name) and not _has_people(composer):
+        # Their own seed would have come first. This is the wearer of a doll's jacket.
+        return True
     new = thing.name not in composer.names_said
     return found.score < _LEAST_OTHER_BOX or (
         new and evidence.summed_odds(thing.name) < _LEAST_OTHER

@@ -9,14 +9,13 @@ from scenecap.language.people import is_person
 from scenecap.language.support import is_setting
 from scenecap.language.wordnet import is_kind_of
 from scenecap.models.description import SceneCaption
-from scenecap.models.named_graph import GraphNode
 from scenecap.models.writer.adding import adds
 from scenecap.models.writer.colours import miscoloured, uncoloured
 from scenecap.models.writer.composing import Composer
-from scenecap.models.writer.confirming import confirmed, sure_of
+from scenecap.models.writer.confirming import confirmed
 from scenecap.models.writer.gate import Sentence
 from scenecap.models.writer.search import Draft, Start
-from scenecap.models.writer.seeds import Seed, interest, new_seeds, other_people
+from scenecap.models.writer.seeds import Seed, interest, named_seeds, new_seeds, other_people
 from scenecap.models.writer.sub_graphs import SubGraph, is_fitting, sub_graph_of
 from scenecap.models.writer.witness import agreement
 
@@ -47,28 +46,18 @@ class Part:
         return self.graph.bearer if self.graph else None
 
 
-def _named_seed(noun: str, node: GraphNode) -> Seed:
-    """A closer look at a "bat" may call it a baseball bat."""
-    label = node.label if node.label.endswith(f" {noun}") else noun
-    return Seed(label, node.patch, node.box, node.score, named=True)
-
-
 def _seeds(composer: Composer, favoured: Sequence[str], looks: int) -> list[Seed]:
-    nodes = [(node.noun, node) for node in composer.graph.nodes if node.noun]
+    """New things, truer names for named ones, people, clothes and settings, and closer looks."""
+    evidence, said, every = composer.evidence, composer.names_said, composer.graph.nodes
+    nodes = [(node.noun, node) for node in every if node.noun]
     taken = [Seed(noun, node.patch, node.box) for noun, node in nodes if not is_setting(noun)]
-    named = {
-        noun: _named_seed(noun, node)
-        for noun, node in reversed(nodes)
-        if interest(noun) == 1 and not is_person(noun)
-    }
-    new = new_seeds(composer.evidence, composer.names_said, taken, favoured)
-    new = confirmed(composer.tree, composer.evidence, new, favoured)
-    new = [seed for seed in new if not is_fitting(seed, composer.graph.nodes)]
-    people = other_people(composer.evidence, [n.box for noun, n in nodes if is_person(noun)])
-    things = [seed for seed in new if interest(seed.label) == 1]
-    backdrop = [seed for seed in new if seed not in things]
-    sure = sure_of(composer.tree, composer.evidence, [*named.values()])
-    return [*things, *people[:_PEOPLE], *backdrop, *sure[-looks:]]
+    new = [s for s in new_seeds(evidence, said, taken, favoured) if not is_fitting(s, every)]
+    seeds = confirmed(composer.tree, evidence, [*new, *named_seeds(evidence, every)], favoured)
+    people = other_people(evidence, [node.box for noun, node in nodes if is_person(noun)])
+    things = [seed for seed in seeds if interest(seed.label) == 1 and seed.label not in said]
+    backdrop = [seed for seed in seeds if interest(seed.label) < 1]
+    again = [seed for seed in seeds if seed not in things + backdrop]
+    return [*things, *people[:_PEOPLE], *backdrop, *again[-looks:]]
 
 
 def _led(composer: Composer, seed: Seed) -> Start:

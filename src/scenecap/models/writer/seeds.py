@@ -12,10 +12,13 @@ from scenecap.language.support import is_part, is_setting
 from scenecap.language.wordnet import is_kind_of, is_physical, noun_category, nouns_match
 from scenecap.models.edges import is_worn
 from scenecap.models.evidence import Evidence
+from scenecap.models.named_graph import GraphNode
 
 _LEAST_SCORE, _LEAST_LOGIT = 0.04, -3.5
 _NARROWER = 0.3
 """The least score of a node that narrows a word."""
+_EXACT = 0.7
+"""The least score of a node whose label a closer look uses in place of a broader noun."""
 _HOPELESS = -1.0
 """The detector's log-odds below which the writer is not asked about a thing."""
 _ASKED = 12
@@ -111,6 +114,26 @@ def other_people(evidence: Evidence, named: Sequence[Box]) -> list[Seed]:
             people += [node] * bool(box_intersection(node.box, boxes).max() < area / 2)
     evidence.odds(node.label for node in people)
     return [node for node in people if evidence.answers[node.label] > 0]
+
+
+def _exact_name(noun: str, node: GraphNode, seen: Seed | None) -> str:
+    """A closer look at a "bat" may call it a baseball bat, and at "an animal" an elephant."""
+    if node.label.endswith(f" {noun}"):
+        return node.label
+    if not seen or seen.score < _EXACT or is_kind_of(noun, seen.label):
+        return noun
+    alike = seen.label.endswith(" " + noun.rpartition(" ")[2]) or is_kind_of(seen.label, noun)
+    return seen.label if alike else noun
+
+
+def named_seeds(evidence: Evidence, nodes: Sequence[GraphNode]) -> list[Seed]:
+    """One for each thing that a caption has named, the surest node's last."""
+    seen, seeds = {seed.patch: seed for seed in node_seeds(evidence)}, {}
+    for node in reversed(nodes):
+        if node.noun and interest(node.noun) == 1 and not is_person(node.noun):
+            name = _exact_name(node.noun, node, seen.get(node.patch))
+            seeds[node.noun] = Seed(name, node.patch, node.box, node.score, named=True)
+    return [*seeds.values()]
 
 
 def new_seeds(
