@@ -17,8 +17,8 @@ from scenecap.models.named_graph import GraphNode
 _LEAST_SCORE, _LEAST_LOGIT = 0.04, -3.5
 _NARROWER = 0.3
 """The least score of a node that narrows a word."""
-_EXACT = 0.7
-"""The least score of a node whose label a closer look uses in place of a broader noun."""
+_EXACT = 0.9
+"""The least score of a node whose label replaces a broader noun. Below it, a species is a guess."""
 _HOPELESS = -1.0
 """The detector's log-odds below which the writer is not asked about a thing."""
 _ASKED = 12
