@@ -95,7 +95,7 @@ def caption(
         from scenecap.models.loading import model_digest
 
         folder = guarded_model(model, destination.guard)
-        captioner = load_captioner(folder, device, max_megapixels)
+        captioner = load_captioner(folder, device, max_megapixels, len(photos))
         captioner.family.abilities.check(Request(caution=caution, detail=detail))
         if from_graph:
             jobs = _graph_jobs(

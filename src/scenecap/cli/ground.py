@@ -103,7 +103,8 @@ def ground(
             texts, errors = _given(captions, paths, photos)
 
     with destination.claimed(may_exist=overwrite):
-        captioner = load_captioner(guarded_model(model, destination.guard), device, max_megapixels)
+        folder = guarded_model(model, destination.guard)
+        captioner = load_captioner(folder, device, max_megapixels, len(texts))
 
         def answer(photo: Photo) -> Result:
             return captioner.ground(captioner.see(photo), texts[str(photo.path)])

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from scenecap.captioner import Captioner
 
 log = logging.getLogger(__name__)
+_AT_ONCE, _MANY = 2, 4
+"""The writer's steps are too small to keep the cores busy, so of many photos it takes two at once.
+Each further one would cost more memory."""
 
 
 def model_to_resume(model: str, notes: Path) -> str:
@@ -36,7 +39,21 @@ def guarded_model(model: str, guard: Guard) -> Path:
     return folder
 
 
-def load_captioner(folder: Path, device: str, max_megapixels: float) -> "Captioner":
-    from scenecap.captioner import Captioner
+def load_captioner(
+    folder: Path, device: str, max_megapixels: float, photos: int = 1
+) -> "Captioner":
+    """For a command that has so many photos, and follows the model's `at_once`."""
+    import torch
 
-    return Captioner.from_pretrained(folder, device=device, max_megapixels=max_megapixels)
+    from scenecap.captioner import Captioner
+    from scenecap.models.loading import is_writer, load_family
+    from scenecap.runtime.devices import find_device
+
+    cores = torch.get_num_threads()
+    if photos < _MANY or cores < _AT_ONCE or find_device(device) != "cpu" or not is_writer(folder):
+        return Captioner.from_pretrained(folder, device=device, max_megapixels=max_megapixels)
+    # Each photo's own thread computes too, so the pool that they share needs one less.
+    torch.set_num_threads(1)
+    family = load_family(folder, "cpu", cores - _AT_ONCE + 1, _AT_ONCE)
+    family.start()
+    return Captioner(family, max_megapixels)

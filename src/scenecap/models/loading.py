@@ -88,19 +88,27 @@ def load_describer(folder: Path, device: str = "cpu") -> Describer:
     return _DESCRIBERS[architecture](folder, GraphHeads.load(heads_folder(folder)), device)
 
 
-def load_family(folder: Path, device: str = "cpu", threads: int = 0) -> Family:
-    """Any model folder. Nothing is downloaded until it is started. `threads=0` uses every core."""
+def load_family(folder: Path, device: str = "cpu", threads: int = 0, cpu_photos: int = 1) -> Family:
+    """Any model folder. Nothing is downloaded until it is started. `threads=0` uses every core.
+
+    On a CPU, the writer asks to be given `cpu_photos` at a time.
+    """
     if not is_writer(folder):
         return GraphFamily(load_describer(folder, device), device, threads)
     heads = GraphHeads.load(heads_folder(folder))
-    return writer_family(*load_writer(folder), heads, device, threads)
+    return writer_family(*load_writer(folder), heads, device, threads, cpu_photos)
 
 
 def writer_family(
-    config: WriterConfig, adapter: Adapter, heads: GraphHeads, device: str = "cpu", threads: int = 0
+    config: WriterConfig,
+    adapter: Adapter,
+    heads: GraphHeads,
+    device: str = "cpu",
+    threads: int = 0,
+    cpu_photos: int = 1,
 ) -> WriterFamily:
     fast = GraphFamily(PointerDescriber.load(NAMED_MODELS["fast"], heads, device), device, threads)
-    return WriterFamily(config, adapter, fast, device, threads)
+    return WriterFamily(config, adapter, fast, device, threads, cpu_photos)
 
 
 def save_family(family: Family, folder: Path, overwrite: bool) -> None:

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -25,6 +26,7 @@ from scenecap.models.writer.adapter import Adapter
 from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.config import WriterConfig, save_writer
 from scenecap.models.writer.detail import paragraph
+from scenecap.models.writer.onnx_runtime import is_converted
 from scenecap.models.writer.parts import parts
 from scenecap.models.writer.runtimes import start_writer
 from scenecap.models.writer.search import Draft, Sampling
@@ -59,6 +61,7 @@ class WriterFamily:
         fast: GraphFamily,
         device: str = "cpu",
         threads: int = 0,
+        cpu_photos: int = 1,
     ) -> None:
         self.config, self.adapter, self.fast, self.heads = config, adapter, fast, fast.heads
         self._device, self._threads = device, threads
@@ -68,7 +71,7 @@ class WriterFamily:
             given_graphs=True,
             cached_graphs=False,
             detail=True,
-            at_once=1 if device == "cpu" else _GPU_PHOTOS,
+            at_once=cpu_photos if device == "cpu" else _GPU_PHOTOS,
         )
         self._readings = LRUCache[bytes, _Reading](_READINGS + self.abilities.at_once)
         self._lock = threading.Lock()
@@ -78,8 +81,13 @@ class WriterFamily:
         return start_writer(self.adapter, self._device, self._threads)
 
     def start(self) -> None:
-        self.fast.start()
-        _ = self.fast.checker.encoder, self.runtime
+        with ThreadPoolExecutor(1) as pool:
+            # A download or a conversion stays in this thread, where Ctrl-C can stop it.
+            if self._device == "cpu" and is_converted():
+                pool.submit(lambda: self.runtime)
+            self.fast.start()
+            _ = self.fast.checker.encoder
+        _ = self.runtime
 
     def see(self, photo: Photo) -> Seen:
         return replace(self.fast.see(photo), image_tokens=self.runtime[0](photo.image))
