@@ -1,5 +1,6 @@
 """The shipped writer on real photos."""
 
+import json
 import os
 import re
 
@@ -11,8 +12,11 @@ from scenecap import Captioner, ModelError
 from scenecap.graph.boxes import box_iou, enclosing_box, scale_box
 from scenecap.language.people import gender
 from scenecap.language.things import find_things
-from scenecap.models.writer.confirming import confirmed
+from scenecap.models.writer.asides import on_side
+from scenecap.models.writer.composing import Composer
+from scenecap.models.writer.confirming import chances, confirmed
 from scenecap.models.writer.pretrained import TRUNK, about, encode
+from scenecap.models.writer.search import Draft
 from scenecap.models.writer.seeds import Seed
 from scenecap.models.writer.torch_runtime import TorchWriter, Turn
 from scenecap.models.writer.tree import ROOT, STOCK, Branches, Manner, Tree
@@ -114,6 +118,14 @@ def test_a_users_label_is_confirmed_first_but_only_if_it_is_there(writer, coffee
     assert confirmed(*photo, [zebra, drink, cup], ["beverage", "zebra"]) == [drink, cup]
 
 
+def test_a_node_alone_does_not_put_a_person_in_the_photo(writer, coffee):
+    seen = writer.see(coffee)
+    photo = writer.family.tree(seen), writer.family.evidence(seen)
+    person = Seed("person", 0, scale_box(CUP, 1 / 600, 1 / 400), 0.9)
+    assert chances(*photo, [person]) < 0.3
+    assert confirmed(*photo, [person]) == []
+
+
 def test_a_box_with_nothing_in_it_says_so(writer, coffee, caplog):
     photo = Image.new("RGB", (1200, 400), "white")
     photo.paste(Image.open(coffee))
@@ -147,6 +159,14 @@ def test_an_attribute_has_to_hold(writer, coffee):
     result = writer.caption(coffee, 1, about=["red saucer", "green cup"])
     assert result.not_found == ("green cup",)
     assert "red saucer" in result.captions[0].text
+
+
+def test_a_side_is_told_only_of_a_thing_whose_box_is_there(writer, astronaut):
+    seen, family = writer.see(astronaut), writer.family
+    composer = Composer(family.tree(seen), family.evidence(seen), family.config)
+    for side, true in (("left", True), ("right", False)):
+        drafts = [Draft(f"On the {side}, there is a flag.", -1, 8)]
+        assert bool(on_side(composer, side, drafts, ())) == true
 
 
 def test_detail_is_one_paragraph_with_its_nouns_boxed(writer, astronaut):
@@ -191,6 +211,20 @@ def test_a_saved_copy_says_the_same(writer, coffee, results, tmp_path):
     assert Captioner.from_pretrained(tmp_path, device="cpu").caption(coffee) == results[1]
 
 
+def test_two_photos_at_once_come_in_order_and_as_they_would_alone(
+    scenecap, astronaut, coffee, results, tmp_path
+):
+    for number, photo in enumerate([astronaut, coffee, coffee, astronaut]):
+        (tmp_path / f"{number}.jpg").write_bytes(photo.read_bytes())
+    (tmp_path / "2b.jpg").write_text("no photo")
+    out, two_cores = tmp_path / "out.jsonl", os.environ | {"OMP_NUM_THREADS": "2"}
+    done = scenecap("caption", tmp_path, "--device", "cpu", "--out", out, env=two_cores)
+    assert done.returncode == 1 and "2b.jpg" in done.stderr
+    records = [json.loads(line) for line in out.read_text().splitlines()]
+    said = [[c["text"] for c in record["captions"]] for record in records if "error" not in record]
+    assert said == [[c.text for c in results[index].captions] for index in (0, 1, 1, 0)]
+
+
 @pytest.fixture(scope="module")
 def exact(writer):
     return TorchWriter(writer.family.adapter, "cpu")
@@ -214,12 +248,12 @@ def test_photos_in_one_pytorch_batch_do_not_change_one_another(writer, exact, as
 def test_pytorch_agrees_with_the_int8_graphs(writer, exact, coffee):
     ours, theirs = writer.see(coffee).image_tokens.float(), exact(writer.read(coffee).image).float()
     assert ((ours * theirs).sum(1) / ours.norm(dim=1) / theirs.norm(dim=1)).mean() > 0.99
-    chances = []
+    likely = []
     for model in (writer.family.runtime[1], exact):
         tree, manner = Tree.of(model, ours.numpy()), Manner(1.0, ((0.5, 0.2, 0.7, 0.8),))
         tip = tree.prompted(about(["spoon"]), manner)
-        chances.append(np.exp(tree.read([tip, *tree.branches.add(tip, [330, 21294], manner)])))
-    assert np.abs(chances[0] - chances[1]).sum(1).max() / 2 < 0.15
+        likely.append(np.exp(tree.read([tip, *tree.branches.add(tip, [330, 21294], manner)])))
+    assert np.abs(likely[0] - likely[1]).sum(1).max() / 2 < 0.15
 
 
 def test_a_fine_tune_learns_and_writes_the_opening(scenecap, tiny_data, coffee, tmp_path):

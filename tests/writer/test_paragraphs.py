@@ -7,7 +7,7 @@ import pytest
 from scenecap.language.things import find_things
 from scenecap.models.description import SceneCaption, SceneGrounding
 from scenecap.models.evidence import Finding
-from scenecap.models.writer.detail import _can_be_checked
+from scenecap.models.writer.asides import _can_be_checked
 from scenecap.models.writer.gate import Sentence
 from scenecap.models.writer.joining import in_a_row, in_sentences
 from scenecap.models.writer.mentions import guesses_a_place, listed, noun_phrase
@@ -53,6 +53,13 @@ def test_one_subject_is_said_once_and_two_are_not_made_one():
         [("man", 1), ("hat", 2), ("boots", 3)],
     )
     assert len(in_sentences([hat, clause("A man is wearing boots.", man=4, boots=3)], 4)) == 2
+
+
+def test_a_place_is_not_listed_among_clothes():
+    hat = clause("The tall man is wearing a hat.", man=1, hat=2)
+    assert len(in_sentences([hat, clause("The man is in an office.", man=1)], 4)) == 2
+    standing = clause("The man is standing in an office.", man=1)
+    assert joined(hat, standing)[0] == "The tall man is wearing a hat and standing in an office."
 
 
 def test_one_place_is_said_once_and_two_are_not_made_one():
@@ -166,6 +173,8 @@ def test_listed_things_keep_their_nouns():
     [
         ("The rabbit is brown and white.", True),
         ("The giraffe has a long neck.", True),
+        ("The man is wearing a gray sweater.", True),
+        ("The people are wearing casual clothes.", False),
         ("The kite is designed to glide.", False),
         ("The aeroplane is a white jet.", False),
     ],

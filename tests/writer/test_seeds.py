@@ -8,7 +8,14 @@ from scenecap.language.things import find_things
 from scenecap.models.named_graph import GraphNode
 from scenecap.models.writer.adding import is_idle
 from scenecap.models.writer.placing import places_hold
-from scenecap.models.writer.seeds import Seed, _is_same_animal, _may_be_one, narrows, other_people
+from scenecap.models.writer.seeds import (
+    Seed,
+    _exact_name,
+    _is_same_animal,
+    _may_be_one,
+    narrows,
+    other_people,
+)
 from scenecap.models.writer.sub_graphs import is_fitting
 
 WHOLE, CORNER, ELSEWHERE = (0.0, 0.0, 0.6, 0.6), (0.4, 0.4, 0.6, 0.6), (0.7, 0.7, 0.9, 0.9)
@@ -26,6 +33,22 @@ WHOLE, CORNER, ELSEWHERE = (0.0, 0.0, 0.6, 0.6), (0.4, 0.4, 0.6, 0.6), (0.7, 0.7
 )
 def test_only_a_word_for_assorted_things_is_narrowed(label, earlier, news):
     assert narrows(Seed(label, 0, CORNER, 0.9), earlier) == news
+
+
+@pytest.mark.parametrize(
+    ("noun", "label", "score", "name"),
+    [
+        ("bat", "baseball bat", 0.4, "baseball bat"),
+        ("animal", "elephant", 0.95, "elephant"),
+        ("water glass", "wine glass", 0.95, "water glass"),
+        ("bird", "eagle", 0.8, "bird"),
+        ("peach", "apple", 0.95, "peach"),
+        ("poodle", "dog", 0.95, "poodle"),
+    ],
+)
+def test_a_closer_look_narrows_a_name_but_never_contradicts_it(noun, label, score, name):
+    node = GraphNode(0, WHOLE, label, score, noun)
+    assert _exact_name(noun, node, Seed(label, 0, WHOLE, score)) == name
 
 
 @pytest.mark.parametrize(

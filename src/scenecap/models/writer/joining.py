@@ -59,6 +59,9 @@ def _with_one_subject(first: SceneCaption, second: SceneCaption) -> SceneCaption
         return None
     if " and " in first.text or (" and " in second.text and not b[2]):
         return None
+    # Not "wearing shirts and in an office".
+    if a[2] and not re.match(r"\w+ing\b", second.text[b.end(1) :]):
+        return None
     return in_a_row(_unstopped(first), " and ", _cut(second, b.end() if a[2] == b[2] else b.end(1)))
 
 

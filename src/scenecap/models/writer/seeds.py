@@ -122,8 +122,7 @@ def _exact_name(noun: str, node: GraphNode, seen: Seed | None) -> str:
         return node.label
     if not seen or seen.score < _EXACT or is_kind_of(noun, seen.label):
         return noun
-    alike = seen.label.endswith(" " + noun.rpartition(" ")[2]) or is_kind_of(seen.label, noun)
-    return seen.label if alike else noun
+    return seen.label if is_kind_of(seen.label, noun) else noun
 
 
 def named_seeds(evidence: Evidence, nodes: Sequence[GraphNode]) -> list[Seed]:
