@@ -175,6 +175,8 @@ def test_listed_things_keep_their_nouns():
         ("The giraffe has a long neck.", True),
         ("The man is wearing a gray sweater.", True),
         ("The people are wearing casual clothes.", False),
+        ("The stove has six burners.", False),
+        ("The stove has 6 burners.", False),
         ("The kite is designed to glide.", False),
         ("The aeroplane is a white jet.", False),
     ],

@@ -14,6 +14,8 @@ from scenecap.results import CONFIDENT
 
 _LEAST_BOX, _LEAST_UNSCORED = 0.13, 0.35
 """Higher than the first caption's, since a part can be left out; more so if the heads missed it."""
+_LEAST_AGAIN = 0.35
+"""For a closer look, which would describe whatever else is in a doubtful box."""
 _LEAST_OTHER_BOX = 0.3
 """For a thing that is not the seed, or every seed would lie on one doubtful desk."""
 _LEAST_OTHER = 0.0
@@ -44,7 +46,8 @@ def _looks_closer(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
     # "Held by a person" says nothing after the player who holds it.
     others = [f for f in others if not (is_person(f.thing.name) and _has_people(composer))]
     sure = (f for f in others if f.score >= CONFIDENT and interest(f.thing.name) == 1)
-    return first.thing.name == seed.label and (
+    of_seed = first.thing.name == seed.label and first.score >= _LEAST_AGAIN
+    return of_seed and (
         substance(seed.label) <= new
         or not new.isdisjoint(colours_of(first.thing, sentence.text, things))
         or ("make" in new and len(new) >= NEW_WORDS)

@@ -1,15 +1,16 @@
-"""What the untuned model adds to a paragraph: the subject's looks, the setting, light and text."""
+"""What the untuned model adds: the subject's looks, the setting, the light and any writing."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 
 from scenecap.graph.boxes import enclosing_box
 from scenecap.language.people import is_person
 from scenecap.language.things import Thing, find_things
+from scenecap.models.description import SceneCaption
 from scenecap.models.writer.colours import colours_of, miscoloured
-from scenecap.models.writer.composing import Composer, substance
+from scenecap.models.writer.composing import LEAST_LATER, Composer, substance
 from scenecap.models.writer.gate import Sentence, things_of
 from scenecap.models.writer.going_on import going_on
 from scenecap.models.writer.pretrained import asking, plain
@@ -28,6 +29,10 @@ _SIDES = {"left": (0.0, 0.4), "right": (0.6, 1.0)}
 """Where the middle of a box has to be, as shares of the photo's width."""
 _PLACED = 0.3
 """The least score of a box that a side is told by."""
+_UNSEEDED = 3.0
+"""Both witnesses' log-odds plus the detector's, for a caption's thing that no seed stood for."""
+_FEW = 2
+"""With no more captions than these, the subject's looks get one. Clothes always may."""
 _LEAST_LIGHT = -3.2
 """The least log-probability of what it says of the light. Below that it is guessing."""
 _HAS_WRITING = 2.0
@@ -46,34 +51,37 @@ class Asides:
     writing: list[Draft]
 
 
-def _subject_starts(first: Sentence) -> list[Start]:
+def _subject_starts(composer: Composer) -> list[Start]:
     """Of people only their clothes, since it would guess their mood and origin."""
+    first = composer.said[0]
     if not (things := [thing for thing in first.things if not thing.scenery]):
         return []
     noun = first.text[slice(*things[0].span)].lower()
     opening = f"The {noun} {'are' if things[0].plural else 'is'}"
-    asked = {"": f"The {noun}", "colors of the ": opening}
-    if is_person(things[0].name):
-        asked = {"clothes of the ": f"{opening} wearing"}
-    return [
-        Start(asking(f"Describe the {what}{plain(noun)} in one sentence."), STOCK, words, 2)
-        for what, words in asked.items()
-    ]
+
+    def start(what: str, words: str) -> Start:
+        return Start(asking(f"Describe the {what}{plain(noun)} in one sentence."), STOCK, words, 2)
+
+    if not is_person(things[0].name):
+        return [start("", f"The {noun}"), start("colors of the ", opening)]
+    return [start("clothes of the ", f"{opening} wearing")]
+
+
+def _written(composer: Composer, groups: Sequence[Sequence[Start]]) -> list[list[Draft]]:
+    """Each group's drafts, from one search."""
+    drafts = iter(search(composer.tree, [*chain(*groups)], _TOKENS, bonus=_BONUS))
+    return [[*chain(*islice(drafts, len(group)))] for group in groups]
 
 
 def asides(composer: Composer) -> Asides:
-    """All are written in one search."""
-    written = answers(composer.tree, ["large written word"])[0] >= _HAS_WRITING
-    sides = [
-        Start(asking(f"What is on the {side} side?"), STOCK, f"On the {side}, there", 2)
+    has_writing = bool(answers(composer.tree, ["large written word"])[0] >= _HAS_WRITING)
+    sides = (
+        [Start(asking(f"What is on the {side} side?"), STOCK, f"On the {side}, there", 2)]
         for side in _SIDES
-    ]
-    subject = _subject_starts(composer.said[0])
-    starts = [_BACKGROUND, _LIGHT, *sides, *subject, *[_WRITING] * int(written)]
-    background, light, left, right, *rest = search(composer.tree, starts, _TOKENS, bonus=_BONUS)
-    writing = rest.pop() if written else []
-    looks = [draft for drafts in rest for draft in drafts if _can_be_checked(draft)]
-    return Asides(looks, {"left": left, "right": right}, background, light, writing)
+    )
+    groups = [_subject_starts(composer), [_BACKGROUND], [_LIGHT], [_WRITING] * has_writing, *sides]
+    subject, background, light, writing, *of_sides = _written(composer, groups)
+    return Asides(subject, dict(zip(_SIDES, of_sides, strict=True)), background, light, writing)
 
 
 def first_sound(
@@ -111,12 +119,22 @@ def first_sound(
 def _can_be_checked(draft: Draft) -> bool:
     """By a colour or by another thing. "Designed to glide" is knowledge, not sight."""
     things = find_things(draft.text)
-    if re.search(r"\bis an?\b", draft.text):  # It would go on to guess a make or a breed.
+    # It would guess a make, a breed or a number.
+    if re.search(r"\bis an?\b|\d", draft.text) or any(thing.count for thing in things):
         return False
     coloured = any(colours_of(thing, draft.text, things) for thing in things)
     # Anyone wears clothes.
     others = (t for t in things[1:] if not (t.scenery or is_person(things[0].name)))
     return coloured or any(others)
+
+
+def of_subject(
+    composer: Composer,
+    drafts: Sequence[Draft],
+    later: Sequence[Sentence] = (),
+    holds: Callable[[Sentence], bool] = bool,
+) -> list[Sentence]:
+    return first_sound(composer, [*filter(_can_be_checked, drafts)], later, 1, holds)
 
 
 def on_side(
@@ -132,6 +150,25 @@ def on_side(
         return sure and len(sentence.things) == 1 and least <= (x1 + x2) / 2 <= most
 
     return first_sound(composer, drafts, later, holds=is_there)
+
+
+def as_captions(composer: Composer, count: int) -> list[SceneCaption]:
+    """Up to `count`, where the seeds have run out. They would lack a fine-tuned model's opening."""
+    if count < 1 or composer.config.opening:
+        return []
+
+    def is_sure(sentence: Sentence, known: int = 0) -> bool:
+        odds = (composer.evidence.summed_odds(thing.name) for thing in sentence.things[known:])
+        boxed = sentence.score >= LEAST_LATER and all(found.boxed for found in sentence.findings)
+        return boxed and (bool(known) or min(odds) >= _UNSEEDED)
+
+    starts = _subject_starts(composer)
+    starts = [s for s in starts if s.opening.endswith("wearing") or len(composer.said) <= _FEW]
+    subject, background = _written(composer, [starts, [_BACKGROUND]])
+    said = [*map(composer.say, of_subject(composer, subject, holds=lambda s: is_sure(s, 1)))]
+    if len(said) < count:
+        said += map(composer.say, first_sound(composer, background, holds=is_sure))
+    return said
 
 
 def lighting(drafts: Sequence[Draft]) -> list[Sentence]:

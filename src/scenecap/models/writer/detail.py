@@ -6,7 +6,15 @@ from itertools import chain, islice
 from scenecap.models.description import SceneCaption
 from scenecap.models.edges import is_worn
 from scenecap.models.writer.adding import first_mention
-from scenecap.models.writer.asides import Asides, asides, first_sound, lighting, on_side, quoted
+from scenecap.models.writer.asides import (
+    Asides,
+    asides,
+    first_sound,
+    lighting,
+    of_subject,
+    on_side,
+    quoted,
+)
 from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.gate import Sentence, things_of
 from scenecap.models.writer.going_on import going_on
@@ -32,7 +40,7 @@ def _further(
     composer: Composer, aside: Asides, setting: Sequence[Sentence], room: int, labels: Sequence[str]
 ) -> list[SceneCaption]:
     """At most `room` sentences about the parts. The last lists those that got no clause."""
-    clauses = [*map(composer.say, first_sound(composer, aside.subject, setting, skip=1))]
+    clauses = [*map(composer.say, of_subject(composer, aside.subject, setting))]
     behind = {thing.name for thing in things_of(setting)}
     parts = written_parts(composer, 2 * room, labels, _CLOSER_LOOKS, behind)
     # Lazily, so that each is chosen once the one before it has been said.

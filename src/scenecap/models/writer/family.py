@@ -23,6 +23,7 @@ from scenecap.models.evidence import VOLUNTEERED, Evidence
 from scenecap.models.family import Abilities, Request
 from scenecap.models.graph_family import GraphFamily
 from scenecap.models.writer.adapter import Adapter
+from scenecap.models.writer.asides import as_captions
 from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.config import WriterConfig, save_writer
 from scenecap.models.writer.detail import paragraph
@@ -162,6 +163,7 @@ class WriterFamily:
             captions = self._first(subject, composer, request)
             if captions and request.n > 1 and not request.detail:
                 captions += parts(composer, request.n - 1, request.labels)
+                captions += as_captions(composer, request.n - len(captions))
         if captions and request.detail:
             captions = [paragraph(composer, captions[: max(len(targets), 1)][:4], request.labels)]
         _doubt_creatures(composer)
