@@ -31,7 +31,7 @@ _PLACED = 0.3
 """The least score of a box that a side is told by."""
 _UNSEEDED = 3.0
 """Both witnesses' log-odds plus the detector's, for a caption's thing that no seed stood for."""
-_FEW = 2
+_FEW = 3
 """With no more captions than these, the subject's looks get one. Clothes always may."""
 _LEAST_LIGHT = -3.2
 """The least log-probability of what it says of the light. Below that it is guessing."""

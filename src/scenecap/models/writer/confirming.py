@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from scenecap.language.people import is_person
+from scenecap.language.wordnet import is_kind_of
 from scenecap.models.edges import is_worn
 from scenecap.models.evidence import Evidence
 from scenecap.models.writer.seeds import Seed, interest, node_seeds
@@ -24,6 +25,9 @@ _FIRM_SCORE, _FIRM_ODDS = 0.6, 0.9
 """Enough without a naming. The writer seldom says "lampshade" or "bookcase", even of one."""
 _LEAST_ODDS = (0.04, 0.1, 0.3), (1.5, 0.5, -0.5)
 """Node scores, and the log-odds that the witnesses have to give clothes or a setting with each."""
+_PLAIN_CLOTHES, _LEAST_CLOTHES = 0.25, -1.0
+"""A node's score, and the log-odds that then do. The writer denies that there are jeans in a photo
+of someone who wears them."""
 _LEAST_LOOK = 1.0
 """Both witnesses' log-odds plus the detector's."""
 
@@ -49,6 +53,8 @@ def chances(tree: Tree, evidence: Evidence, seeds: Sequence[Seed]) -> np.ndarray
 def _is_seen(seed: Seed, evidence: Evidence) -> bool:
     """Of clothes and settings, whose boxes the writer may name after whoever is in them."""
     (odds,), answer = evidence.odds([seed.label]), evidence.answers[seed.label]
+    if is_kind_of(seed.label, "clothing") and seed.score >= _PLAIN_CLOTHES:
+        return bool(odds >= _LEAST_CLOTHES)
     needed = np.interp(seed.score, *_LEAST_ODDS)
     return bool(odds >= needed and answer >= max(needed, 0))
 
