@@ -177,6 +177,7 @@ def test_listed_things_keep_their_nouns():
         ("The people are wearing casual clothes.", False),
         ("The stove has six burners.", False),
         ("The stove has 6 burners.", False),
+        ("The man is wearing white.", False),
         ("The kite is designed to glide.", False),
         ("The aeroplane is a white jet.", False),
     ],

@@ -32,7 +32,8 @@ _PLACED = 0.3
 _UNSEEDED = 3.0
 """Both witnesses' log-odds plus the detector's, for a caption's thing that no seed stood for."""
 _FEW = 3
-"""With no more captions than these, the subject's looks get one. Clothes always may."""
+"""The subject's looks get a caption if fewer than these have followed the first, and none has gone
+back to its things. Clothes always may."""
 _LEAST_LIGHT = -3.2
 """The least log-probability of what it says of the light. Below that it is guessing."""
 _HAS_WRITING = 2.0
@@ -123,9 +124,9 @@ def _can_be_checked(draft: Draft) -> bool:
     if re.search(r"\bis an?\b|\d", draft.text) or any(thing.count for thing in things):
         return False
     coloured = any(colours_of(thing, draft.text, things) for thing in things)
-    # Anyone wears clothes.
-    others = (t for t in things[1:] if not (t.scenery or is_person(things[0].name)))
-    return coloured or any(others)
+    other = any(not thing.scenery for thing in things[1:])
+    # Anyone wears clothes, and "wearing white" has no box to check the colour in.
+    return coloured and other if things and is_person(things[0].name) else coloured or other
 
 
 def of_subject(
@@ -162,8 +163,10 @@ def as_captions(composer: Composer, count: int) -> list[SceneCaption]:
         boxed = sentence.score >= LEAST_LATER and all(found.boxed for found in sentence.findings)
         return boxed and (bool(known) or min(odds) >= _UNSEEDED)
 
-    starts = _subject_starts(composer)
-    starts = [s for s in starts if s.opening.endswith("wearing") or len(composer.said) <= _FEW]
+    first, *later = composer.said
+    known = {thing.name for thing in first.things}
+    plain_photo = len(later) < _FEW and not any(s.things[0].name in known for s in later)
+    starts = [s for s in _subject_starts(composer) if plain_photo or s.opening.endswith("wearing")]
     subject, background = _written(composer, [starts, [_BACKGROUND]])
     said = [*map(composer.say, of_subject(composer, subject, holds=lambda s: is_sure(s, 1)))]
     if len(said) < count:
