@@ -30,10 +30,6 @@ def _is_whole(path: Path) -> bool:
         return file.read() == _seal(digest)
 
 
-def graph_path(name: str) -> Path:
-    return cache_home() / f"{name}.onnx"
-
-
 def cached_session(
     name: str, build: Callable[[], bytes], threads: int
 ) -> onnxruntime.InferenceSession:
@@ -44,7 +40,7 @@ def cached_session(
     options.log_severity_level = 4
     # Idle workers would otherwise spin on the cores that PyTorch needs next.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    path, providers = graph_path(name), ["CPUExecutionProvider"]
+    path, providers = cache_home() / f"{name}.onnx", ["CPUExecutionProvider"]
     with suppress(Exception):  # Missing or refused; ONNX Runtime's errors share no other base.
         if _is_whole(path):
             return onnxruntime.InferenceSession(path, options, providers)

@@ -3,7 +3,6 @@
 import logging
 import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -27,7 +26,6 @@ from scenecap.models.writer.asides import as_captions
 from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.config import WriterConfig, save_writer
 from scenecap.models.writer.detail import paragraph
-from scenecap.models.writer.onnx_runtime import is_converted
 from scenecap.models.writer.parts import parts
 from scenecap.models.writer.runtimes import start_writer
 from scenecap.models.writer.search import Draft, Sampling
@@ -82,13 +80,8 @@ class WriterFamily:
         return start_writer(self.adapter, self._device, self._threads)
 
     def start(self) -> None:
-        with ThreadPoolExecutor(1) as pool:
-            # A download or a conversion stays in this thread, where Ctrl-C can stop it.
-            if self._device == "cpu" and is_converted():
-                pool.submit(lambda: self.runtime)
-            self.fast.start()
-            _ = self.fast.checker.encoder
-        _ = self.runtime
+        self.fast.start()
+        _ = self.fast.checker.encoder, self.runtime
 
     def see(self, photo: Photo) -> Seen:
         return replace(self.fast.see(photo), image_tokens=self.runtime[0](photo.image))

@@ -1,6 +1,5 @@
 """The writer on a CPU: int8 graphs in ONNX Runtime, converted once."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
 
@@ -14,10 +13,9 @@ from scenecap.models.writer.adapter import Adapter
 from scenecap.models.writer.pretrained import SMOLVLM, pixels_of
 from scenecap.models.writer.tree import Growth
 from scenecap.runtime.downloads import download
-from scenecap.runtime.sessions import cached_session, graph_path
+from scenecap.runtime.sessions import cached_session
 
 NAME = "smolvlm-500m-instruct-int8-v1"
-_TOWER, _LANGUAGE = f"writers/{NAME}-tower", f"writers/{NAME}-language"
 _FREQUENCIES = shape.ROPE_THETA ** -np.linspace(0, 1, shape.HEAD // 2, endpoint=False)
 
 
@@ -30,14 +28,10 @@ def _convert(part: str, megabytes: int) -> bytes:
     return graph(lambda name: file.get_tensor(name).float().numpy(), what)
 
 
-def is_converted() -> bool:
-    return all(os.access(graph_path(name), os.R_OK) for name in (_TOWER, _LANGUAGE))
-
-
 class OnnxTower:
     def __init__(self, threads: int = 0) -> None:
         build = partial(_convert, "image tower", 100)
-        self._session = cached_session(_TOWER, build, threads)
+        self._session = cached_session(f"writers/{NAME}-tower", build, threads)
 
     def __call__(self, photo: Image.Image) -> torch.Tensor:
         """(64, 960) in fp16."""
@@ -48,7 +42,7 @@ class OnnxTower:
 class OnnxLanguageModel:
     def __init__(self, adapter: Adapter, threads: int = 0) -> None:
         build = partial(_convert, "language model", 460)
-        self._session = cached_session(_LANGUAGE, build, threads)
+        self._session = cached_session(f"writers/{NAME}-language", build, threads)
         # These share the adapter's memory, so they follow it while it is trained.
         self._factors = {
             f"{name}.{letter}": factor.detach().numpy()
