@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -74,6 +75,8 @@ class WriterFamily:
         )
         self._readings = LRUCache[bytes, _Reading](_READINGS + self.abilities.at_once)
         self._lock = threading.Lock()
+        # A second photo in the towers would double their buffers, which are never given back.
+        self._towers = threading.Lock() if cpu_photos > 1 else nullcontext()
 
     @cached_property
     def runtime(self) -> tuple[Backbone, LanguageModel]:
@@ -84,7 +87,8 @@ class WriterFamily:
         _ = self.fast.checker.encoder, self.runtime
 
     def see(self, photo: Photo) -> Seen:
-        return replace(self.fast.see(photo), image_tokens=self.runtime[0](photo.image))
+        with self._towers:
+            return replace(self.fast.see(photo), image_tokens=self.runtime[0](photo.image))
 
     def forget(self) -> None:
         """Drop what was written before the adapter or the settings changed."""
