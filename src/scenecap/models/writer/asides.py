@@ -125,8 +125,10 @@ def _can_be_checked(draft: Draft) -> bool:
         return False
     coloured = any(colours_of(thing, draft.text, things) for thing in things)
     other = any(not thing.scenery for thing in things[1:])
-    # Anyone wears clothes, and "wearing white" has no box to check the colour in.
-    return coloured and other if things and is_person(things[0].name) else coloured or other
+    if things and is_person(things[0].name):
+        # Anyone wears clothes, and "wearing white" has no box to check the colour in.
+        return coloured and other
+    return coloured or other
 
 
 def of_subject(
@@ -158,17 +160,19 @@ def as_captions(composer: Composer, count: int) -> list[SceneCaption]:
     if count < 1 or composer.config.opening:
         return []
 
-    def is_sure(sentence: Sentence, known: int = 0) -> bool:
-        odds = (composer.evidence.summed_odds(thing.name) for thing in sentence.things[known:])
-        boxed = sentence.score >= LEAST_LATER and all(found.boxed for found in sentence.findings)
-        return boxed and (bool(known) or min(odds) >= _UNSEEDED)
+    def is_boxed(sentence: Sentence) -> bool:
+        return sentence.score >= LEAST_LATER and all(found.boxed for found in sentence.findings)
+
+    def is_sure(sentence: Sentence) -> bool:
+        odds = (composer.evidence.summed_odds(thing.name) for thing in sentence.things)
+        return is_boxed(sentence) and min(odds) >= _UNSEEDED
 
     first, *later = composer.said
     known = {thing.name for thing in first.things}
     plain_photo = len(later) < _FEW and not any(s.things[0].name in known for s in later)
     starts = [s for s in _subject_starts(composer) if plain_photo or s.opening.endswith("wearing")]
     subject, background = _written(composer, [starts, [_BACKGROUND]])
-    said = [*map(composer.say, of_subject(composer, subject, holds=lambda s: is_sure(s, 1)))]
+    said = [*map(composer.say, of_subject(composer, subject, holds=is_boxed))]
     if len(said) < count:
         said += map(composer.say, first_sound(composer, background, holds=is_sure))
     return said
