@@ -8,7 +8,7 @@ from scenecap.models.evidence import Finding
 from scenecap.models.writer.colours import colours_of, miscoloured
 from scenecap.models.writer.composing import LEAST_LATER, NEW_WORDS, Composer, substance
 from scenecap.models.writer.gate import Sentence, things_of
-from scenecap.models.writer.placing import places_hold
+from scenecap.models.writer.placing import hangs_too_low, places_hold
 from scenecap.models.writer.seeds import Seed, interest, is_named_by, narrows, same_kind
 from scenecap.results import CONFIDENT
 
@@ -20,7 +20,12 @@ _LEAST_OTHER_BOX = 0.3
 """For a thing that is not the seed, or every seed would lie on one doubtful desk."""
 _LEAST_OTHER = 0.0
 """Both witnesses' log-odds plus the detector's, for a new thing that is not the seed."""
-_EMPTY = re.compile(r"\bis (an?|about)\b|\b(is|are) ([io]n\.|in the air\b)|^An? \w+ and an? \w+\.$")
+_LEAST_PLACE = 0.0
+"""Both witnesses' log-odds for a new setting. It puts any tree in a forest."""
+_EMPTY = re.compile(
+    r"(?<!there )\bis (an?|about)\b|\b(is|are) ([io]n\.|in the air\b|wearing clothes\.)"
+    r"|^An? \w+( and an? \w+)?\.$"
+)
 """A definition, a guess at a book, a switch or a place, or the prompt's nouns said back."""
 _ONLY_PLACED = re.compile(r" (is|are) (in|on) (an?|the) (\w+ )?\w+\.$")
 
@@ -78,14 +83,16 @@ def _is_guess(composer: Composer, found: Finding, seed: Seed) -> bool:
     counts = {(said.name, said.count) for said in things_of(composer.said)}
     if thing.count and (thing.name, thing.count) not in counts:
         return True
-    if thing.scenery or found.score < _LEAST_BOX:
-        return not thing.scenery
+    if not thing.scenery and found.score < _LEAST_BOX:
+        return True
     if is_named_by(seed, thing.name, evidence):
         return False
+    new = thing.name not in composer.names_said
+    if thing.scenery:
+        return new and evidence.odds([thing.name])[0] < _LEAST_PLACE
     if is_person(thing.name) and not _has_people(composer):
         # Their own seed would have come first. This is the wearer of a doll's jacket.
         return True
-    new = thing.name not in composer.names_said
     return found.score < _LEAST_OTHER_BOX or (
         new and evidence.summed_odds(thing.name) < _LEAST_OTHER
     )
@@ -116,5 +123,6 @@ def adds(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
         not any(_is_guess(composer, found, seed) for found in sentence.findings)
         and (_looks_closer if seed.named else _introduces)(composer, sentence, seed)
         and places_hold(*claims)
+        and not hangs_too_low(composer.evidence.sight, sentence.findings)
         and not miscoloured(*claims)
     )

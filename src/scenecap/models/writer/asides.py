@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
-from scenecap.graph.boxes import enclosing_box
 from scenecap.language.people import is_person
 from scenecap.language.things import Thing, find_things
 from scenecap.models.description import SceneCaption
+from scenecap.models.edges import is_worn
 from scenecap.models.writer.colours import colours_of, miscoloured
 from scenecap.models.writer.composing import LEAST_LATER, Composer, substance
 from scenecap.models.writer.gate import Sentence, things_of
 from scenecap.models.writer.going_on import going_on
+from scenecap.models.writer.placing import box_of, places_hold, side_of
 from scenecap.models.writer.pretrained import asking, plain
 from scenecap.models.writer.search import Draft, Start, search
 from scenecap.models.writer.seeds import interest, same_kind
@@ -25,12 +26,16 @@ _BACKGROUND = Start(
 )
 _LIGHT = Start(asking("Describe the lighting in one short sentence."), STOCK, "The scene is lit by")
 _WRITING = Start(asking("What does the largest text say?"), STOCK, 'The text reads "')
-_SIDES = {"left": (0.0, 0.4), "right": (0.6, 1.0)}
-"""Where the middle of a box has to be, as shares of the photo's width."""
+_SIDES = {
+    side: Start(asking(f"What is on the {side} side?"), STOCK, f"On the {side}, there", 2)
+    for side in ("left", "right")
+}
+_PADDING = re.compile(r" in colou?r(?=\.$)")
 _PLACED = 0.3
 """The least score of a box that a side is told by."""
 _UNSEEDED = 3.0
 """Both witnesses' log-odds plus the detector's, for a caption's thing that no seed stood for."""
+_SUBJECTS = 2
 _FEW = 3
 """The subject's looks get a caption if fewer than these have followed the first, and none has gone
 back to its things. Clothes always may."""
@@ -52,18 +57,19 @@ class Asides:
     writing: list[Draft]
 
 
-def _subject_starts(composer: Composer) -> list[Start]:
+def _subjects(composer: Composer) -> list[Thing]:
+    return [thing for thing in composer.said[0].things if not thing.scenery]
+
+
+def _looks(composer: Composer, subject: Thing) -> list[Start]:
     """Of people only their clothes, since it would guess their mood and origin."""
-    first = composer.said[0]
-    if not (things := [thing for thing in first.things if not thing.scenery]):
-        return []
-    noun = first.text[slice(*things[0].span)].lower()
-    opening = f"The {noun} {'are' if things[0].plural else 'is'}"
+    noun = composer.said[0].text[slice(*subject.span)].lower()
+    opening = f"The {noun} {'are' if subject.plural else 'is'}"
 
     def start(what: str, words: str) -> Start:
         return Start(asking(f"Describe the {what}{plain(noun)} in one sentence."), STOCK, words, 2)
 
-    if not is_person(things[0].name):
+    if not is_person(subject.name):
         return [start("", f"The {noun}"), start("colors of the ", opening)]
     return [start("clothes of the ", f"{opening} wearing")]
 
@@ -76,11 +82,9 @@ def _written(composer: Composer, groups: Sequence[Sequence[Start]]) -> list[list
 
 def asides(composer: Composer) -> Asides:
     has_writing = bool(answers(composer.tree, ["large written word"])[0] >= _HAS_WRITING)
-    sides = (
-        [Start(asking(f"What is on the {side} side?"), STOCK, f"On the {side}, there", 2)]
-        for side in _SIDES
-    )
-    groups = [_subject_starts(composer), [_BACKGROUND], [_LIGHT], [_WRITING] * has_writing, *sides]
+    sides = ([start] for start in _SIDES.values())
+    looks = [start for subject in _subjects(composer)[:1] for start in _looks(composer, subject)]
+    groups = [looks, [_BACKGROUND], [_LIGHT], [_WRITING] * has_writing, *sides]
     subject, background, light, writing, *of_sides = _written(composer, groups)
     return Asides(subject, dict(zip(_SIDES, of_sides, strict=True)), background, light, writing)
 
@@ -103,7 +107,7 @@ def first_sound(
 
     # The gate expects the model's opening.
     opened = [
-        replace(draft, text=f"{composer.config.opening} {draft.text}".strip())
+        replace(draft, text=f"{composer.config.opening} {_PADDING.sub('', draft.text)}".strip())
         for draft in drafts
         if all(map(is_new, find_things(draft.text)[skip:]))
     ]
@@ -144,13 +148,12 @@ def on_side(
     composer: Composer, side: str, drafts: Sequence[Draft], later: Sequence[Sentence]
 ) -> list[Sentence]:
     """It sees things that no seed stands for, but can hardly tell left from right."""
-    (least, most), boxes = _SIDES[side], composer.evidence.sight.boxes
 
     def is_there(sentence: Sentence) -> bool:
         found = sentence.findings[0]
-        x1, _, x2, _ = enclosing_box(boxes[list(found.place.patches)])
+        box = box_of(composer.evidence.sight, found)
         sure = found.score >= _PLACED and interest(found.thing.name) > 0
-        return sure and len(sentence.things) == 1 and least <= (x1 + x2) / 2 <= most
+        return sure and len(sentence.things) == 1 and side_of(box) == side
 
     return first_sound(composer, drafts, later, holds=is_there)
 
@@ -163,6 +166,13 @@ def as_captions(composer: Composer, count: int) -> list[SceneCaption]:
     def is_boxed(sentence: Sentence) -> bool:
         return sentence.score >= LEAST_LATER and all(found.boxed for found in sentence.findings)
 
+    def fits(sentence: Sentence) -> bool:
+        """Clothes are on their wearer, and a "top" is not on the box of "a shirt"."""
+        others = (found for found in sentence.findings[1:] if is_worn(found.thing.name))
+        taken = (composer.graph.named_at(found.place.patches[0]) for found in others)
+        placed = places_hold(composer.evidence.sight, sentence.text, sentence.findings)
+        return is_boxed(sentence) and placed and not any(map(is_worn, chain(*taken)))
+
     def is_sure(sentence: Sentence) -> bool:
         odds = (composer.evidence.summed_odds(thing.name) for thing in sentence.things)
         return is_boxed(sentence) and min(odds) >= _UNSEEDED
@@ -170,9 +180,12 @@ def as_captions(composer: Composer, count: int) -> list[SceneCaption]:
     first, *later = composer.said
     known = {thing.name for thing in first.things}
     plain_photo = len(later) < _FEW and not any(s.things[0].name in known for s in later)
-    starts = [s for s in _subject_starts(composer) if plain_photo or s.opening.endswith("wearing")]
-    subject, background = _written(composer, [starts, [_BACKGROUND]])
-    said = [*map(composer.say, of_subject(composer, subject, holds=is_boxed))]
+    things = _subjects(composer)
+    subjects = [t for t in things if is_person(t.name) or (plain_photo and t is things[0])]
+    groups = [_looks(composer, subject) for subject in subjects[:_SUBJECTS]]
+    *looks, background = _written(composer, [*groups, [_BACKGROUND]])
+    sound = (one for drafts in looks for one in of_subject(composer, drafts, holds=fits))
+    said = [*map(composer.say, islice(sound, count))]
     if len(said) < count:
         said += map(composer.say, first_sound(composer, background, holds=is_sure))
     return said

@@ -1,6 +1,7 @@
 """Whether a seed is what its label says."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit
@@ -80,7 +81,7 @@ def confirmed(
     likely.sort(key=lambda seed: (seed.label not in favoured, -chance[seed]))
     backdrop = (seed for seed in new if interest(seed.label) < 1 and seed not in likely)
     return [
-        *likely,
+        *(replace(seed, chance=float(chance[seed])) for seed in likely),
         *(seed for seed in backdrop if _is_seen(seed, evidence)),
         *(seed for seed in named if chance[seed] >= _LIKELY_AGAIN),
     ]

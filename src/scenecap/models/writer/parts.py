@@ -14,8 +14,9 @@ from scenecap.models.writer.colours import miscoloured, uncoloured
 from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.confirming import confirmed
 from scenecap.models.writer.gate import Sentence
+from scenecap.models.writer.placing import box_of, side_of
 from scenecap.models.writer.search import Draft, Start
-from scenecap.models.writer.seeds import Seed, interest, named_seeds, new_seeds, other_people
+from scenecap.models.writer.seeds import SURE, Seed, interest, named_seeds, new_seeds, other_people
 from scenecap.models.writer.sub_graphs import SubGraph, is_fitting, sub_graph_of
 from scenecap.models.writer.witness import agreement
 
@@ -28,6 +29,8 @@ _WORTH_RETRYING = 0.1
 """The least score of a seed that is written about again."""
 _LEAST_AGREEMENT = -1.0
 """The untuned model's log-odds that a sentence about a pair is true."""
+_LEAST_ACTION = -2.0
+"""The same for what a person does with a seed. Lower, as it doubts any small thing."""
 _APART = ("next", "near", "beside")
 """Nobody stands next to what they bear."""
 _VERB = re.compile(r"\b(is|are|has|have|hangs?|lies?|rests?|sits?|stands?)\b")
@@ -40,6 +43,8 @@ class Part:
     drafts: list[Draft] = field(default_factory=list)
     paired: list[Draft] = field(default_factory=list)
     """About the seed and a neighbour that does not bear it."""
+    placed: list[Draft] = field(default_factory=list)
+    """Which open with the side that its box is on."""
 
     @property
     def bearer(self) -> Seed | None:
@@ -63,6 +68,13 @@ def _seeds(composer: Composer, favoured: Sequence[str], looks: int) -> list[Seed
 def _led(composer: Composer, seed: Seed) -> Start:
     """Opening with "The …", the writer tells how a thing looks rather than where it is."""
     return composer.about([seed.label], [seed.box], _BEAM, f"the {seed.label}")
+
+
+def _placed(composer: Composer, seed: Seed) -> Start:
+    """Told where a thing is, the writer need not make up what it is on or with."""
+    side = side_of(seed.box)
+    opening = f"{'in' if side == 'middle' else 'on'} the {side}, there"
+    return composer.about([seed.label], [seed.box], _BEAM, opening)
 
 
 def _start(composer: Composer, part: Part) -> Start:
@@ -111,9 +123,14 @@ def _further_starts(composer: Composer, part: Part) -> Iterator[tuple[list[Draft
     only for a person's gear, and for a seed of which nothing else can be said.
     """
     seed, graph = part.seed, part.graph
-    if seed.named or part.bearer:
+    # Without its wearer, a shoe would only get a guess at its colour.
+    if seed.named or is_kind_of(seed.label, "footwear"):
         return
     failed = not _sound(composer, part, part.drafts)
+    if failed and seed.chance >= SURE and interest(seed.label) == 1:
+        yield part.placed, _placed(composer, seed)
+    if part.bearer:
+        return
     if graph and (failed or graph.wielded):
         yield part.paired, composer.about(graph.nouns, graph.boxes, _BEAM)
     if failed and interest(seed.label) == 1 and seed.score >= _WORTH_RETRYING:
@@ -141,12 +158,24 @@ def written_parts(
     return own
 
 
+def _may_do(composer: Composer, sentence: Sentence) -> bool:
+    """Boxes show that a person touches a shoe, but not whether they sit on it."""
+    subject, *others = sentence.things
+    used = any(not (thing.scenery or thing.worn) for thing in others)
+    if not (is_person(subject.name) and used):
+        return True
+    return bool(agreement(composer.tree, [composer.unopened(sentence)])[0] >= _LEAST_ACTION)
+
+
 def options(composer: Composer, part: Part) -> Iterator[Sentence]:
     """What may be said of a part now, best first."""
     for paired in _sound(composer, part, part.paired)[:1]:
         if agreement(composer.tree, [composer.unopened(paired)])[0] >= _LEAST_AGREEMENT:
             yield paired
-    yield from _sound(composer, part, part.drafts)
+    yield from (one for one in _sound(composer, part, part.drafts) if _may_do(composer, one))
+    for placed in _sound(composer, part, part.placed):
+        if side_of(box_of(composer.evidence.sight, placed.findings[0])) == side_of(part.seed.box):
+            yield placed
 
 
 def parts(composer: Composer, count: int, favoured: Sequence[str] = ()) -> list[SceneCaption]:

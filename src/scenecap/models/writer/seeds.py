@@ -17,6 +17,8 @@ from scenecap.models.named_graph import GraphNode
 _LEAST_SCORE, _LEAST_LOGIT = 0.04, -3.5
 _NARROWER = 0.3
 """The least score of a node that narrows a word."""
+SURE = 0.8
+"""The chance from which a seed is worth saying with nothing more than its side of the photo."""
 _EXACT = 0.9
 """The least score of a node whose label replaces a broader noun. Below it, a species is a guess."""
 _HOPELESS = -1.0
@@ -43,6 +45,8 @@ class Seed:
     """Its node's, if it has one."""
     named: bool = False
     """Whether an earlier caption has named it."""
+    chance: float = 0.0
+    """That it is what its label says, once it has been confirmed."""
 
 
 @lru_cache(1 << 12)
@@ -88,10 +92,13 @@ def _candidates(evidence: Evidence, favoured: Sequence[str]) -> Iterator[Seed]:
 
 
 def narrows(seed: Seed, name: str) -> bool:
-    """After "vegetables" a carrot is news. A jet after "an airplane" would be the same again."""
+    """After "vegetables" a carrot is news. A jet after "an airplane" would be the same again.
+
+    What is sure needs no word from WordNet, to which a bottle is no drink.
+    """
     kind = name.removesuffix(" item")
     narrower = is_kind_of(seed.label, kind) and not is_kind_of(kind, seed.label)
-    return narrower and seed.score >= _NARROWER and kind in _ASSORTED
+    return kind in _ASSORTED and (seed.chance >= SURE or (narrower and seed.score >= _NARROWER))
 
 
 def _may_be_one(seed: Seed, other: Seed) -> bool:
