@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,9 +13,13 @@ from scenecap import Captioner, ModelError
 from scenecap.graph.boxes import box_iou, enclosing_box, scale_box
 from scenecap.language.people import gender
 from scenecap.language.things import find_things
+from scenecap.models.writer.adding import _is_guess, adds
 from scenecap.models.writer.asides import on_side
 from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.confirming import chances, confirmed
+from scenecap.models.writer.gate import Sentence
+from scenecap.models.writer.parts import Part, _may_do, _placed, options
+from scenecap.models.writer.placing import box_of
 from scenecap.models.writer.pretrained import TRUNK, about, encode
 from scenecap.models.writer.search import Draft
 from scenecap.models.writer.seeds import Seed
@@ -124,6 +129,44 @@ def test_a_node_alone_does_not_put_a_person_in_the_photo(writer, coffee):
     person = Seed("person", 0, scale_box(CUP, 1 / 600, 1 / 400), 0.9)
     assert chances(*photo, [person]) < 0.3
     assert confirmed(*photo, [person]) == []
+
+
+def composer_of(writer, path):
+    seen, family = writer.see(path), writer.family
+    return Composer(family.tree(seen), family.evidence(seen), family.config)
+
+
+def sentence_of(composer, text):
+    return Sentence(Draft(text, -1.0, 8), tuple(composer.evidence.check(text)))
+
+
+def seed_of(composer, noun):
+    (found,) = composer.evidence.check(f"a {noun}")
+    box = box_of(composer.evidence.sight, found)
+    return Seed(noun, found.place.patches[0], box, found.score, chance=0.9)
+
+
+def test_a_sure_thing_can_be_said_by_its_side_but_not_by_another(writer, astronaut):
+    composer = composer_of(writer, astronaut)
+    flag = seed_of(composer, "flag")
+    (drafts,) = composer.drafts([_placed(composer, flag)], 0)
+    said = next(options(composer, Part(flag, None, placed=drafts))).text
+    assert said.startswith("On the left, there is") and "flag" in said
+    assert not [*options(composer, Part(replace(flag, box=(0.8, 0, 1, 1)), None, placed=drafts))]
+
+
+def test_a_part_is_not_put_in_a_place_that_the_witnesses_doubt(writer, coffee):
+    composer = composer_of(writer, coffee)
+    cup = seed_of(composer, "cup")
+    assert adds(composer, sentence_of(composer, "A cup is on a saucer."), cup)
+    (_, forest) = sentence_of(composer, "A cup is in a forest.").findings
+    assert _is_guess(composer, forest, cup)
+
+
+def test_the_untuned_model_refutes_what_a_person_does_with_a_thing(writer, astronaut):
+    composer = composer_of(writer, astronaut)
+    texts = "A woman is posing with a helmet.", "A woman is eating a flag."
+    assert [_may_do(composer, sentence_of(composer, text)) for text in texts] == [True, False]
 
 
 def test_a_box_with_nothing_in_it_says_so(writer, coffee, caplog):

@@ -7,7 +7,7 @@ import pytest
 from scenecap.language.things import find_things
 from scenecap.models.named_graph import GraphNode
 from scenecap.models.writer.adding import is_idle
-from scenecap.models.writer.placing import places_hold
+from scenecap.models.writer.placing import hangs_too_low, places_hold, side_of
 from scenecap.models.writer.seeds import (
     Seed,
     _exact_name,
@@ -33,6 +33,18 @@ WHOLE, CORNER, ELSEWHERE = (0.0, 0.0, 0.6, 0.6), (0.4, 0.4, 0.6, 0.6), (0.7, 0.7
 )
 def test_only_a_word_for_assorted_things_is_narrowed(label, earlier, news):
     assert narrows(Seed(label, 0, CORNER, 0.9), earlier) == news
+
+
+@pytest.mark.parametrize(
+    ("earlier", "chance", "news"),
+    [("drink", 0.9, True), ("drink", 0.6, False), ("vase", 0.9, False)],
+)
+def test_a_sure_bottle_is_news_after_drinks(earlier, chance, news):
+    assert narrows(Seed("bottle", 0, CORNER, 0.1, chance=chance), earlier) == news
+
+
+def test_a_box_is_on_the_side_of_its_middle():
+    assert [*map(side_of, (WHOLE, CORNER, ELSEWHERE))] == ["left", "middle", "right"]
 
 
 @pytest.mark.parametrize(
@@ -99,6 +111,20 @@ def test_the_boxes_refute_a_wrong_place(captioner, coffee, text, holds):
     family = captioner.family
     evidence = family.checker.evidence(captioner.see(coffee), family.heads)
     assert places_hold(evidence.sight, text, evidence.check(text)) == holds
+
+
+@pytest.mark.parametrize(
+    ("text", "low"),
+    [
+        ("A helmet is hanging from the ceiling.", True),
+        ("A flag is hanging from the ceiling.", False),
+        ("A helmet is on a table.", False),
+    ],
+)
+def test_only_what_is_overhead_hangs_from_the_ceiling(captioner, astronaut, text, low):
+    family = captioner.family
+    evidence = family.checker.evidence(captioner.see(astronaut), family.heads)
+    assert hangs_too_low(evidence.sight, evidence.check(text)) == low
 
 
 def test_a_person_who_has_been_named_is_not_another(captioner, astronaut):
