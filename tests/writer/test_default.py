@@ -119,8 +119,10 @@ def test_a_users_label_is_confirmed_first_but_only_if_it_is_there(writer, coffee
     photo = writer.family.tree(seen), writer.family.evidence(seen)
     box = scale_box(CUP, 1 / 600, 1 / 400)
     cup, drink, zebra = (Seed(label, 0, box, 0.2) for label in ("cup", "beverage", "zebra"))
-    assert confirmed(*photo, [zebra, drink, cup]) == [cup]
-    assert confirmed(*photo, [zebra, drink, cup], ["beverage", "zebra"]) == [drink, cup]
+    (sure,) = confirmed(*photo, [zebra, drink, cup])
+    assert sure.label == "cup" and sure.chance > 0.9
+    favoured = confirmed(*photo, [zebra, drink, cup], ["beverage", "zebra"])
+    assert [seed.label for seed in favoured] == ["beverage", "cup"]
 
 
 def test_a_node_alone_does_not_put_a_person_in_the_photo(writer, coffee):
