@@ -5,7 +5,9 @@ python -m benchmarks.peer PHOTO
 
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import torch
@@ -32,17 +34,18 @@ def _pixels(photo: Image.Image, side: int, mean: object, spread: object) -> torc
 
 
 class Peer:
-    def __init__(self) -> None:
-        self._writer = AutoModelForImageTextToText.from_pretrained(WRITER, dtype=torch.float32)
-        self._detector = OwlViTForObjectDetection.from_pretrained(DETECTOR)
+    def __init__(self, device: str = "cpu") -> None:
+        self._device, dtype = device, torch.float32 if device == "cpu" else torch.bfloat16
+        self._writer = AutoModelForImageTextToText.from_pretrained(WRITER, dtype=dtype).to(device)
+        self._detector = OwlViTForObjectDetection.from_pretrained(DETECTOR).to(device)
         self._words, self._queries = map(AutoTokenizer.from_pretrained, (WRITER, DETECTOR))
         self.seconds: dict[str, float] = {}
         """Of the last call's stages."""
 
-    def _write(self, photo: Image.Image) -> list[str]:
+    def _write(self, photo: Image.Image, least: int = 0, most: int = TOKENS) -> list[str]:
         """The photo and the prompt are read once, and the five samples share that reading."""
-        prompt = self._words(_PROMPT, return_tensors="pt").input_ids
-        pixels = _pixels(photo, 512, 0.5, 0.5)[None]
+        prompt = self._words(_PROMPT, return_tensors="pt").input_ids.to(self._device)
+        pixels = _pixels(photo, 512, 0.5, 0.5)[None].to(self._device, self._writer.dtype)
         read = self._writer.model(prompt[:, :-1], pixel_values=pixels, use_cache=True)
         read.past_key_values.batch_repeat_interleave(CAPTIONS)
         prompts = prompt.expand(CAPTIONS, -1)
@@ -52,7 +55,8 @@ class Peer:
             past_key_values=read.past_key_values,
             do_sample=True,
             temperature=TEMPERATURE,
-            max_new_tokens=TOKENS,
+            min_new_tokens=least,
+            max_new_tokens=most,
         )
         return self._words.batch_decode(written[:, prompt.shape[1] :], skip_special_tokens=True)
 
@@ -60,18 +64,23 @@ class Peer:
         nouns = sorted({n.lemma for text in captions for n in find_nouns(caption_words(text))})
         texts = [f"a photo of a {noun}" for noun in nouns or ["thing"]]
         queries = self._queries(texts, padding=True, truncation=True, return_tensors="pt")
-        found = self._detector(**queries, pixel_values=_pixels(photo, 768, *_CLIP))
+        pixels = _pixels(photo, 768, *_CLIP).to(self._device)
+        found = self._detector(**queries.to(self._device), pixel_values=pixels)
         return dict(
             zip(nouns, found.pred_boxes[0, found.logits[0].argmax(0)].tolist(), strict=False)
         )
 
     @torch.no_grad()
-    def caption(self, path: Path) -> tuple[list[str], dict[str, list[float]]]:
+    def caption(
+        self, path: Path | BinaryIO, like: Sequence[str] = ()
+    ) -> tuple[list[str], dict[str, list[float]]]:
+        """With `like`, it does the work that those captions took."""
+        steps = min(TOKENS, 1 + max((len(self._words.encode(text)) for text in like), default=0))
         started = time.perf_counter()
         photo = Image.open(path).convert("RGB")
-        captions = self._write(photo)
+        captions = self._write(photo, steps, steps) if like else self._write(photo)
         written = time.perf_counter()
-        boxes = self._box(photo, captions)
+        boxes = self._box(photo, [*like] or captions)
         self.seconds = {"captions": written - started, "boxes": time.perf_counter() - written}
         return captions, boxes
 
