@@ -57,6 +57,13 @@ def captioner():
 
 
 @pytest.fixture(scope="session")
+def evidence_of(captioner):
+    """What the detector alone says about a photo."""
+    family = captioner.family
+    return lambda path: family.checker.evidence(captioner.see(path), family.heads)
+
+
+@pytest.fixture(scope="session")
 def scenecap():
     """Run the real program."""
 

@@ -52,7 +52,6 @@ def test_a_wrong_colour_is_left_out_and_the_sentence_stays_whole(text, wrong, sa
         ("A cup on a green saucer.", False),
     ],
 )
-def test_the_detector_refutes_a_wrong_colour(captioner, coffee, text, holds):
-    family = captioner.family
-    evidence = family.checker.evidence(captioner.see(coffee), family.heads)
+def test_the_detector_refutes_a_wrong_colour(evidence_of, coffee, text, holds):
+    evidence = evidence_of(coffee)
     assert (not miscoloured(evidence.sight, text, evidence.check(text))) == holds

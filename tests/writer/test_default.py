@@ -120,9 +120,9 @@ def test_a_users_label_is_confirmed_first_but_only_if_it_is_there(writer, coffee
     box = scale_box(CUP, 1 / 600, 1 / 400)
     cup, drink, zebra = (Seed(label, 0, box, 0.2) for label in ("cup", "beverage", "zebra"))
     (sure,) = confirmed(*photo, [zebra, drink, cup])
-    assert sure.label == "cup" and sure.chance > 0.9
+    assert replace(sure, chance=0) == cup and sure.chance > 0.9
     favoured = confirmed(*photo, [zebra, drink, cup], ["beverage", "zebra"])
-    assert [seed.label for seed in favoured] == ["beverage", "cup"]
+    assert [replace(seed, chance=0) for seed in favoured] == [drink, cup]
 
 
 def test_a_node_alone_does_not_put_a_person_in_the_photo(writer, coffee):
@@ -207,8 +207,7 @@ def test_an_attribute_has_to_hold(writer, coffee):
 
 
 def test_a_side_is_told_only_of_a_thing_whose_box_is_there(writer, astronaut):
-    seen, family = writer.see(astronaut), writer.family
-    composer = Composer(family.tree(seen), family.evidence(seen), family.config)
+    composer = composer_of(writer, astronaut)
     for side, true in (("left", True), ("right", False)):
         drafts = [Draft(f"On the {side}, there is a flag.", -1, 8)]
         assert bool(on_side(composer, side, drafts, ())) == true

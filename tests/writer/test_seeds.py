@@ -107,9 +107,8 @@ def test_idle_sentences(text, idle):
         ("A table on a wall.", False),
     ],
 )
-def test_the_boxes_refute_a_wrong_place(captioner, coffee, text, holds):
-    family = captioner.family
-    evidence = family.checker.evidence(captioner.see(coffee), family.heads)
+def test_the_boxes_refute_a_wrong_place(evidence_of, coffee, text, holds):
+    evidence = evidence_of(coffee)
     assert places_hold(evidence.sight, text, evidence.check(text)) == holds
 
 
@@ -121,15 +120,13 @@ def test_the_boxes_refute_a_wrong_place(captioner, coffee, text, holds):
         ("A helmet is on a table.", False),
     ],
 )
-def test_only_what_is_overhead_hangs_from_the_ceiling(captioner, astronaut, text, low):
-    family = captioner.family
-    evidence = family.checker.evidence(captioner.see(astronaut), family.heads)
+def test_only_what_is_overhead_hangs_from_the_ceiling(evidence_of, astronaut, text, low):
+    evidence = evidence_of(astronaut)
     assert hangs_too_low(evidence.sight, evidence.check(text)) == low
 
 
-def test_a_person_who_has_been_named_is_not_another(captioner, astronaut):
-    family = captioner.family
-    evidence = family.checker.evidence(captioner.see(astronaut), family.heads)
-    evidence.answers = dict.fromkeys(family.heads.names.objects, 1.0)
+def test_a_person_who_has_been_named_is_not_another(evidence_of, astronaut):
+    evidence = evidence_of(astronaut)
+    evidence.answers = dict.fromkeys(evidence.sight.heads.names.objects, 1.0)
     (herself,) = other_people(evidence, [(0.9, 0.0, 1.0, 0.1)])
     assert other_people(evidence, [herself.box]) == []

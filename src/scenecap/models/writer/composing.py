@@ -23,7 +23,7 @@ from scenecap.models.writer.rewards import favoured_words, sure_nodes
 from scenecap.models.writer.search import Draft, Sampling, Start, search
 from scenecap.models.writer.targets import Target
 from scenecap.models.writer.tree import Manner, Tree
-from scenecap.models.writer.witness import count_chance
+from scenecap.models.writer.witness import agreement, count_chance
 
 PART_BONUS = 0.2
 _BEYOND_NOUN = 2
@@ -68,6 +68,10 @@ class Composer:
     def unopened(self, sentence: Sentence) -> str:
         """Its text without the model's opening."""
         return sentence.text[len(self.config.opening) :].strip()
+
+    def agreement(self, sentence: Sentence) -> float:
+        """The untuned model's log-odds that it is true."""
+        return float(agreement(self.tree, [self.unopened(sentence)])[0])
 
     def drafts(self, starts: Sequence[Start], bonus: float) -> list[list[Draft]]:
         config = self.config

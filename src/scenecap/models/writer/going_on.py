@@ -12,7 +12,6 @@ from scenecap.models.writer.gate import Sentence, things_of
 from scenecap.models.writer.mentions import guesses_a_place
 from scenecap.models.writer.repeats import repeats
 from scenecap.models.writer.seeds import same_kind
-from scenecap.models.writer.witness import agreement
 
 _NEEDLESS = re.compile(r'wearing (a )?(shirts?|tops?|trousers|pants|clothes)\.$| in the image|"')
 """What goes without saying, and quoted writing, which has a sentence of its own."""
@@ -61,5 +60,4 @@ def going_on(composer: Composer, later: Sequence[Sentence], draft: Sentence) -> 
     sentence = _referring_back(composer, draft)
     if not sentence or repeats(composer.said, composer.graph, sentence):
         return None
-    alone = composer.unopened(draft)
-    return sentence if agreement(composer.tree, [alone])[0] >= _LEAST_AGREEMENT else None
+    return sentence if composer.agreement(draft) >= _LEAST_AGREEMENT else None

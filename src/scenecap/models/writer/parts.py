@@ -18,7 +18,6 @@ from scenecap.models.writer.placing import box_of, side_of
 from scenecap.models.writer.search import Draft, Start
 from scenecap.models.writer.seeds import SURE, Seed, interest, named_seeds, new_seeds, other_people
 from scenecap.models.writer.sub_graphs import SubGraph, is_fitting, sub_graph_of
-from scenecap.models.writer.witness import agreement
 
 _BEAM, _DRAFTS = 2, 3
 _SPARE_SEEDS, _PEOPLE = 3, 2
@@ -164,13 +163,13 @@ def _may_do(composer: Composer, sentence: Sentence) -> bool:
     used = any(not (thing.scenery or thing.worn) for thing in others)
     if not (is_person(subject.name) and used):
         return True
-    return bool(agreement(composer.tree, [composer.unopened(sentence)])[0] >= _LEAST_ACTION)
+    return composer.agreement(sentence) >= _LEAST_ACTION
 
 
 def options(composer: Composer, part: Part) -> Iterator[Sentence]:
     """What may be said of a part now, best first."""
     for paired in _sound(composer, part, part.paired)[:1]:
-        if agreement(composer.tree, [composer.unopened(paired)])[0] >= _LEAST_AGREEMENT:
+        if composer.agreement(paired) >= _LEAST_AGREEMENT:
             yield paired
     yield from (one for one in _sound(composer, part, part.drafts) if _may_do(composer, one))
     for placed in _sound(composer, part, part.placed):
