@@ -50,6 +50,13 @@ def coffee():
 
 
 @pytest.fixture(scope="session")
+def two_people(astronaut):
+    """The photographer in his black coat on the left, and the astronaut in orange on the right."""
+    photos = (Image.open(path) for path in (EXAMPLES / "photographer.jpg", astronaut))
+    return np.hstack([photo.convert("RGB").resize((512, 512)) for photo in photos])
+
+
+@pytest.fixture(scope="session")
 def captioner():
     from scenecap import Captioner
 

@@ -17,12 +17,15 @@ from scenecap.models.writer.adding import _is_guess, adds
 from scenecap.models.writer.asides import on_side
 from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.confirming import chances, confirmed
+from scenecap.models.writer.fuller_names import with_fuller_names
 from scenecap.models.writer.gate import Sentence
-from scenecap.models.writer.parts import Part, _may_do, _placed, options
+from scenecap.models.writer.parts import Part, _is_landmark, _may_do, _placed, options
+from scenecap.models.writer.people import people_by_side
 from scenecap.models.writer.placing import box_of
 from scenecap.models.writer.pretrained import TRUNK, about, encode
 from scenecap.models.writer.search import Draft
 from scenecap.models.writer.seeds import Seed
+from scenecap.models.writer.sub_graphs import SubGraph
 from scenecap.models.writer.torch_runtime import TorchWriter, Turn
 from scenecap.models.writer.tree import ROOT, STOCK, Branches, Manner, Tree
 from scenecap.models.writer.witness import count_chance, namings
@@ -155,6 +158,66 @@ def test_a_sure_thing_can_be_said_by_its_side_but_not_by_another(writer, astrona
     said = next(options(composer, Part(flag, None, placed=drafts))).text
     assert said.startswith("On the left, there is") and "flag" in said
     assert not [*options(composer, Part(replace(flag, box=(0.8, 0, 1, 1)), None, placed=drafts))]
+
+
+def test_one_of_two_people_is_told_by_side_and_clothes(writer, two_people):
+    result = writer.caption(two_people)
+    assert_grounded(result)
+    (left,) = (caption for caption in result.captions if caption.text.startswith("On the left"))
+    assert "man is wearing a black" in left.text
+    assert [grounding.box[2] < 512 for grounding in left.groundings] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("worn", "said"),
+    [
+        ("a black coat", True),
+        ("an orange suit", False),
+        ("a coat", False),
+        ("a black tripod", False),
+    ],
+)
+def test_it_takes_the_true_colour_of_their_own_clothes(writer, two_people, worn, said):
+    composer = composer_of(writer, two_people)
+    composer.say(sentence_of(composer, "A woman."))
+    (man,) = (s for s in people_by_side(composer.evidence, composer.graph) if s.side == "left")
+    draft = Draft(f"On the left, a man is wearing {worn}.", -1, 8)
+    assert bool([*options(composer, Part(man, None, [draft]))]) == said
+
+
+def test_the_same_clothes_are_not_told_of_each(writer, two_people):
+    composer = composer_of(writer, two_people)
+    composer.said.append(sentence_of(composer, "A woman is wearing a black coat."))
+    (man,) = (s for s in people_by_side(composer.evidence, composer.graph) if s.side == "left")
+    draft = Draft("On the left, a man is wearing a black coat.", -1, 8)
+    assert not [*options(composer, Part(man, None, [draft]))]
+
+
+def test_a_fuller_name_has_to_be_true_and_to_say_more(writer, coffee):
+    composer = composer_of(writer, coffee)
+    seeds = [seed_of(composer, noun) for noun in ("cup", "table", "spoon")]
+    names = (
+        [seed.label for seed in with_fuller_names(composer.evidence, seeds, said)]
+        for said in ([], ["coffee"])
+    )
+    (cup, table, spoon), (after_coffee, *_) = names
+    assert (cup, spoon, after_coffee) == ("coffee cup", "spoon", "cup")
+    assert table in ("table", "dining table")
+
+
+def test_a_thing_is_placed_beside_only_a_sure_neighbour(writer, astronaut):
+    composer = composer_of(writer, astronaut)
+    composer.say(sentence_of(composer, "A woman."))
+    flag, woman = seed_of(composer, "flag"), seed_of(composer, "woman")
+
+    def is_landmark(noun, box):
+        return _is_landmark(composer, flag, SubGraph(("flag", noun), (flag.box, box)))
+
+    assert is_landmark("woman", (0.15, 0, 0.7, 1))
+    assert not is_landmark("zebra", woman.box) and not is_landmark("woman", (0, 0, 1, 1))
+    for place, said in (("behind", True), ("near", False)):
+        beside = [Draft(f"A flag is {place} a woman.", -1, 8)]
+        assert bool([*options(composer, Part(flag, None, beside=beside))]) == said
 
 
 def test_a_part_is_not_put_in_a_place_that_the_witnesses_doubt(writer, coffee):

@@ -7,10 +7,11 @@ import pytest
 from scenecap.language.things import find_things
 from scenecap.models.description import SceneCaption, SceneGrounding
 from scenecap.models.evidence import Finding
+from scenecap.models.writer.adding import guesses_a_place
 from scenecap.models.writer.asides import _can_be_checked
 from scenecap.models.writer.gate import Sentence
 from scenecap.models.writer.joining import in_a_row, in_sentences
-from scenecap.models.writer.mentions import guesses_a_place, listed, noun_phrase
+from scenecap.models.writer.mentions import listed, noun_phrase
 from scenecap.models.writer.repeats import repeats
 from scenecap.models.writer.search import Draft
 from scenecap.vision.localiser import Place

@@ -5,8 +5,9 @@ from types import SimpleNamespace
 import pytest
 
 from scenecap.language.things import find_things
-from scenecap.models.named_graph import GraphNode
+from scenecap.models.named_graph import GraphNode, NamedGraph
 from scenecap.models.writer.adding import is_idle
+from scenecap.models.writer.people import other_people, people_by_side
 from scenecap.models.writer.placing import hangs_too_low, places_hold, side_of
 from scenecap.models.writer.seeds import (
     Seed,
@@ -14,7 +15,6 @@ from scenecap.models.writer.seeds import (
     _is_same_animal,
     _may_be_one,
     narrows,
-    other_people,
 )
 from scenecap.models.writer.sub_graphs import is_fitting
 
@@ -90,6 +90,8 @@ def test_a_laptops_keyboard_is_a_mere_part(around, fitting):
     [
         ("A street is in a city.", True),
         ("Two girls are on a table.", True),
+        ("A bathroom sink is in a bathroom.", True),
+        ("A sink is in a bathroom.", False),
         ("A man is on a beach.", False),
         ("A man is sitting at a table.", False),
         ("A cup is on a table.", False),
@@ -130,3 +132,21 @@ def test_a_person_who_has_been_named_is_not_another(evidence_of, astronaut):
     evidence.answers = dict.fromkeys(evidence.sight.heads.names.objects, 1.0)
     (herself,) = other_people(evidence, [(0.9, 0.0, 1.0, 0.1)])
     assert other_people(evidence, [herself.box]) == []
+
+
+def test_only_several_people_are_told_by_their_sides(evidence_of, astronaut, two_people):
+    alone, both = evidence_of(astronaut), evidence_of(two_people)
+    assert people_by_side(alone, NamedGraph(alone.sight)) == []
+    graph = NamedGraph(both.sight)
+    people = {seed.side: seed for seed in people_by_side(both, graph)}
+    assert people.keys() == {"left", "right"}
+    assert people["left"].box[2] < 0.5 < people["right"].box[0] + 0.02
+    graph.node_for(people["right"].patch, "astronaut", 0.9)
+    assert ("right", "astronaut") in {(s.side, s.label) for s in people_by_side(both, graph)}
+
+
+@pytest.mark.parametrize("half", [(0, 0, 0.5, 1), (0.5, 0, 1, 1)])
+def test_a_noun_is_placed_within_a_given_box(evidence_of, two_people, half):
+    evidence = evidence_of(two_people)
+    for found in evidence.check("A person is wearing a jacket.", within=half):
+        assert side_of(evidence.sight.boxes[found.place.patches[0]]) == side_of(half)

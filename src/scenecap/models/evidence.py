@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from scipy.special import expit
 
+from scenecap.graph.boxes import Box
 from scenecap.language.things import Thing, find_things
 from scenecap.vision.localiser import Localiser, Place
 from scenecap.vision.sight import Sight
@@ -71,8 +72,11 @@ class Evidence:
         """Both witnesses' log-odds plus the detector's own."""
         return float(self.odds([name])[0] + self.detector_odds(name))
 
-    def check(self, text: str, prior: float = VOLUNTEERED, start: int = 0) -> list[Finding]:
-        """A finding for each noun from character `start` on."""
+    def check(
+        self, text: str, prior: float = VOLUNTEERED, start: int = 0, within: Box | None = None
+    ) -> list[Finding]:
+        """A finding for each noun from character `start` on, placed `within` a box if given."""
         things = [thing for thing in find_things(text) if thing.span[0] >= start]
         presences = expit(self.odds(thing.name for thing in things) + prior).tolist()
-        return list(map(Finding, things, presences, self.localiser.place(self.sight, things)))
+        places = self.localiser.place(self.sight, things, within)
+        return list(map(Finding, things, presences, places))

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from scenecap.files.versioned import load_weights
-from scenecap.graph.boxes import box_area, box_intersection
+from scenecap.graph.boxes import Box, box_area, box_intersection
 from scenecap.language.things import Thing
 from scenecap.vision.sight import PRESENCE_CUES, REGION_CUES, Sight
 
@@ -68,10 +68,12 @@ class Localiser(nn.Module):
         return torch.squeeze(self.by_both(torch.cat([cues, answers[:, None] / 2], 1)), -1)
 
     @torch.no_grad()
-    def place(self, sight: Sight, things: Sequence[Thing]) -> list[Place]:
+    def place(
+        self, sight: Sight, things: Sequence[Thing], within: Box | None = None
+    ) -> list[Place]:
         """For the things of one sentence."""
-        places = []
-        for thing, regions in zip(things, sight.regions(things) if things else (), strict=True):
+        places, each = [], sight.regions(things, within) if things else ()
+        for thing, regions in zip(things, each, strict=True):
             attention, own = self(torch.from_numpy(regions.cues))
             fit = attention.numpy() + _ZERO_SHOT * regions.zero_shot
             chances, members = own.sigmoid().numpy(), [int(fit.argmax())]

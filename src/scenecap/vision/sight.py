@@ -23,6 +23,8 @@ from scenecap.vision.text_encoder import TextEncoder
 
 REGION_CUES, PRESENCE_CUES = 25, 7
 _NEAR_BEST = 0.7
+_INSIDE, _NONE = 0.8, -30.0
+"""The share of a region that a box has to hold, and the logit of one of which it holds less."""
 _OTHERS = 4
 """How many of a noun's best patches are its regions too, beside the graph's nodes."""
 
@@ -117,10 +119,16 @@ class Sight:
         ]
         return np.column_stack(cues).astype(np.float32)
 
-    def regions(self, things: Sequence[Thing]) -> list[Regions]:
-        """For the things of one sentence, each of which helps to place its neighbours."""
+    def regions(self, things: Sequence[Thing], within: Box | None = None) -> list[Regions]:
+        """For the things of one sentence, each of which helps to place its neighbours.
+
+        To the detector, a region that is not `within` the box shows none of them.
+        """
         names = [thing.name for thing in things]
         by_name, by_phrase = self.logits(names), self.logits([thing.phrase for thing in things])
+        if within:
+            outside = box_intersection(self.boxes, within)[:, 0] <= _INSIDE * box_area(self.boxes)
+            by_name, by_phrase = (np.where(outside, _NONE, own) for own in (by_name, by_phrase))
         supports, objects = self._support(names), self.graph.objects
         likeliest = self.boxes[(by_phrase + self._interest[:, 0] / 4).argmax(1)]
         found = []

@@ -4,6 +4,8 @@ import re
 
 from scenecap.language.people import is_person
 from scenecap.language.support import is_setting
+from scenecap.language.wordnet import is_kind_of
+from scenecap.models.edges import is_worn
 from scenecap.models.evidence import Finding
 from scenecap.models.writer.colours import colours_of, miscoloured
 from scenecap.models.writer.composing import LEAST_LATER, NEW_WORDS, Composer, substance
@@ -28,16 +30,35 @@ _EMPTY = re.compile(
 )
 """A definition, a guess at a book, a switch or a place, or the prompt's nouns said back."""
 _ONLY_PLACED = re.compile(r" (is|are) (in|on) (an?|the) (\w+ )?\w+\.$")
+_PLACING = re.compile(r" (is|are|stands?|hangs?)( hanging)? (in|on|at|from|near|next to) ")
+_ON_A_THING = re.compile(r"(in|on) (an?|the) (?!middle|corner|center|side)")
+_DEPTH = re.compile(r"\b(background|distance|foreground)\.$")
+_HUNG = ("art", "clock", "mirror", "picture", "poster")
+
+
+def guesses_a_place(sentence: Sentence) -> bool:
+    """True of "A rail is in the middle of a park". Boxes can tell only what a thing is on or in."""
+    subject, *others = sentence.things
+    placing = _PLACING.match(sentence.text, subject.span[1])
+    if not placing or is_person(subject.name) or _DEPTH.search(sentence.text):
+        return False
+    if not (others and _ON_A_THING.match(sentence.text, placing.start(3))):
+        return True
+    hung = others[0].name == "wall" and any(is_kind_of(subject.name, kind) for kind in _HUNG)
+    return (others[0].scenery or others[0].name == "ceiling") and not hung
 
 
 def is_idle(sentence: Sentence) -> bool:
-    """True of "A street is in a city", and of "A man is on a table", which he only overlaps."""
+    """True of "A street is in a city", "A bathroom sink is in a bathroom", and "A man is on a
+    table", which he only overlaps.
+    """
     if len(sentence.things) < 2 or not (placed := _ONLY_PLACED.search(sentence.text)):
         return False
     subject, *_, place = sentence.things
     if is_person(subject.name):
         return placed[2] == "on" and not place.scenery
-    return is_setting(subject.name) or subject.name == "ceiling"
+    implied = place.scenery and subject.name.startswith(f"{place.name} ")
+    return implied or is_setting(subject.name) or subject.name == "ceiling"
 
 
 def _has_people(composer: Composer) -> bool:
@@ -74,6 +95,17 @@ def _introduces(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
             for noun in composer.graph.named_at(found.place.patches[0])
         )
         for found in sentence.findings[: None if about_it else 1]
+    )
+
+
+def _tells_apart(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
+    """Anyone wears a shirt, so it takes a colour; and a team's white shirts are told only once."""
+    worn, said = sentence.findings[1:], {thing.phrase for thing in things_of(composer.said)}
+    return all(is_worn(found.thing.name) for found in worn) and any(
+        colours_of(found.thing, sentence.text, sentence.things)
+        and found.thing.phrase not in said
+        and not any(map(is_worn, composer.graph.named_at(found.place.patches[0])))
+        for found in worn
     )
 
 
@@ -118,10 +150,11 @@ def adds(composer: Composer, sentence: Sentence, seed: Seed) -> bool:
     # A part that needs a broad word for a guess need not be said at all.
     if sentence.draft.vague or is_idle(sentence):
         return False
+    is_news = _looks_closer if seed.named else _tells_apart if seed.side else _introduces
     claims = composer.evidence.sight, sentence.text, sentence.findings
     return (
         not any(_is_guess(composer, found, seed) for found in sentence.findings)
-        and (_looks_closer if seed.named else _introduces)(composer, sentence, seed)
+        and is_news(composer, sentence, seed)
         and places_hold(*claims)
         and not hangs_too_low(composer.evidence.sight, sentence.findings)
         and not miscoloured(*claims)

@@ -141,11 +141,14 @@ class Gate:
             draft = broadened(draft, self._evidence, trusted | self._certain)
             if _says_twice(draft.text, find_things(draft.text)):
                 return None
+        within = next((seed.box for seed in seeds if seed.side), None)
         findings = [
             replace(found, presence=max(found.presence, 0.5))
             if found.thing.name in trusted
             else self._on_seeds(found, seeds)
-            for found in self._evidence.check(draft.text, start=len(self._config.opening))
+            for found in self._evidence.check(
+                draft.text, start=len(self._config.opening), within=within
+            )
         ]
         false = {f.thing.name for f in findings if not self._is_true(f)} - trusted
         self.refused |= false

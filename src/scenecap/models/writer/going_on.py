@@ -6,10 +6,9 @@ from dataclasses import replace
 
 from scenecap.language.people import is_person
 from scenecap.language.things import find_things
-from scenecap.models.writer.adding import is_idle
+from scenecap.models.writer.adding import guesses_a_place, is_idle
 from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.gate import Sentence, things_of
-from scenecap.models.writer.mentions import guesses_a_place
 from scenecap.models.writer.repeats import repeats
 from scenecap.models.writer.seeds import same_kind
 

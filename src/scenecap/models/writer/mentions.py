@@ -19,24 +19,8 @@ from scenecap.models.writer.parts import Part, checked
 from scenecap.models.writer.repeats import is_echo, is_renamed
 from scenecap.models.writer.seeds import is_named_by
 
-_PLACING = re.compile(r" (is|are|stands?|hangs?)( hanging)? (in|on|at|from|near|next to) ")
-_ON_A_THING = re.compile(r"(in|on) (an?|the) (?!middle|corner|center|side)")
-_DEPTH = re.compile(r"\b(background|distance|foreground)\.$")
-_HUNG = ("art", "clock", "mirror", "picture", "poster")
 _SUBSTANCES = 27
 """WordNet's category."""
-
-
-def guesses_a_place(sentence: Sentence) -> bool:
-    """True of "A rail is in the middle of a park". Boxes can tell only what a thing is on or in."""
-    subject, *others = sentence.things
-    placing = _PLACING.match(sentence.text, subject.span[1])
-    if not placing or is_person(subject.name) or _DEPTH.search(sentence.text):
-        return False
-    if not (others and _ON_A_THING.match(sentence.text, placing.start(3))):
-        return True
-    hung = others[0].name == "wall" and any(is_kind_of(subject.name, kind) for kind in _HUNG)
-    return (others[0].scenery or others[0].name == "ceiling") and not hung
 
 
 def noun_phrase(thing: Thing, text: str) -> str:

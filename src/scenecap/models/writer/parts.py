@@ -5,18 +5,22 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from scenecap.graph.boxes import is_nested
+from scenecap.language.inflection import article
 from scenecap.language.people import is_person
 from scenecap.language.support import is_setting
 from scenecap.language.wordnet import is_kind_of
 from scenecap.models.description import SceneCaption
-from scenecap.models.writer.adding import adds
+from scenecap.models.writer.adding import adds, guesses_a_place
 from scenecap.models.writer.colours import miscoloured, uncoloured
 from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.confirming import confirmed
+from scenecap.models.writer.fuller_names import with_fuller_names
 from scenecap.models.writer.gate import Sentence
+from scenecap.models.writer.people import other_people, people_by_side
 from scenecap.models.writer.placing import box_of, side_of
 from scenecap.models.writer.search import Draft, Start
-from scenecap.models.writer.seeds import SURE, Seed, interest, named_seeds, new_seeds, other_people
+from scenecap.models.writer.seeds import SURE, Seed, interest, named_seeds, new_seeds
 from scenecap.models.writer.sub_graphs import SubGraph, is_fitting, sub_graph_of
 
 _BEAM, _DRAFTS = 2, 3
@@ -32,6 +36,11 @@ _LEAST_ACTION = -2.0
 """The same for what a person does with a seed. Lower, as it doubts any small thing."""
 _APART = ("next", "near", "beside")
 """Nobody stands next to what they bear."""
+_LANDMARK = 2.0
+"""Both witnesses' least log-odds for a neighbour that a seed is placed beside."""
+_NESTED = 0.8
+_BESIDE = re.compile(r" (next to|behind|standing in front of) ")
+"""Of a thing, its "in front of" is as often false as true."""
 _VERB = re.compile(r"\b(is|are|has|have|hangs?|lies?|rests?|sits?|stands?)\b")
 
 
@@ -42,6 +51,8 @@ class Part:
     drafts: list[Draft] = field(default_factory=list)
     paired: list[Draft] = field(default_factory=list)
     """About the seed and a neighbour that does not bear it."""
+    beside: list[Draft] = field(default_factory=list)
+    """About the same pair, where the seed's own sentence only guesses a place."""
     placed: list[Draft] = field(default_factory=list)
     """Which open with the side that its box is on."""
 
@@ -57,11 +68,13 @@ def _seeds(composer: Composer, favoured: Sequence[str], looks: int) -> list[Seed
     taken = [Seed(noun, node.patch, node.box) for noun, node in nodes if not is_setting(noun)]
     new = [s for s in new_seeds(evidence, said, taken, favoured) if not is_fitting(s, every)]
     seeds = confirmed(composer.tree, evidence, [*new, *named_seeds(evidence, every)], favoured)
+    seeds = with_fuller_names(evidence, seeds, said)
     people = other_people(evidence, [node.box for noun, node in nodes if is_person(noun)])
     things = [seed for seed in seeds if interest(seed.label) == 1 and seed.label not in said]
     backdrop = [seed for seed in seeds if interest(seed.label) < 1]
     again = [seed for seed in seeds if seed not in things + backdrop]
-    return [*things, *people[:_PEOPLE], *backdrop, *again[-looks:]]
+    several = people_by_side(evidence, composer.graph)
+    return [*things, *several, *people[:_PEOPLE], *backdrop, *again[-looks:]]
 
 
 def _led(composer: Composer, seed: Seed) -> Start:
@@ -69,10 +82,18 @@ def _led(composer: Composer, seed: Seed) -> Start:
     return composer.about([seed.label], [seed.box], _BEAM, f"the {seed.label}")
 
 
+def _at(side: str) -> str:
+    return f"{'in' if side == 'middle' else 'on'} the {side},"
+
+
 def _placed(composer: Composer, seed: Seed) -> Start:
     """Told where a thing is, the writer need not make up what it is on or with."""
-    side = side_of(seed.box)
-    opening = f"{'in' if side == 'middle' else 'on'} the {side}, there"
+    return composer.about([seed.label], [seed.box], _BEAM, f"{_at(side_of(seed.box))} there")
+
+
+def _dressed(composer: Composer, seed: Seed) -> Start:
+    """Clothes can be checked, whereas it would guess what one of several people is doing."""
+    opening = f"{_at(seed.side)} {article(seed.label)} {seed.label} is wearing"
     return composer.about([seed.label], [seed.box], _BEAM, opening)
 
 
@@ -80,6 +101,8 @@ def _start(composer: Composer, part: Part) -> Start:
     seed, graph = part.seed, part.graph
     if seed.named:
         return _led(composer, seed)
+    if seed.side:
+        return _dressed(composer, seed)
     if not (graph and graph.bearer):
         return composer.about([seed.label], [seed.box], _BEAM)
     # Alone, a hat would be laid on a table.
@@ -117,21 +140,30 @@ def _sound(composer: Composer, part: Part, drafts: Sequence[Draft]) -> list[Sent
     return [one for one in passed if adds(composer, one, part.seed)]
 
 
+def _is_landmark(composer: Composer, seed: Seed, graph: SubGraph) -> bool:
+    """Whether the seed's neighbour is surely there, and neither's box lies in the other's."""
+    sure = composer.evidence.odds(noun for noun in graph.nouns if noun != seed.label) >= _LANDMARK
+    return bool(sure.all()) and not is_nested(graph.boxes[0], graph.boxes[1], _NESTED)
+
+
 def _further_starts(composer: Composer, part: Part) -> Iterator[tuple[list[Draft], Start]]:
     """Told to name a neighbour, the writer lays curtains on the bed in front of them. So a pair is
-    only for a person's gear, and for a seed of which nothing else can be said.
+    only for a person's gear, and for a seed of which little or nothing else can be said.
     """
     seed, graph = part.seed, part.graph
     # Without its wearer, a shoe would only get a guess at its colour.
-    if seed.named or is_kind_of(seed.label, "footwear"):
+    if seed.named or seed.side or is_kind_of(seed.label, "footwear"):
         return
-    failed = not _sound(composer, part, part.drafts)
+    sound = _sound(composer, part, part.drafts)
+    failed = not sound
     if failed and seed.chance >= SURE and interest(seed.label) == 1:
         yield part.placed, _placed(composer, seed)
     if part.bearer:
         return
     if graph and (failed or graph.wielded):
         yield part.paired, composer.about(graph.nouns, graph.boxes, _BEAM)
+    elif graph and guesses_a_place(sound[0]) and _is_landmark(composer, seed, graph):
+        yield part.beside, composer.about(graph.nouns, graph.boxes, _BEAM)
     if failed and interest(seed.label) == 1 and seed.score >= _WORTH_RETRYING:
         # What it would be on has been tried.
         led = _led(composer, seed)
@@ -149,7 +181,9 @@ def written_parts(
 
     The things named in `behind` are in the background, and so are no seed's neighbours.
     """
-    seeds = _seeds(composer, favoured, looks)[: count + _SPARE_SEEDS]
+    seeds = _seeds(composer, favoured, looks)
+    # People's clothes are often refused, and are then not to have cost another seed its turn.
+    seeds = seeds[: count + _SPARE_SEEDS + sum(bool(seed.side) for seed in seeds)]
     near = [node for node in composer.graph.nodes if node.noun not in behind]
     own = [Part(seed, sub_graph_of(seed, near)) for seed in seeds]
     _write(composer, [(part.drafts, _start(composer, part)) for part in own])
@@ -168,7 +202,8 @@ def _may_do(composer: Composer, sentence: Sentence) -> bool:
 
 def options(composer: Composer, part: Part) -> Iterator[Sentence]:
     """What may be said of a part now, best first."""
-    for paired in _sound(composer, part, part.paired)[:1]:
+    beside = [draft for draft in part.beside[:1] if _BESIDE.search(draft.text)]
+    for paired in _sound(composer, part, part.paired + beside)[:1]:
         if composer.agreement(paired) >= _LEAST_AGREEMENT:
             yield paired
     yield from (one for one in _sound(composer, part, part.drafts) if _may_do(composer, one))

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from scenecap.graph.boxes import Box, box_area, box_intersection, box_iou, is_nested
+from scenecap.graph.boxes import Box, box_iou, is_nested
 from scenecap.language.people import is_person
 from scenecap.language.support import is_part, is_setting
 from scenecap.language.wordnet import is_kind_of, is_physical, noun_category, nouns_match
@@ -25,8 +25,6 @@ _HOPELESS = -1.0
 """The detector's log-odds below which the writer is not asked about a thing."""
 _ASKED = 12
 """Nouns that the writer is asked about."""
-_PLAIN, _LARGE = 0.7, 0.02
-"""The least score, and share of the photo, of a further person."""
 _SAME_BOX = 0.6
 _BACKDROP = 0.3
 _GROUPS = 14
@@ -47,6 +45,8 @@ class Seed:
     """Whether an earlier caption has named it."""
     chance: float = 0.0
     """That it is what its label says, once it has been confirmed."""
+    side: str = ""
+    """Where a person stands, if that is to tell them from others."""
 
 
 @lru_cache(1 << 12)
@@ -110,17 +110,6 @@ def _is_same_animal(seed: Seed, other: Seed) -> bool:
     """The heads see a dog in any part of a fox."""
     animals = (is_kind_of(n, "animal") and not is_person(n) for n in (seed.label, other.label))
     return is_nested(seed.box, other.box, _SAME_BOX) and all(animals)
-
-
-def other_people(evidence: Evidence, named: Sequence[Box]) -> list[Seed]:
-    """Those who are plain to see, apart from the `named` people's boxes and from one another."""
-    people: list[Seed] = []
-    for node in node_seeds(evidence):
-        area, boxes = box_area(node.box), [*named, *(other.box for other in people)]
-        if is_person(node.label) and node.score >= _PLAIN and area >= _LARGE and named:
-            people += [node] * bool(box_intersection(node.box, boxes).max() < area / 2)
-    evidence.odds(node.label for node in people)
-    return [node for node in people if evidence.answers[node.label] > 0]
 
 
 def _exact_name(noun: str, node: GraphNode, seen: Seed | None) -> str:
