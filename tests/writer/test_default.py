@@ -19,6 +19,7 @@ from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.confirming import chances, confirmed
 from scenecap.models.writer.fuller_names import with_fuller_names
 from scenecap.models.writer.gate import Sentence
+from scenecap.models.writer.going_on import _referring_back
 from scenecap.models.writer.parts import Part, _is_landmark, _may_do, _placed, options
 from scenecap.models.writer.people import people_by_side
 from scenecap.models.writer.placing import box_of
@@ -274,6 +275,18 @@ def test_a_side_is_told_only_of_a_thing_whose_box_is_there(writer, astronaut):
     for side, true in (("left", True), ("right", False)):
         drafts = [Draft(f"On the {side}, there is a flag.", -1, 8)]
         assert bool(on_side(composer, side, drafts, ())) == true
+
+
+def test_a_paragraph_says_the_person_only_of_the_same_one(writer, two_people):
+    composer, text = composer_of(writer, two_people), "A person is standing."
+    left, right = (
+        Sentence(Draft(text, -1.0, 8), tuple(composer.evidence.check(text, within=half)))
+        for half in ((0, 0, 0.5, 1), (0.5, 0, 1, 1))
+    )
+    composer.graph.node_for(right.findings[0].place.patches[0], "person", 0.9)
+    composer.say(left)
+    assert _referring_back(composer, left).text == "The person is standing."
+    assert _referring_back(composer, right).text == text
 
 
 def test_detail_is_one_paragraph_with_its_nouns_boxed(writer, astronaut):

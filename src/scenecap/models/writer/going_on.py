@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from scenecap.graph.boxes import box_iou
 from scenecap.language.people import is_person
 from scenecap.language.things import find_things
+from scenecap.models.evidence import Finding
 from scenecap.models.writer.adding import guesses_a_place, is_idle
 from scenecap.models.writer.composing import Composer
 from scenecap.models.writer.gate import Sentence, things_of
+from scenecap.models.writer.placing import box_of
 from scenecap.models.writer.repeats import repeats
 from scenecap.models.writer.seeds import same_kind
 
@@ -16,6 +19,19 @@ _NEEDLESS = re.compile(r'wearing (a )?(shirts?|tops?|trousers|pants|clothes)\.$|
 """What goes without saying, and quoted writing, which has a sentence of its own."""
 _LEAST_AGREEMENT = -0.9
 """In log-odds. The witness also doubts true sentences about small things, so the bar is low."""
+_SAME_PERSON = 0.8
+"""The IoU of their boxes."""
+
+
+def _is_introduced(composer: Composer, found: Finding) -> bool:
+    """Another man than the one who has been spoken of stays "a man", even as one of "three men"."""
+    name, sight = found.thing.name, composer.evidence.sight
+    return any(
+        not is_person(name) or box_iou(box_of(sight, said), box_of(sight, found)) >= _SAME_PERSON
+        for sentence in composer.said
+        for said in sentence.findings
+        if said.thing.name == name and not said.thing.plural
+    )
 
 
 def _referring_back(composer: Composer, sentence: Sentence) -> Sentence | None:
@@ -23,10 +39,7 @@ def _referring_back(composer: Composer, sentence: Sentence) -> Sentence | None:
     known = {(thing.name, thing.plural) for thing in things_of(composer.said)}
     text = composer.unopened(sentence)
     for found in reversed(sentence.findings):
-        # Another person than the one in the first sentence stays "a man".
-        if (found.thing.name, False) in known and (
-            not is_person(found.thing.name) or composer.graph.named_at(found.place.patches[0])
-        ):
+        if _is_introduced(composer, found):
             phrase = re.escape(found.thing.phrase)
             text = re.sub(rf"(?i)\ban? (?={phrase}\b)", "the ", text, count=1)
     subject = sentence.findings[0].thing
