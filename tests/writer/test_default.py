@@ -169,6 +169,12 @@ def test_one_of_two_people_is_told_by_side_and_clothes(writer, two_people):
     assert [grounding.box[2] < 512 for grounding in left.groundings] == [True, True]
 
 
+def may_be_said_of_the_man(composer, worn):
+    (man,) = (s for s in people_by_side(composer.evidence, composer.graph) if s.side == "left")
+    draft = Draft(f"On the left, a man is wearing {worn}.", -1, 8)
+    return bool([*options(composer, Part(man, None, [draft]))])
+
+
 @pytest.mark.parametrize(
     ("worn", "said"),
     [
@@ -181,17 +187,13 @@ def test_one_of_two_people_is_told_by_side_and_clothes(writer, two_people):
 def test_it_takes_the_true_colour_of_their_own_clothes(writer, two_people, worn, said):
     composer = composer_of(writer, two_people)
     composer.say(sentence_of(composer, "A woman."))
-    (man,) = (s for s in people_by_side(composer.evidence, composer.graph) if s.side == "left")
-    draft = Draft(f"On the left, a man is wearing {worn}.", -1, 8)
-    assert bool([*options(composer, Part(man, None, [draft]))]) == said
+    assert may_be_said_of_the_man(composer, worn) == said
 
 
 def test_the_same_clothes_are_not_told_of_each(writer, two_people):
     composer = composer_of(writer, two_people)
     composer.said.append(sentence_of(composer, "A woman is wearing a black coat."))
-    (man,) = (s for s in people_by_side(composer.evidence, composer.graph) if s.side == "left")
-    draft = Draft("On the left, a man is wearing a black coat.", -1, 8)
-    assert not [*options(composer, Part(man, None, [draft]))]
+    assert not may_be_said_of_the_man(composer, "a black coat")
 
 
 def test_a_fuller_name_has_to_be_true_and_to_say_more(writer, coffee):

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from scenecap.graph.boxes import is_nested
 from scenecap.language.inflection import article
 from scenecap.language.people import is_person
 from scenecap.language.support import is_setting
@@ -38,7 +37,6 @@ _APART = ("next", "near", "beside")
 """Nobody stands next to what they bear."""
 _LANDMARK = 2.0
 """Both witnesses' least log-odds for a neighbour that a seed is placed beside."""
-_NESTED = 0.8
 _BESIDE = re.compile(r" (next to|behind|standing in front of) ")
 """Of a thing, its "in front of" is as often false as true."""
 _VERB = re.compile(r"\b(is|are|has|have|hangs?|lies?|rests?|sits?|stands?)\b")
@@ -143,7 +141,7 @@ def _sound(composer: Composer, part: Part, drafts: Sequence[Draft]) -> list[Sent
 def _is_landmark(composer: Composer, seed: Seed, graph: SubGraph) -> bool:
     """Whether the seed's neighbour is surely there, and neither's box lies in the other's."""
     sure = composer.evidence.odds(noun for noun in graph.nouns if noun != seed.label) >= _LANDMARK
-    return bool(sure.all()) and not is_nested(graph.boxes[0], graph.boxes[1], _NESTED)
+    return bool(sure.all()) and not graph.nested
 
 
 def _further_starts(composer: Composer, part: Part) -> Iterator[tuple[list[Draft], Start]]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scenecap.graph.boxes import Box, box_area, box_intersection, box_iou
+from scenecap.graph.boxes import Box, box_area, box_intersection, box_iou, is_nested
 from scenecap.language.people import is_person
 from scenecap.language.support import is_setting
 from scenecap.language.wordnet import is_kind_of
@@ -26,6 +26,11 @@ class SubGraph:
     boxes: tuple[Box, ...]
     bearer: Seed | None = None
     """The first, if they wear or hold the second."""
+
+    @property
+    def nested(self) -> bool:
+        """Of a seed and its neighbour, whether either's box lies within the other's."""
+        return is_nested(self.boxes[0], self.boxes[1], _WITHIN)
 
     @property
     def wielded(self) -> bool:
