@@ -28,7 +28,7 @@ from scenecap.models.writer.config import WriterConfig, load_writer, save_writer
 from scenecap.models.writer.pretrained import WHOLE, about
 from scenecap.runtime.progress import progress
 from scenecap.training.config import load_preset
-from scenecap.training.crew import Crew
+from scenecap.training.process_group import ProcessGroup
 from scenecap.training.run import Run
 from scenecap.training.writer.lessons import (
     Lesson,
@@ -126,7 +126,7 @@ def main() -> None:
     family = writer_family(
         CONFIG, Adapter(CONFIG.rank), sources.heads, threads=torch.get_num_threads()
     )
-    run = Run.begin(arguments.work, preset, digest, sources.heads, Crew())
+    run = Run.begin(arguments.work, preset, digest, sources.heads, ProcessGroup())
     fit_writer(family, photos, val, sources.cache, run)
     save_writer(SHIPPED / "default", CONFIG, load_writer(arguments.work)[1])
 

@@ -48,6 +48,24 @@ class DataError(ScenecapError):
     """A dataset, a predictions file or a cache cannot be used."""
 
 
+class UnavailableError(ScenecapError):
+    """A drive or a server is out of reach for now.
+
+    No photo is at fault, so a run stops, marks none as failed, and can be resumed.
+    """
+
+
+def check_version(
+    found: object, known: int, name: object = None, error: type[Exception] = DataError
+) -> None:
+    """Raise `error` unless a stored `format_version` is `known`, or None as it was not noted."""
+    if found not in (None, known, str(known)):
+        raise error(
+            f"{name}: " * (name is not None)
+            + f"format {quoted(found)} needs a newer scenecap; this one reads up to {known}"
+        )
+
+
 def require(extra: str, purpose: str, *modules: str) -> None:
     """Name the install command of an extra if any of its modules is missing."""
     if any(find_spec(module) is None for module in modules):

@@ -112,23 +112,6 @@ def test_wrong_usage_changes_nothing(command, cause):
     assert set(Path().rglob("*")) == before
 
 
-def test_a_run_goes_on_with_its_model_once_default_names_another(monkeypatch):
-    from scenecap.models.loading import NAMED_MODELS
-
-    command = "caption photos -n 1 --out out.jsonl --resume"
-    monkeypatch.setitem(NAMED_MODELS, "default", NAMED_MODELS["fast"])
-    assert CliRunner().invoke(app, command).exit_code == 0
-    whole = Path("out.jsonl").read_text()
-    Path("out.jsonl").write_text(whole[:-50])
-    Path("another").mkdir()
-    Path("another/config.json").write_text("{}")
-    monkeypatch.setitem(NAMED_MODELS, "default", Path("another"))
-    assert CliRunner().invoke(app, command).exit_code == 0
-    assert Path("out.jsonl").read_text() == whole
-    Path("out.jsonl").unlink()
-    assert "another/config.json" in str(CliRunner().invoke(app, command).exception)
-
-
 def test_a_prefix_is_part_of_a_runs_settings_and_fast_refuses_detail():
     command = "caption photos/a.jpg -n 1 --format grounded --out out.jsonl --resume"
     with pytest.raises(ModelError, match="detail"):

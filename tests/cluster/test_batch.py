@@ -239,21 +239,6 @@ def test_an_address_where_nothing_listens_is_reported(tmp_path, coffee):
     assert f"no Ray cluster answers at {address}" in str(error)
 
 
-def test_a_batch_goes_on_with_its_model_once_default_names_another(tmp_path, coffee, monkeypatch):
-    from scenecap.models.loading import NAMED_MODELS
-
-    def stop(job, *_):
-        raise ScenecapError(f"stopped with {job.model}")
-
-    monkeypatch.setattr("scenecap.cluster.run.connected", lambda *_: nullcontext())
-    monkeypatch.setattr("scenecap.cluster.run._pool", stop)
-    arguments = coffee, "--out", tmp_path / "out", "--resume", "--model=default"
-    monkeypatch.setitem(NAMED_MODELS, "default", NAMED_MODELS["fast"])
-    assert str(invoke(*arguments).exception) == "stopped with default"
-    monkeypatch.setitem(NAMED_MODELS, "default", tmp_path)
-    assert str(invoke(*arguments).exception) == "stopped with fast"
-
-
 def test_a_missing_extra_names_its_install_command(tmp_path, coffee, monkeypatch):
     monkeypatch.setattr("scenecap.errors.find_spec", lambda module: None)
     assert "scenecap[ray]" in str(invoke(coffee, "--out", tmp_path).exception)

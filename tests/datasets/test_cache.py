@@ -66,7 +66,7 @@ def test_an_older_entry_is_read_and_a_newer_one_refused(store):
     save_file(TENSORS, path, {"format_version": "1"})
     assert same(store.get("abc"))
     save_file(TENSORS, path, {"format_version": "2"})
-    with pytest.raises(DataError, match=r"abc\.safetensors: cache format 2.*Upgrade"):
+    with pytest.raises(DataError, match=r"abc\.safetensors: format 2.*newer"):
         store.get("abc")
 
 

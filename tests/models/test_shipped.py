@@ -26,6 +26,14 @@ def test_it_names_and_boxes_the_subject(name, astronaut, tmp_path):
     assert again.caption(astronaut.with_name("cat.jpg"), 3).captions == result.captions
 
 
+def test_a_local_folder_of_that_name_needs_its_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "cgrl").mkdir()
+    (tmp_path / "cgrl/config.json").touch()
+    assert find_model("cgrl") == NAMED_MODELS["cgrl"]
+    assert find_model("./cgrl").samefile(tmp_path / "cgrl")
+
+
 @PAPERS
 def test_it_is_its_presets_network_and_holds_no_training_captions(name):
     folder = NAMED_MODELS[name]

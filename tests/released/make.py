@@ -1,4 +1,4 @@
-"""Write `stored/` and `surface.json` with the code of release c2fcd9c.
+"""Write `stored/` with the code of release c2fcd9c.
 
     git worktree add ../release c2fcd9c
     PYTHONPATH=../release/src python -m tests.released.make
@@ -6,12 +6,10 @@
 Never run it with newer code to make a test pass: users cannot make their files again.
 """
 
-import inspect
 import io
 import json
 import logging
 import os
-import pkgutil
 import shutil
 import subprocess
 import sys
@@ -24,7 +22,7 @@ from safetensors.numpy import load_file
 
 import scenecap
 from scenecap.cli.app import app
-from tests.released import stored, surface
+from tests.released import stored
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 RELEASE = "6c94c438cbe10a5e3d6669dabe98ac187f8873a49f27fe9175f1aa25bc584661"
@@ -51,32 +49,6 @@ learning_rate = 0.03
 """
 STOPPED = {"default": ("Stage: self-critical", "Epoch 2 of"), "cgrl": ("Epoch 31 of",)}
 """The lines of the log after which each run is interrupted."""
-
-# The names that the release's docs show, and the types that their arguments need.
-DOCUMENTED = {
-    "captioner": "Captioner",
-    "errors": "DataError ModelError PhotoError RegionError ScenecapError",
-    "results": "Caption Edge Graph Grounding Node Result",
-    "datasets.load": "read_dataset",
-    "evaluation.options": "Options",
-    "evaluation.predictions": "Prediction",
-    "evaluation.report": "Report compare",
-    "evaluation.scoring": "score",
-    "language.nouns": "find_nouns",
-    "language.parser": "parse_caption",
-    "language.wordnet": "is_kind_of is_noun is_physical lch_similarity noun_lemma nouns_match "
-    "synonyms verb_lemma",
-    "metrics.bleu": "bleu",
-    "metrics.chair": "chair",
-    "metrics.cider": "cider",
-    "metrics.control": "names_target noun_iou",
-    "metrics.diversity": "diversity",
-    "metrics.grounding": "GroundedReference Mention grounding localisation",
-    "metrics.jars": "meteor spice",
-    "metrics.objects": "CocoSynonyms EntityClasses",
-    "metrics.rouge": "rouge_l",
-    "metrics.tuples": "tuple_f1 tuple_f1_each",
-}
 
 
 class Interrupt(logging.Handler):
@@ -216,39 +188,12 @@ def pack(folder):
     shutil.copytree(folder, stored.STORED)
 
 
-def write_surface():
-    from scenecap.web.app import create_app
-
-    paths = [f"scenecap:{name}" for name in scenecap.__all__]
-    paths += [f"scenecap.{m}:{name}" for m, names in DOCUMENTED.items() for name in names.split()]
-    classes, signatures = {}, {}
-    for path in paths:
-        thing, calls = pkgutil.resolve_name(path), [path]
-        if inspect.isclass(thing):
-            members = surface.public_members(thing)
-            classes[path] = {"bases": [k.__name__ for k in thing.__mro__[1:]], "members": members}
-            # A captioner is made by `from_pretrained`.
-            calls = [] if thing is scenecap.Captioner or issubclass(thing, Exception) else calls
-            calls += [f"{path}.{m}" for m in members if inspect.isroutine(vars(thing).get(m))]
-        signatures |= {call: surface.described_parameters(call) for call in calls}
-    openapi = create_app(scenecap.Captioner.from_pretrained(), "127.0.0.1").openapi()
-    described = {
-        "exports": scenecap.__all__,
-        "classes": classes,
-        "signatures": signatures,
-        "commands": surface.described_commands(),
-        "routes": surface.described_routes(openapi),
-    }
-    write_json(stored.STORED.with_name("surface.json"), described)
-
-
 def main():
     sources = sorted(Path(scenecap.__file__).parent.rglob("*.py"))
     if stored.sha256(b"".join(path.read_bytes() for path in sources)) != RELEASE:
         sys.exit(f"{scenecap.__file__} is not the release's; set PYTHONPATH")
     with tempfile.TemporaryDirectory() as name, chdir(name):
         os.environ["SCENECAP_CACHE"] = str(Path.cwd() / "cache")
-        write_surface()
         write_inputs()
         write_json("expected.json", {"captions": write_models(), **write_results()})
         pack(Path.cwd())

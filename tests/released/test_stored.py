@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from scenecap import Captioner
+from scenecap import Captioner, DataError, ModelError
 from scenecap.cli.app import app
 from scenecap.language.tokens import tokenize
 from tests.released import stored
@@ -27,6 +27,8 @@ def as_the_release_left_it(tmp_path, monkeypatch, caplog):
     stored.unpack(tmp_path)
     shutil.copytree(tmp_path / "cache", os.environ["SCENECAP_CACHE"], dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
+    preset = Path("presets/default.toml")  # The changelog's upgrade step.
+    preset.write_text(preset.read_text().replace('"default"', '"fast"'))
     caplog.set_level(logging.INFO, "scenecap")
 
 
@@ -113,17 +115,21 @@ def test_a_stopped_training_run_goes_on_from_its_last_step(name, step, loss, cap
     assert_captions_as(f"stopped/{name}", name)
 
 
-@pytest.mark.parametrize("name", stored.BEGUN)
-def test_a_run_begun_under_the_old_default_goes_on_with_that_model(name):
+@pytest.mark.parametrize(
+    ("name", "flag"), [("no-preset", "--preset fast"), ("from-default", "--from fast")]
+)
+def test_a_run_begun_under_the_old_default_goes_on_as_fast(name, flag):
     begun = figures(f"begun/{name}")["preset"]
-    run(f"{stored.BEGUN[name]} --out begun/{name}")
+    with pytest.raises(ModelError, match=flag):
+        run(f"{stored.BEGUN[name]} --out begun/{name}")
+    run(f"{stored.BEGUN[name]} {flag} --out begun/{name}")
     done = figures(f"begun/{name}")
     assert len(done["epochs"]) == 1
     assert begun["training"].items() <= done["preset"]["training"].items()
     assert begun["model"].items() <= done["preset"]["model"].items()
 
 
-def test_a_preset_file_that_extends_default_still_trains_the_same_model():
+def test_a_preset_file_that_now_extends_fast_still_trains_the_same_model():
     run(f"{stored.MODELS['default']} --epochs 1 --out new")
     released, now = (figures(folder)["preset"] for folder in ("models/default", "new"))
     released["training"] |= {"epochs": 1, "self_critical_epochs": 0}
@@ -149,7 +155,9 @@ def test_feature_cache_entries_are_used_as_they_are(caplog):
 @pytest.mark.parametrize("name", stored.FOLDER_RUNS)
 def test_a_stopped_folder_run_goes_on_with_the_model_that_began_it(name):
     whole_lines = Path(name).read_bytes().rpartition(b"\n")[0]
-    run(stored.FOLDER_RUNS[name])
+    with pytest.raises(DataError, match="--model fast"):
+        run(stored.FOLDER_RUNS[name])
+    run(f"{stored.FOLDER_RUNS[name]} --model fast")
     assert Path(name).read_bytes().startswith(whole_lines)
     done = records(name)
     photos = [record.get("file_name") or record["path"] for record in done]
@@ -157,14 +165,11 @@ def test_a_stopped_folder_run_goes_on_with_the_model_that_began_it(name):
     assert_by_the_released_model(done[2:])
 
 
-def test_fast_is_the_model_that_the_release_noted_by_its_digest():
-    run(f"{stored.FOLDER_RUNS['captions.jsonl']} --model fast")
-    assert_by_the_released_model(records("captions.jsonl")[2:])
-
-
 def test_a_stopped_batch_goes_on_with_the_model_that_began_it(scenecap):
     before = {path: path.read_bytes() for path in Path("batch").glob("part-*")}
-    done = scenecap(*stored.BATCH.split())
+    with pytest.raises(DataError, match="--model fast"):
+        run(stored.BATCH)
+    done = scenecap(*stored.BATCH.split(), "--model=fast")
     assert done.returncode == 0, done.stderr
     assert {path: path.read_bytes() for path in before} == before
     found = records(*sorted(Path("batch").glob("part-*")))
@@ -177,7 +182,7 @@ def test_a_finished_batch_of_features_has_nothing_left_to_do(tmp_path, monkeypat
     for converted in cache.glob("detectors"):
         (tmp_path / "cache/detectors").symlink_to(converted)
     monkeypatch.setenv("SCENECAP_CACHE", str(tmp_path / "cache"))  # Its plan names the cache.
-    run(stored.FEATURES)
+    run(f"{stored.FEATURES} --model fast")
     assert "already has 4 of its 4 parts" in caplog.text
 
 

@@ -56,7 +56,7 @@ def small(folder, preset):
     return str(folder / "small.toml")
 
 
-@pytest.mark.parametrize("preset", ["default", "sub-gc", "full-gc", "cgrl"])
+@pytest.mark.parametrize("preset", ["fast", "sub-gc", "full-gc", "cgrl"])
 def test_each_preset_learns_to_tell_the_photos_apart(prepared, tmp_path, astronaut, coffee, preset):
     train(prepared, load_preset(small(tmp_path, preset)), tmp_path / "model")
     captioner = Captioner.from_pretrained(tmp_path / "model")
@@ -93,7 +93,7 @@ def test_a_killed_run_resumes_to_the_same_weights(scenecap, tiny_data, tmp_path)
 
 
 def test_the_self_critical_stage_follows_the_first_and_both_have_curves(prepared, tmp_path):
-    preset = load_preset(small(tmp_path, "default"))
+    preset = load_preset(small(tmp_path, "fast"))
     config = replace(preset.training, epochs=2, self_critical_epochs=1)
     train(prepared, replace(preset, training=config), tmp_path / "model")
     epochs = json.loads((tmp_path / "model" / "training.json").read_text())["epochs"]
@@ -115,7 +115,7 @@ def test_fine_tuning_keeps_the_old_words_and_learns_new_ones(
     (tmp_path / "mine.json").write_text(json.dumps(document))
     (tmp_path / "quick.toml").write_text('extends = "fine-tune"\n[training]\nlearning_rate = 3e-3')
     arguments = [tmp_path / "mine.json", "--images", tiny_data / "images", "--epochs", 20]
-    arguments += ["--from", "default", "--preset", tmp_path / "quick.toml"]
+    arguments += ["--from", "fast", "--preset", tmp_path / "quick.toml"]
     done = scenecap("train", *arguments, "--out", tmp_path / "model")
     assert done.returncode == 0, done.stderr
     old, new = (
@@ -155,6 +155,13 @@ def test_another_run_or_a_users_folder_is_never_overwritten(prepared, tmp_path):
     train(prepared, preset, tmp_path / "model")
     with pytest.raises(ModelError, match=r"other model\.subgraphs"):
         train(prepared, load_preset(small(tmp_path, "sub-gc")), tmp_path / "model")
+
+
+def test_default_is_one_preset_and_refuses_another_models_settings(tmp_path):
+    (tmp_path / "mine.toml").write_text('extends = "default"')
+    assert load_preset(str(tmp_path / "mine.toml")).training.writer
+    with pytest.raises(DataError, match='extends = "fast"'):
+        load_preset(small(tmp_path, "default"))
 
 
 def test_missing_photos_are_named_before_any_work(tiny_data, tmp_path, caplog):

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from scenecap.cli import options
-from scenecap.cli.models import model_to_resume
+from scenecap.cli.models import check_resumed_model
 from scenecap.errors import printable, require
 from scenecap.photos.reading import MAX_MEGAPIXELS
 
@@ -101,7 +101,7 @@ def batch(
     from scenecap.cluster.run import run_batch
     from scenecap.cluster.worker import Job
 
-    model = model_to_resume(model, out / PLAN_FILE)
+    check_resumed_model(model, out / PLAN_FILE)
     asked: dict[str, Any] = {"n": n, "about": about, "labels": label, "caution": caution}
     asked |= {"seed": seed, "detail": detail, "prefix": prefix}
     job = Job(out, output_format.value, model, device.value, features, max_megapixels, asked)

@@ -9,7 +9,7 @@ import typer
 from scenecap.cli import formats, options
 from scenecap.cli.folder_run import Job, list_photos, photo_jobs
 from scenecap.cli.formats import FOR_GRAPHS, RESUMABLE, Format, Output, implied_format, refuse
-from scenecap.cli.models import guarded_model, load_captioner, model_to_resume
+from scenecap.cli.models import check_resumed_model, guarded_model, load_captioner
 from scenecap.errors import DataError, RegionError
 from scenecap.files.writing import has_content
 from scenecap.graph.user_input import parse_regions
@@ -89,7 +89,7 @@ def caption(
 
     with destination.claimed(overwrite or resume, "--resume or " * resumable + "--overwrite"):
         if out and resume and has_content(out):
-            model = model_to_resume(model, settings_path(out))
+            check_resumed_model(model, settings_path(out))
 
         from scenecap.models.family import Request
         from scenecap.models.loading import model_digest

@@ -1,31 +1,29 @@
 """The model that a command runs."""
 
-import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from scenecap.errors import DataError
 from scenecap.files.guard import Guard
 from scenecap.outputs.resuming import noted_model
 
 if TYPE_CHECKING:
     from scenecap.captioner import Captioner
 
-log = logging.getLogger(__name__)
 _AT_ONCE, _MANY = 2, 4
 """The writer's steps are too small to keep the cores busy, so of many photos it takes two at once.
 Each further one would cost more memory."""
 
 
-def model_to_resume(model: str, notes: Path) -> str:
-    """`default` may name another model than it did when the run with these notes began."""
-    from scenecap.models.loading import NAMED_MODELS, model_digest
+def check_resumed_model(model: str, notes: Path) -> None:
+    """If another named model began the run that has these notes, say which."""
+    from scenecap.models.loading import NAMED_MODELS, find_model, model_digest
 
-    if model != "default" or (digest := noted_model(notes)) is None:
-        return model
-    names = (name for name in (model, *NAMED_MODELS) if model_digest(NAMED_MODELS[name]) == digest)
-    if (name := next(names, model)) != model:
-        log.info("Going on with the model that began this run, which is now called %s", name)
-    return name
+    if (digest := noted_model(notes)) is None or digest == model_digest(find_model(model)):
+        return
+    for name, folder in NAMED_MODELS.items():
+        if model_digest(folder) == digest:
+            raise DataError(f"{notes}: this run was begun with another model; pass --model {name}")
 
 
 def guarded_model(model: str, guard: Guard) -> Path:

@@ -12,32 +12,24 @@ from scenecap.errors import DataError
 if TYPE_CHECKING:
     from scenecap.training.config import Preset
 
-log = logging.getLogger(__name__)
 
-
-def _preset_and_parent(
-    name: str | None, start: str | None, begun_with_graphs: bool
-) -> tuple["Preset", str | None]:
-    """A run or a preset file of the pointer model takes "default" to mean `fast`."""
+def _preset(name: str | None, start: str | None) -> "Preset":
+    """The preset called `name`, or else the one that suits the model to `start` from."""
     from scenecap.models.loading import find_model, is_writer
     from scenecap.training.config import load_preset
 
-    from_writer = start is not None and is_writer(find_model(start))
-    if name in (None, "default", "fine-tune") and not begun_with_graphs:
-        name = "writer" if from_writer or (not start and name != "fine-tune") else name
+    writer = start is None or is_writer(find_model(start))
     try:
-        chosen = load_preset(name or ("fine-tune" if start else "fast"))
+        chosen = load_preset(name or ("default" if writer else "fine-tune"))
     except DataError as error:
         raise typer.BadParameter(str(error), param_hint="--preset") from error
-    if start and chosen.training.writer != from_writer:
-        if start != "default":
-            raise typer.BadParameter(
-                f"{start} is another kind of model; name the preset that it was trained with",
-                param_hint="--preset",
-            )
-        log.info("Starting from fast, the kind of model that this run trains")
-        start = "fast"
-    return chosen, start
+    if start and chosen.training.writer != writer:
+        raise typer.BadParameter(
+            f"{start} is another kind of model; name the preset that it was trained with, "
+            "or another --from",
+            param_hint="--preset",
+        )
+    return chosen
 
 
 def train(
@@ -72,14 +64,14 @@ def train(
     from scenecap.models.loading import SHIPPED, find_model
     from scenecap.runtime.devices import find_device
     from scenecap.training import run
-    from scenecap.training.crew import find_crew
     from scenecap.training.data import gather
     from scenecap.training.fine_tuning import Parent
     from scenecap.training.prepared import Prepared
+    from scenecap.training.process_group import find_process_group
     from scenecap.training.writer.run import train_writer
     from scenecap.vision.heads import GraphHeads
 
-    chosen, start = _preset_and_parent(preset, start, run.holds_graph_run(out))
+    chosen = _preset(preset, start)
     parent = Parent.load(start) if start and not chosen.training.writer else None
     if parent:
         if chosen.model.pointer != parent.checkpoint.network.config.pointer:
@@ -90,20 +82,20 @@ def train(
         chosen = parent.preset(chosen)
     config = chosen.training.lasting(epochs or chosen.training.epochs)
     chosen = replace(chosen, training=replace(config, seed=config.seed if seed is None else seed))
-    crew = find_crew(find_device(device))
-    if not crew.leads:
+    group = find_process_group(find_device(device))
+    if not group.is_main:
         logging.getLogger("scenecap").setLevel(logging.ERROR)
     chosen = run.as_begun(out, chosen)
     run.check_folder(out, chosen)
 
     if chosen.training.writer:
         corpus = gather(datasets, images, val, texts=False)
-        return train_writer(corpus, chosen, find_model(start) if start else None, out, crew)
+        return train_writer(corpus, chosen, find_model(start) if start else None, out, group)
     texts = config.text_only > 0 if chosen.model.pointer else chosen.model.has_language_encoder
     corpus = gather(datasets, images, val, texts)
     heads = parent.heads_for(corpus.train) if parent else GraphHeads.load(SHIPPED)
-    cache = FeatureCache(heads, crew.device)
-    if crew.size > 1:
-        with crew.together():
-            cache.fill(crew.share([*corpus.val, *corpus.train]))
-    run.train(Prepared.of(corpus, cache, config.min_word_count, parent), chosen, out, crew)
+    cache = FeatureCache(heads, group.device)
+    if group.size > 1:
+        with group.together():
+            cache.fill(group.share([*corpus.val, *corpus.train]))
+    run.train(Prepared.of(corpus, cache, config.min_word_count, parent), chosen, out, group)

@@ -18,7 +18,7 @@ from scenecap.cluster.worker import Job, Origin, Worker, outcome_of, part_row
 from scenecap.errors import DataError, ScenecapError
 from scenecap.files.writing import cache_home
 from scenecap.models.family import Request
-from scenecap.models.loading import find_model, is_named, load_family, model_digest
+from scenecap.models.loading import NAMED_MODELS, find_model, load_family, model_digest
 from scenecap.runtime.devices import find_device
 from scenecap.runtime.progress import progress
 from scenecap.vision.backbone import BackboneSettings
@@ -119,7 +119,7 @@ def run_batch(job: Job, paths: Sequence[str], address: str | None, workers: int 
     settings = {"model": digest, "format": job.file_format, "features": job.features, **job.options}
     if job.features:  # These decide which cache is filled.
         settings |= {"device": job.device, "cache": str(cache_home().absolute())}
-    if not is_named(job.model) and Path(job.model).expanduser().is_dir():
+    if job.model not in NAMED_MODELS and Path(job.model).expanduser().is_dir():
         job = replace(job, model=str(folder.absolute()))
     job = replace(job, out=out.absolute())
 

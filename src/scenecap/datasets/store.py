@@ -9,7 +9,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
-from scenecap.errors import DataError, PhotoError
+from scenecap.errors import PhotoError, check_version
 from scenecap.files.writing import replacing
 
 log = logging.getLogger(__name__)
@@ -58,11 +58,8 @@ class TensorStore:
         except SafetensorError:
             notes, tensors = {}, {}
         version = notes.get("format_version", "")
-        if version.isdecimal() and int(version) > FORMAT_VERSION:
-            raise DataError(
-                f"{path}: cache format {version}, but this scenecap reads {FORMAT_VERSION}. "
-                "Upgrade scenecap or use another cache folder."
-            )
+        if version.isdecimal() and int(version):  # Anything else is damage.
+            check_version(int(version), FORMAT_VERSION, path)
         expected = {"format_version": str(FORMAT_VERSION), "crc32": _checksum(key, tensors)}
         # Entries from before the checksum note their version alone.
         if notes not in (expected, {"format_version": "1"}):

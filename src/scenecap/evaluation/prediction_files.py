@@ -9,7 +9,7 @@ from typing import Any, Literal
 from scenecap.datasets.rows import Row
 from scenecap.datasets.sidecars import sidecar_rows
 from scenecap.datasets.tables import table_rows
-from scenecap.errors import DataError, quoted
+from scenecap.errors import DataError, check_version, quoted
 from scenecap.evaluation.predictions import Prediction
 from scenecap.files.text import is_json, json_values, read_text
 from scenecap.graph.boxes import Box, scale_box
@@ -92,8 +92,7 @@ def _prediction(record: Any) -> Prediction:
     if not isinstance(record, dict):
         raise ValueError("expected an object with 'image_id' and 'caption'")
     record = {name.strip().lower(): value for name, value in record.items()}
-    if record.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise ValueError(f"format {record['format_version']} needs a newer scenecap")
+    check_version(record.get("format_version"), FORMAT_VERSION, error=ValueError)
     photo = _photo(record)
     regions = tuple(_shares(box, record) for box in record.get("regions") or ())
     field = next((name for name in _CAPTION_FIELDS if name in record), None)

@@ -50,6 +50,12 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
 
 
+def sync(path: Path) -> None:
+    """Put a file's content on the disk, so that no power cut can leave its name without it."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
 def is_device(path: Path) -> bool:
     """Such as /dev/null or a pipe, which is written to and never replaced."""
     return path.exists() and not path.is_file() and not path.is_dir()

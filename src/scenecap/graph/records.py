@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StrictStr, ValidationError
 
-from scenecap.errors import DataError, quoted
+from scenecap.errors import DataError, check_version, quoted
 from scenecap.graph.user_input import clean_nouns, parse_region, region_in_photo
 from scenecap.results import Edge, Graph, Node, Result
 
@@ -86,8 +86,7 @@ def parse_graph(record: Any, name: str = "the graph") -> Result:
 def _validated(record: Any, name: str) -> _Record:
     if not isinstance(record, Mapping):
         raise DataError(f"{name}: expected an object with 'width', 'height' and 'graph'")
-    if (version := record.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
-        raise DataError(f"{name}: format {reprlib.repr(version)} needs a newer scenecap")
+    check_version(record.get("format_version"), FORMAT_VERSION, name)
     if "error" in record and "graph" not in record:
         raise DataError(f"{name}: has no graph, as its photo failed ({record['error']})")
     try:

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from scenecap.errors import DataError
+from scenecap.errors import check_version
 
 FOLDER = Path(__file__).parent / "data"
 FORMAT_VERSION = 1
@@ -17,6 +17,5 @@ def load_table(name: str) -> dict[str, Any]:
     path = FOLDER / name
     data = path.read_bytes()
     table: dict[str, Any] = json.loads(lzma.decompress(data) if path.suffix == ".xz" else data)
-    if table["format_version"] != FORMAT_VERSION:
-        raise DataError(f"{path}: written for another version of scenecap; reinstall it")
+    check_version(table["format_version"], FORMAT_VERSION, path)
     return table

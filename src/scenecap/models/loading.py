@@ -20,8 +20,7 @@ from scenecap.models.writer.family import WriterFamily
 from scenecap.runtime.downloads import hub_failure
 from scenecap.vision.heads import GraphHeads
 
-_PAPERS = ("sub-gc", "cgrl")
-NAMED_MODELS = {name: SHIPPED / name for name in ("default", "fast", *_PAPERS)}
+NAMED_MODELS = {name: SHIPPED / name for name in ("default", "fast", "sub-gc", "cgrl")}
 _DESCRIBERS: dict[str, Callable[[Path, GraphHeads, str], Describer]] = {
     "pointer": PointerDescriber.load,
     "papers": SubgraphDescriber.load,
@@ -33,14 +32,9 @@ _FILES = (
 """All that any family writes."""
 
 
-def is_named(name: str) -> bool:
-    """Users' own folders had the papers' names before any shipped model did, and keep them."""
-    return name in NAMED_MODELS and not (name in _PAPERS and Path(name, "config.json").exists())
-
-
 def find_model(name: str | os.PathLike[str]) -> Path:
     """The folder for one of `NAMED_MODELS`, a path, or a hub id "owner/name[@revision]"."""
-    if isinstance(name, str) and is_named(name):
+    if isinstance(name, str) and name in NAMED_MODELS:
         return NAMED_MODELS[name]
     path = Path(name).expanduser()
     if path.is_dir():

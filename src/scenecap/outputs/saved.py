@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from scenecap.errors import DataError, quoted
+from scenecap.errors import DataError, check_version, quoted
 from scenecap.files.text import numbered_lines, read_text
 from scenecap.outputs.text import marked_nouns
 from scenecap.results import Caption, Result
@@ -41,8 +41,7 @@ def _check_caption(caption: Caption, nodes: set[int]) -> None:
 
 def parse_result(record: Any) -> Result:
     """Raises ValueError for a record that would make a wrong export, as one edited may."""
-    if record.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise ValueError(f"format {quoted(record['format_version'])} needs a newer scenecap")
+    check_version(record.get("format_version"), FORMAT_VERSION, error=ValueError)
     try:
         result = _adapter().validate_python(record | {"preview": None})
     except ValidationError as error:

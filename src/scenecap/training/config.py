@@ -90,8 +90,7 @@ class Preset:
 
 
 def _tables(name: str, folder: Path, trail: tuple[Path, ...]) -> dict[str, Any]:
-    # Files that extend "default" set the fields of the pointer model, which had that name.
-    name = "fast" if name == "default" else name
+    name = "writer" if name == "default" else name
     path = folder / name if name.endswith(".toml") else PRESETS / f"{name}.toml"
     if not name.endswith(".toml") and not path.exists():
         known = ", ".join(sorted(["default", *(file.stem for file in PRESETS.glob("*.toml"))]))
@@ -106,7 +105,10 @@ def _tables(name: str, folder: Path, trail: tuple[Path, ...]) -> dict[str, Any]:
             for section, values in _tables(parent, path.parent, (*trail, path.resolve())).items():
                 merged[section] = merged.get(section, {}) | values
         merged |= {section: merged.get(section, {}) | values for section, values in own.items()}
-        from_mapping(Preset, merged)
+        if from_mapping(Preset, merged).training.writer and own.keys() & {"model", "decoding"}:
+            raise ValueError(
+                'the default model reads neither [model] nor [decoding]; try extends = "fast"'
+            )
     except (ValueError, TypeError, AttributeError) as error:
         raise DataError(f"{path}: {error}") from error
     return merged

@@ -15,11 +15,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from scenecap.errors import ModelError
+from scenecap.errors import ModelError, check_version
 from scenecap.files.versioned import read_tensors, write_tensors
 from scenecap.runtime.progress import progress
 from scenecap.training.config import TrainConfig
-from scenecap.training.crew import Crew
+from scenecap.training.process_group import ProcessGroup
 
 log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
@@ -76,8 +76,7 @@ def _save(path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer, at
 
 def _restore(path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer) -> Position:
     tensors, notes = read_tensors(path)
-    if notes.get("format_version") != str(FORMAT_VERSION):
-        raise ModelError(f"{path}: written by a newer scenecap; upgrade to resume it")
+    check_version(notes.get("format_version"), FORMAT_VERSION, path, ModelError)
     groups: dict[str, dict[str, Tensor]] = {}
     for key, value in tensors.items():
         group, name = key.split("/")
@@ -89,17 +88,17 @@ def _restore(path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer)
 
 
 def _learn(
-    objective: nn.Module, batch: Sequence[Any], seed: Sequence[int], epoch: int, crew: Crew
+    objective: nn.Module, batch: Sequence[Any], seed: Sequence[int], epoch: int, group: ProcessGroup
 ) -> tuple[Tensor, Figures]:
     """This process's part of a batch's loss, and the whole batch's figures."""
-    rng = np.random.default_rng([*seed, crew.rank])
+    rng = np.random.default_rng([*seed, group.rank])
     torch.manual_seed(int(rng.integers(1 << 62)))
-    own = crew.share(batch)
-    with crew.autocast():  # With nothing left for it, a process still has to join the sums.
+    own = group.share(batch)
+    with group.autocast():  # With nothing left for it, a process still has to join the sums.
         step = objective(own or batch[:1], rng, epoch)
     weight = len(own) / len(batch)
     values = torch.tensor([step.loss.item(), *step.figures.values()])
-    loss, *figures = crew.total(weight * values).tolist()
+    loss, *figures = group.total(weight * values).tolist()
     if not math.isfinite(loss):
         raise ModelError(f"training diverged in epoch {epoch + 1}; lower the learning rate")
     return weight * step.loss, dict(zip(step.figures, figures, strict=True))
@@ -132,35 +131,35 @@ def fit(
     config: TrainConfig,
     state: Path,
     after_epoch: Callable[[list[Figures], list[Figures]], None] = lambda history, trace: None,
-    crew: Crew | None = None,
+    group: ProcessGroup | None = None,
     curves: Path | None = None,
 ) -> Position:
     """Minimise `objective(batch of items, rng, epoch) -> Step`, resuming from the file `state`.
 
-    The leading process's `after_epoch` gets each epoch's mean figures so far, and may add to the
+    The main process's `after_epoch` gets each epoch's mean figures so far, and may add to the
     last; it also gets the figures of every tenth step. `curves` is a folder for TensorBoard.
     """
-    crew = crew or Crew()
+    group = group or ProcessGroup()
     parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
     adam = torch.optim.AdamW(parameters, weight_decay=config.weight_decay, fused=True)
-    with crew.together():
+    with group.together():
         at = _restore(state, objective, adam) if state.exists() else Position()
-    optimiser, steps = crew.prepare(adam), math.ceil(len(items) / config.batch)
+    optimiser, steps = group.prepare(adam), math.ceil(len(items) / config.batch)
     if at.step:
         log.info("Resuming after step %d of %d", at.step, config.epochs * steps)
     saved = time.monotonic()
 
-    with closing(Board(curves if crew.leads else None, at.step)) as board:
+    with closing(Board(curves if group.is_main else None, at.step)) as board:
         for epoch in range(len(at.history), config.epochs):
             order = np.random.default_rng([config.seed, epoch]).permutation(len(items))
             left, title = range(at.step - epoch * steps, steps), f"Epoch {epoch + 1}"
             objective.train()
-            for index in progress(left, len(left), title) if crew.leads else left:
+            for index in progress(left, len(left), title) if group.is_main else left:
                 batch = [items[row] for row in order[index * config.batch :][: config.batch]]
                 seed = config.seed, epoch, index + 1
-                loss, figures = _learn(objective, batch, seed, epoch, crew)
+                loss, figures = _learn(objective, batch, seed, epoch, group)
                 optimiser.zero_grad()
-                crew.backward(loss, parameters, config.clip_norm)
+                group.backward(loss, parameters, config.clip_norm)
                 rate = adam.param_groups[0]["lr"] = learning_rate(config, at.step, steps)
                 optimiser.step()
                 if at.step % _TRACE_EVERY == 0:
@@ -170,15 +169,15 @@ def fit(
                     board.note("step", figures | {"learning_rate": rate}, at.step + 1)
                 at.step += 1
                 at.sums = {name: at.sums.get(name, 0) + value for name, value in figures.items()}
-                if crew.leads and time.monotonic() - saved > _SAVE_EVERY:
+                if group.is_main and time.monotonic() - saved > _SAVE_EVERY:
                     _save(state, objective, adam, at)
                     saved = time.monotonic()
 
             objective.eval()
             at.history.append({name: total / steps for name, total in at.sums.items()})
             at.sums = {}
-            with crew.together():
-                if crew.leads:
+            with group.together():
+                if group.is_main:
                     after_epoch(at.history, at.trace)
                     board.note("epoch", at.history[-1], at.step)
                     shown = ", ".join(f"{k} {value:.3f}" for k, value in at.history[-1].items())

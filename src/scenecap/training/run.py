@@ -15,9 +15,9 @@ from scenecap.metrics.cider import cider
 from scenecap.models.config import ModelConfig
 from scenecap.models.graph_family import Describer
 from scenecap.training.config import Preset
-from scenecap.training.crew import Crew
 from scenecap.training.loop import Figures, fit
 from scenecap.training.prepared import Prepared
+from scenecap.training.process_group import ProcessGroup
 from scenecap.training.stages import Stage, pointer_stages, subgraph_stages
 from scenecap.vision.heads import GraphHeads
 
@@ -26,13 +26,6 @@ FORMAT_VERSION = 1
 RUN_FILE = "training.json"
 _VALIDATION_BATCH = 64
 _LENGTHS = ("epochs", "self_critical_epochs")
-
-
-def holds_graph_run(out: Path) -> bool:
-    """Whether a run was begun there with another model than the writer."""
-    if not (out / RUN_FILE).exists():
-        return False
-    return not read_settings(out / RUN_FILE, FORMAT_VERSION)["preset"]["training"].get("writer")
 
 
 def as_begun(out: Path, preset: Preset) -> Preset:
@@ -51,6 +44,11 @@ def check_folder(out: Path, preset: Preset, data: str | None = None) -> None:
             raise ModelError(f"{out}: exists and holds no training run; choose another --out")
         return
     earlier = read_settings(out / RUN_FILE, FORMAT_VERSION)
+    if preset.training.writer and not earlier["preset"]["training"].get("writer"):
+        raise ModelError(
+            f"{out}: holds a run of another model than default; to go on, name it as it is "
+            "called now, such as --preset fast or --from fast"
+        )
     differences = [
         f"{section}.{name}"
         for section in ("model", "training")
@@ -93,24 +91,26 @@ class Run:
     out: Path
     preset: Preset
     record: dict[str, Any]
-    crew: Crew
+    group: ProcessGroup
 
     @classmethod
-    def begin(cls, out: Path, preset: Preset, data: str, heads: GraphHeads, crew: Crew) -> Self:
+    def begin(
+        cls, out: Path, preset: Preset, data: str, heads: GraphHeads, group: ProcessGroup
+    ) -> Self:
         """Or go on. `data` is a digest of the photos, the captions and the parent model."""
         record = {"preset": asdict(preset), "data": data}
-        with crew.together():
+        with group.together():
             check_folder(out, preset, data)
-        if crew.leads:
+        if group.is_main:
             if not (out / RUN_FILE).exists():
                 write_settings(out / RUN_FILE, record, FORMAT_VERSION)
             heads.save(out)
-        return cls(out, preset, record, crew)
+        return cls(out, preset, record, group)
 
     def fit(
         self, stages: Sequence[Stage], validate: Callable[[], float], save: Callable[[], None]
     ) -> None:
-        out, crew, epochs, steps = self.out, self.crew, list[Figures](), list[Figures]()
+        out, group, epochs, steps = self.out, self.group, list[Figures](), list[Figures]()
 
         def after_epoch(history: list[Figures], trace: list[Figures]) -> None:
             score = history[-1]["val_cider"] = validate()
@@ -122,9 +122,9 @@ class Run:
         for stage in stages:
             log.info("Stage: %s", stage.name)
             board, state = out / "tensorboard" / stage.name, out / stage.state
-            done = fit(stage.objective, stage.items, stage.config, state, after_epoch, crew, board)
+            done = fit(stage.objective, stage.items, stage.config, state, after_epoch, group, board)
             epochs, steps = epochs + done.history, steps + done.trace
-        if crew.leads:
+        if group.is_main:
             log.info("%s holds epoch %d, validation CIDEr %.1f", out, *best_epoch(epochs))
 
 
@@ -132,16 +132,16 @@ def train(
     data: Prepared,
     preset: Preset,
     out: Path,
-    crew: Crew | None = None,
+    group: ProcessGroup | None = None,
     language_state: Path | None = None,
 ) -> None:
     """Train, or go on training, a network that reads scene graphs."""
-    run = Run.begin(out, preset, data.fingerprint(), data.cache.heads, crew or Crew())
+    run = Run.begin(out, preset, data.fingerprint(), data.cache.heads, group or ProcessGroup())
     model: Describer
     if preset.model.pointer:
-        model, stages = pointer_stages(data, preset, run.crew)
+        model, stages = pointer_stages(data, preset, run.group)
     else:
         state = language_state or out / "stage1.state"
-        model, stages = subgraph_stages(data, preset, out, run.crew, state)
+        model, stages = subgraph_stages(data, preset, out, run.group, state)
     validate = partial(validation_cider, model, data.val, data.cache)
     run.fit(stages, validate, partial(model.checkpoint.save, out))

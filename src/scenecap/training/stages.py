@@ -16,13 +16,13 @@ from scenecap.models.papers.reranking import Reranker
 from scenecap.models.pointer.model import PointerDescriber
 from scenecap.models.pointer.network import PointerNetwork
 from scenecap.training.config import Preset, TrainConfig
-from scenecap.training.crew import Crew
 from scenecap.training.papers.examples import Example
 from scenecap.training.papers.language_stage import LanguageVectors, fit_language_encoder
 from scenecap.training.papers.objective import CaptionObjective
 from scenecap.training.pointer.objective import PointerObjective
 from scenecap.training.pointer.self_critical import SelfCritical
 from scenecap.training.prepared import Prepared
+from scenecap.training.process_group import ProcessGroup
 
 log = logging.getLogger(__name__)
 
@@ -46,29 +46,29 @@ def _without_missing_boxes(config: TrainConfig, examples: Sequence[Example]) -> 
 
 
 def subgraph_stages(
-    data: Prepared, preset: Preset, out: Path, crew: Crew, language_state: Path
+    data: Prepared, preset: Preset, out: Path, group: ProcessGroup, language_state: Path
 ) -> tuple[SubgraphDescriber, list[Stage]]:
     """CGRL's language stage is run here, as the next one is built on its result."""
     heads, (vocabulary, examples) = data.cache.heads, data.examples
-    if crew.leads:
+    if group.is_main:
         Reranker(data.photo_features, data.captions()).save(out)
     config = _without_missing_boxes(preset.training, examples)
     torch.manual_seed(config.seed)
     network = CaptionNetwork(preset.model, vocabulary, heads.inputs)
     if data.parent:
         data.parent.pass_on(network, vocabulary)
-    objective = CaptionObjective(network, config, data.cache.graph).to(crew.device)
+    objective = CaptionObjective(network, config, data.cache.graph).to(group.device)
     if preset.model.has_language_encoder:
         own = [text for texts in data.captions() for text in texts]
         others = [r.text for pool in data.text_only for scene in pool for r in scene.references]
-        fit_language_encoder(network, vocabulary, own + others, config, language_state, crew)
+        fit_language_encoder(network, vocabulary, own + others, config, language_state, group)
         objective.language = LanguageVectors(network, vocabulary, own)
     model = SubgraphDescriber(heads, Checkpoint(network, vocabulary, preset.decoding, heads.inputs))
     return model, [Stage("captions", objective, examples, config, "resume.state")]
 
 
 def pointer_stages(
-    data: Prepared, preset: Preset, crew: Crew
+    data: Prepared, preset: Preset, group: ProcessGroup
 ) -> tuple[PointerDescriber, list[Stage]]:
     heads, (vocabulary, lessons), config = data.cache.heads, data.lessons, preset.training
     if not any(p.boxes for scene, _ in data.train for r in scene.references for p in r.phrases):
@@ -79,7 +79,7 @@ def pointer_stages(
         data.parent.pass_on(network, vocabulary)
     else:
         network.encoder.standardise_photos(torch.from_numpy(data.photo_features).float())
-    first = PointerObjective(network, config, lessons, data.cache.graph).to(crew.device)
+    first = PointerObjective(network, config, lessons, data.cache.graph).to(group.device)
     model = PointerDescriber(heads, Checkpoint(network, vocabulary, preset.decoding, heads.inputs))
     items = range(len(lessons.photos))
     stages = [Stage("captions", first, items, config, "resume.state")]

@@ -20,9 +20,9 @@ from scenecap.models.papers.language_encoder import LanguageEncoder, term_graph
 from scenecap.models.papers.network import CaptionNetwork
 from scenecap.runtime.progress import progress
 from scenecap.training.config import TrainConfig
-from scenecap.training.crew import Crew
 from scenecap.training.loop import Step, fit
 from scenecap.training.papers.examples import encode_caption
+from scenecap.training.process_group import ProcessGroup
 
 log = logging.getLogger(__name__)
 _CAPTIONS_PER_PHOTO = 5
@@ -95,7 +95,7 @@ def fit_language_encoder(
     texts: Sequence[str],
     config: TrainConfig,
     state: Path,
-    crew: Crew,
+    group: ProcessGroup,
 ) -> None:
     """Train the network's language encoder on captions alone, then freeze it."""
     log.info("Stage 1: reconstructing %d captions from their language graphs", len(texts))
@@ -104,6 +104,6 @@ def fit_language_encoder(
     )
     objective = Reconstruction(network, vocabulary).to(network.device)
     # Runs that share this stage wait for one another.
-    with FileLock(state.with_suffix(".lock")) if crew.leads else nullcontext():
-        fit(objective, texts, config, state, crew=crew)
+    with FileLock(state.with_suffix(".lock")) if group.is_main else nullcontext():
+        fit(objective, texts, config, state, group=group)
     network.language_encoder.requires_grad_(False)

@@ -21,8 +21,8 @@ from scenecap.models.writer.config import WriterConfig, load_writer, save_writer
 from scenecap.models.writer.family import WriterFamily
 from scenecap.models.writer.pretrained import encode, plain
 from scenecap.training.config import Preset
-from scenecap.training.crew import Crew
 from scenecap.training.data import Corpus, apart
+from scenecap.training.process_group import ProcessGroup
 from scenecap.training.run import Run
 from scenecap.training.stages import Stage
 from scenecap.training.writer.lessons import caption_lessons, fixed_opening, own_nouns
@@ -53,7 +53,7 @@ def fit_writer(
         said = (family.describe(cache.seen(photo_of(s)), Request(1)).captions for s in val)
         return cider([own[0].text if own else "" for own in said], list(map(_texts, val)))
 
-    objective = WriterObjective(family, cache, run.crew.device)
+    objective = WriterObjective(family, cache, run.group.device)
     stage = Stage("captions", objective, photos, run.preset.training, "resume.state")
     run.fit([stage], validate, lambda: save_writer(run.out, family.config, family.adapter))
 
@@ -95,7 +95,7 @@ def _readable(scenes: Sequence[Scene], cache: SeenCache) -> list[tuple[Scene, st
 
 
 def train_writer(
-    corpus: Corpus, preset: Preset, parent: Path | None, out: Path, crew: Crew
+    corpus: Corpus, preset: Preset, parent: Path | None, out: Path, group: ProcessGroup
 ) -> None:
     """From the adapter in the folder `parent`, or else from the pretrained model alone."""
     torch.manual_seed(preset.training.seed)
@@ -103,19 +103,19 @@ def train_writer(
     config, adapter = (
         load_writer(parent) if parent else (preset.writer, Adapter(preset.writer.rank))
     )
-    cache = SeenCache(heads.side, crew.device)
-    if crew.size > 1:
-        with crew.together():
-            _readable(crew.share([*corpus.val, *corpus.train]), cache)
+    cache = SeenCache(heads.side, group.device)
+    if group.size > 1:
+        with group.together():
+            _readable(group.share([*corpus.val, *corpus.train]), cache)
     train, val = apart(_readable(corpus.train, cache), _readable(corpus.val, cache))
     texts = [_texts(scene) for scene, _ in train]
     config = _suited(config, texts, heads)
-    family = writer_family(config, adapter, heads, crew.device)
+    family = writer_family(config, adapter, heads, group.device)
     rng, photos = np.random.default_rng(preset.training.seed), []
     for (scene, _), own in zip(train, texts, strict=True):
         evidence = family.fast.checker.evidence(cache.seen(photo_of(scene)), heads)
         lessons = caption_lessons(scene, own, evidence, rng, len(config.opening))
         photos.append(Taught(photo_of(scene), list(lessons)))
     content = ascii(([key for _, key in train + val], texts, parent and model_digest(parent)))
-    run = Run.begin(out, preset, hashlib.sha256(content.encode()).hexdigest()[:16], heads, crew)
+    run = Run.begin(out, preset, hashlib.sha256(content.encode()).hexdigest()[:16], heads, group)
     fit_writer(family, photos, [scene for scene, _ in val], cache, run)

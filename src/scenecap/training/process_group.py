@@ -17,8 +17,8 @@ _PATIENCE = timedelta(hours=12)
 """The others wait while the first process validates, or extracts its share of the features."""
 
 
-class Crew:
-    """One process. Only the one that `leads` writes files."""
+class ProcessGroup:
+    """A group of one process. In any group, only the main process writes files."""
 
     rank, size = 0, 1
 
@@ -26,7 +26,7 @@ class Crew:
         self.device = device
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         return self.rank == 0
 
     def share(self, items: Sequence[T]) -> Sequence[T]:
@@ -53,7 +53,7 @@ class Crew:
         nn.utils.clip_grad_norm_(parameters, clip)
 
 
-class AcceleratedCrew(Crew):
+class AcceleratedGroup(ProcessGroup):
     """Gradients are summed in one message. The networks are too small for overlap to pay."""
 
     def __init__(self, device: str) -> None:
@@ -92,7 +92,7 @@ class AcceleratedCrew(Crew):
         self._accelerator.clip_grad_norm_(parameters, clip)
 
 
-def find_crew(device: str) -> Crew:
+def find_process_group(device: str) -> ProcessGroup:
     """`accelerate launch` and `torchrun` announce themselves in the environment."""
     launched = {"ACCELERATE_MIXED_PRECISION", "LOCAL_RANK"} & set(os.environ)
-    return AcceleratedCrew(device) if launched else Crew(device)
+    return AcceleratedGroup(device) if launched else ProcessGroup(device)

@@ -11,7 +11,7 @@ import sys, torch
 from pathlib import Path
 from scenecap.training import loop
 from scenecap.training.config import TrainConfig
-from scenecap.training.crew import Crew, find_crew
+from scenecap.training.process_group import ProcessGroup, find_process_group
 
 class Plane(torch.nn.Module):
     def __init__(self):
@@ -25,11 +25,11 @@ class Plane(torch.nn.Module):
 
 # Seven items in threes: the shares are uneven, and the last leaves one process idle.
 config = TrainConfig(epochs=3, batch=3, learning_rate=0.3, schedule="one-cycle", clip_norm=50)
-crew, out, alone, joined = find_crew("cpu"), Path(sys.argv[1]), Plane(), Plane()
-assert type(crew) is not Crew
-assert crew.size == int(sys.argv[2])
-expected = loop.fit(alone, range(7), config, out / f"alone{crew.rank}", crew=Crew())
-found = loop.fit(joined, range(7), config, out / "joined", crew=crew)
+group, out, alone, joined = find_process_group("cpu"), Path(sys.argv[1]), Plane(), Plane()
+assert type(group) is not ProcessGroup
+assert group.size == int(sys.argv[2])
+expected = loop.fit(alone, range(7), config, out / f"alone{group.rank}", group=ProcessGroup())
+found = loop.fit(joined, range(7), config, out / "joined", group=group)
 assert alone.weights.abs().min() > 0.1
 torch.testing.assert_close(joined.weights, alone.weights)
 torch.testing.assert_close(found.history, expected.history, rtol=1e-5, atol=0)
@@ -75,7 +75,7 @@ def test_a_launcher_may_start_one_process(tmp_path):
 def test_two_processes_in_mixed_precision_learn_as_one_does(scenecap, tiny_data, tmp_path):
     model = "[model]\nnode_size = 32\ndropout = 0"
     training = "[training]\nbatch = 2\nepochs = 8\nlearning_rate = 0.02\nself_critical_epochs = 1"
-    (tmp_path / "small.toml").write_text(f'extends = "default"\n{model}\n{training}')
+    (tmp_path / "small.toml").write_text(f'extends = "fast"\n{model}\n{training}')
     arguments = ["train", tiny_data, "--preset", tmp_path / "small.toml", "--device=cpu", "--out"]
     assert scenecap(*arguments, tmp_path / "one").returncode == 0
     leader, other = two_processes(
