@@ -30,6 +30,7 @@ from scenecap.models.loading import find_model, load_family, save_family
 from scenecap.photos.reading import MAX_MEGAPIXELS, Photo, PhotoSource, load_photo, open_photo
 from scenecap.results import Result
 from scenecap.runtime.devices import find_device
+from scenecap.runtime.threads import limit_threads
 from scenecap.vision.seen import Seen
 
 log = logging.getLogger(__name__)
@@ -56,16 +57,18 @@ class Captioner:
         model: str | os.PathLike[str] = "default",
         *,
         device: str = "auto",
+        threads: int | None = None,
         max_megapixels: float = MAX_MEGAPIXELS,
     ) -> Self:
         """Load a named model, a folder or a hub id. The first use fetches pretrained parts.
 
-        Files of more than `max_megapixels` are refused before they are decoded.
+        Files of more than `max_megapixels` are refused before they are decoded. `threads` limits
+        the CPU threads; for PyTorch and NumPy, that holds in the whole process.
         """
         if not max_megapixels > 0:
             raise ValueError("max_megapixels must be above 0")
-        device = find_device(device)
-        family = load_family(find_model(model), device)
+        device, threads = find_device(device), limit_threads(threads)
+        family = load_family(find_model(model), device, threads)
         family.start()
         return cls(family, max_megapixels)
 

@@ -57,6 +57,7 @@ def caption(
     ] = 1.0,
     seed: options.Seed = 0,
     device: options.Device = "auto",
+    threads: options.Threads = None,
 ) -> None:
     """Describe photos, with a box for each noun."""
     try:
@@ -95,7 +96,7 @@ def caption(
         from scenecap.models.loading import model_digest
 
         folder = guarded_model(model, destination.guard)
-        captioner = load_captioner(folder, device, max_megapixels, len(photos))
+        captioner = load_captioner(folder, device, max_megapixels, len(photos), threads)
         captioner.family.abilities.check(Request(caution=caution, detail=detail))
         if from_graph:
             jobs = _graph_jobs(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenecap.cli.models import guarded_model
-from scenecap.cli.options import refusing_overwrites
+from scenecap.cli.options import Device, Threads, refusing_overwrites
 from scenecap.errors import DataError, one_line
 from scenecap.files.guard import Guard, check_distinct
 from scenecap.files.writing import rewrite
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _MODEL, _METRICS, _OUTPUT = "Instead of PREDICTIONS", "Metrics", "Output"
 _WITHOUT_REFERENCES = (
     "predictions", "images", "model", "device", "seed", "as_json", "intervals", "compare",
-    "per_photo",
+    "per_photo", "threads",
 )  # fmt: skip
 _GVD_FILES = ("submission", "att", "grd", "reference", "split_ids")
 
@@ -48,12 +48,14 @@ def _write_lines(path: Path, lines: Iterable[str]) -> None:
         raise DataError(f"cannot write {path}: {error.strerror}") from error
 
 
-def _noun_check(model: str, device: str, images: Path, guard: Guard) -> "NounCheck":
+def _noun_check(
+    model: str, device: str, threads: int | None, images: Path, guard: Guard
+) -> "NounCheck":
     from scenecap.evaluation.unsupported import NounCheck
     from scenecap.photos.finding import find_photos
 
     guard.check(find_photos(images))
-    return NounCheck(guarded_model(model, guard), device, images)
+    return NounCheck(guarded_model(model, guard), device, images, threads)
 
 
 def _show(
@@ -124,9 +126,8 @@ def evaluate(
         bool, _flag(_MODEL, "--control", "Caption the region sets instead.")
     ] = False,
     pointing: Annotated[bool, _flag(_MODEL, "--pointing", "Add the pointing test.")] = False,
-    device: Annotated[
-        str, _file(_MODEL, "auto, cpu, cuda or another PyTorch device.", "NAME")
-    ] = "auto",
+    device: Device = "auto",
+    threads: Threads = None,
     only: Annotated[
         list[str] | None,
         _file(_METRICS, "accuracy, oracle, diversity, grounding, hallucination, control.", "NAMES"),
@@ -219,7 +220,9 @@ def evaluate(
         if references:
             split, scenes = read_references(references, [p.photo for p in said or forced], split)
             scenes = with_instances(scenes, instances or ())
-    check = _noun_check(model or "default", device, images, guard) if images and checking else None
+    check = None
+    if images and checking:
+        check = _noun_check(model or "default", device, threads, images, guard)
     show = partial(_show, compare=compare, seed=seed, intervals=intervals, as_json=as_json)
     if not references:
         assert check and predictions
@@ -243,7 +246,7 @@ def evaluate(
     if model:
         from scenecap.evaluation.generation import ModelRun
 
-        run = ModelRun(model, device, references, scenes, images)
+        run = ModelRun(model, device, references, scenes, images, threads)
         said = run.region_sets() if control else run.captions(n, seed)
         if pointing:
             extra["pointing"] = run.pointing(seed)

@@ -50,6 +50,7 @@ def graph(
     draw: options.Draw = None,
     max_megapixels: options.MaxMegapixels = MAX_MEGAPIXELS,
     device: options.Device = "auto",
+    threads: options.Threads = None,
 ) -> None:
     """Print or draw the scene graphs of photos. `caption --from-graph` describes an edited one."""
     layout = _LAYOUTS.get(output_format or (out.suffix[1:].lower() if out else ""), GraphText)
@@ -63,7 +64,8 @@ def graph(
         )
     destination = Destination(layout(), out, pictures, photos)
     with destination.claimed(may_exist=overwrite):
-        captioner = load_captioner(guarded_model(model, destination.guard), device, max_megapixels)
+        folder = guarded_model(model, destination.guard)
+        captioner = load_captioner(folder, device, max_megapixels, threads=threads)
 
         def answer(photo: Photo) -> Result:
             return nodes_above(captioner.graph(captioner.see(photo), labels=label), written)

@@ -90,6 +90,7 @@ def ground(
     draw: options.Draw = None,
     max_megapixels: options.MaxMegapixels = MAX_MEGAPIXELS,
     device: options.Device = "auto",
+    threads: options.Threads = None,
 ) -> None:
     """Box the nouns of given captions, and list those that the photo does not support."""
     refuse(("--text", bool(text) == bool(captions), "give either --text or --captions"))
@@ -104,7 +105,7 @@ def ground(
 
     with destination.claimed(may_exist=overwrite):
         folder = guarded_model(model, destination.guard)
-        captioner = load_captioner(folder, device, max_megapixels, len(texts))
+        captioner = load_captioner(folder, device, max_megapixels, len(texts), threads)
 
         def answer(photo: Photo) -> Result:
             return captioner.ground(captioner.see(photo), texts[str(photo.path)])

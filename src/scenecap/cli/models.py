@@ -38,7 +38,7 @@ def guarded_model(model: str, guard: Guard) -> Path:
 
 
 def load_captioner(
-    folder: Path, device: str, max_megapixels: float, photos: int = 1
+    folder: Path, device: str, max_megapixels: float, photos: int = 1, threads: int | None = None
 ) -> "Captioner":
     """For a command that has so many photos, and follows the model's `at_once`."""
     import torch
@@ -46,10 +46,13 @@ def load_captioner(
     from scenecap.captioner import Captioner
     from scenecap.models.loading import is_writer, load_family
     from scenecap.runtime.devices import find_device
+    from scenecap.runtime.threads import limit_threads
 
-    cores = torch.get_num_threads()
+    cores = limit_threads(threads)
     if photos < _MANY or cores < _AT_ONCE or find_device(device) != "cpu" or not is_writer(folder):
-        return Captioner.from_pretrained(folder, device=device, max_megapixels=max_megapixels)
+        return Captioner.from_pretrained(
+            folder, device=device, threads=threads, max_megapixels=max_megapixels
+        )
     # Each photo's own thread computes too, so the pool that they share needs one less.
     torch.set_num_threads(1)
     family = load_family(folder, "cpu", cores - _AT_ONCE + 1, _AT_ONCE)

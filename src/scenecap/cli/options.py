@@ -107,3 +107,9 @@ MaxMegapixels = Annotated[
     float, typer.Option(metavar="N", callback=_positive, help="Refuse larger photos.")
 ]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or another PyTorch device.")]
+Threads = Annotated[
+    int | None,
+    typer.Option(
+        min=1, metavar="N", help="CPU threads. By default OMP_NUM_THREADS, or the usable cores."
+    ),
+]

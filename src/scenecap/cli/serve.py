@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from scenecap.cli import options
 from scenecap.errors import require
 
 log = logging.getLogger(__name__)
@@ -15,12 +16,9 @@ def serve(
         str, typer.Option(help="The address to listen on. There is no login: open it with care.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
-    model: Annotated[
-        str,
-        typer.Option(
-            metavar="NAME_OR_DIR", help="default, fast, sub-gc, cgrl, a folder or a hub id."
-        ),
-    ] = "default",
+    model: options.Model = "default",
+    device: options.Device = "auto",
+    threads: options.Threads = None,
 ) -> None:
     """Serve a page for pointing at photos, and an HTTP API."""
     if not host.strip():  # Sockets would take it to mean every address.
@@ -35,4 +33,5 @@ def serve(
         from scenecap.captioner import Captioner
         from scenecap.web.app import create_app
 
-        run(create_app(Captioner.from_pretrained(model), host), listener)
+        captioner = Captioner.from_pretrained(model, device=device, threads=threads)
+        run(create_app(captioner, host), listener)

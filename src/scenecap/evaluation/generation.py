@@ -21,6 +21,7 @@ from scenecap.models.family import Request
 from scenecap.models.loading import find_model, load_family
 from scenecap.runtime.devices import find_device
 from scenecap.runtime.progress import progress
+from scenecap.runtime.threads import limit_threads
 from scenecap.vision.seen import Seen
 
 log = logging.getLogger(__name__)
@@ -55,10 +56,16 @@ class ModelRun:
     """A model and the photos of the dataset at `source` that it is scored on."""
 
     def __init__(
-        self, model: str, device: str, source: Path, scenes: list[Scene], images: Path | None
+        self,
+        model: str,
+        device: str,
+        source: Path,
+        scenes: list[Scene],
+        images: Path | None,
+        threads: int | None = None,
     ) -> None:
         self._device, self._source = find_device(device), source
-        self._family = load_family(find_model(model), self._device)
+        self._family = load_family(find_model(model), self._device, limit_threads(threads))
         self._captioner = Captioner(self._family)
         located = locate_photos({UNSPLIT: scenes}, source, images)[UNSPLIT]
         # Those that are absent are counted and named with the other missing predictions.

@@ -25,10 +25,10 @@ METRIC = "unsupported_nouns"
 class NounCheck:
     """The model in `folder` checks each photo's first caption against the photo in `images`."""
 
-    def __init__(self, folder: Path, device: str, images: Path) -> None:
+    def __init__(self, folder: Path, device: str, images: Path, threads: int | None) -> None:
         if not images.is_dir():
             raise DataError(f"{images}: no such folder")
-        self._captioner = Captioner.from_pretrained(folder, device=device)
+        self._captioner = Captioner.from_pretrained(folder, device=device, threads=threads)
         self._images, self._checker = images, model_digest(folder)
 
     def _counts(self, photo: str | Path, prediction: Prediction) -> tuple[int, int]:

@@ -1,17 +1,14 @@
-"""Pretrained models from the Hugging Face hub, checked against the files that we tested."""
+"""Pretrained models from the Hugging Face hub. Only the files that we tested are ever used."""
 
 import errno
 import hashlib
-import json
 import logging
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError, safe_open
 from xxhash import xxh3_128
 
 from scenecap.errors import ModelError
@@ -31,77 +28,70 @@ class Pretrained:
     files: Mapping[str, str]
     """Each file's name → its SHA-256."""
     megabytes: int
+    revision: str = "main"
+    """The hub's commit that has these files. A mirror that lacks it is asked for `main`."""
 
 
 def download(model: Pretrained, only: Sequence[str] = ()) -> Path:
-    """The folder of the model's files, fetched if need be. It is offline once they are sound.
+    """The folder of the model's files, fetched unless some cached snapshot has them.
 
     Every file is read and checked, or `only` those that the caller is going to use.
     """
-    folder, names = _cached_folder(model), only or list(model.files)
-    if folder is None or not all((folder / name).is_file() for name in names):
-        log.warning("Downloading %s, %s (%d MB)", model.role, model.repository, model.megabytes)
-        folder = _fetch(model)
-    verdicts = {name: _verdict(folder / name, model.files[name]) for name in names}
-    if wrong := [name for name in names if verdicts[name] is None]:
-        log.warning("%s: damaged or changed; downloading it again", _listed(model, wrong))
-        folder = _fetch(model, again=wrong)
-        verdicts = {name: _verdict(folder / name, model.files[name], fresh=True) for name in names}
-    if damaged := [name for name in names if verdicts[name] is None]:
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    def untested(folder: Path) -> list[str]:
+        return [n for n in only or model.files if not _has_sha256(folder / n, model.files[n])]
+
+    snapshots = Path(HF_HUB_CACHE, f"models--{model.repository.replace('/', '--')}", "snapshots")
+    for folder in sorted(snapshots.glob("*"), key=lambda folder: folder.name != model.revision):
+        if not untested(folder):
+            return folder
+    log.warning("Downloading %s, %s (%d MB)", model.role, model.repository, model.megabytes)
+    folder = _fetch(model, list(model.files))
+    # The cache names a large file by the hub's SHA-256. One that has it would only come back alike.
+    paths = {name: (folder / name).resolve() for name in untested(folder)}
+    if damaged := [name for name, path in paths.items() if not _has_sha256(path, path.name)]:
+        log.warning("%s of %s: damaged; downloading again", ", ".join(damaged), model.repository)
+        folder = _fetch(model, damaged, force=True)
+    if wrong := untested(folder):
         raise ModelError(
-            f"{_listed(model, damaged)}: damaged, even when downloaded again. "
-            "A proxy or a mirror may hold a bad copy."
-        )
-    if other := [name for name in names if verdicts[name] == "untested"]:
-        log.warning(
-            "%s: not the version that scenecap was tested with, so results may differ",
-            _listed(model, other),
+            f"{', '.join(wrong)} of {model.repository}: not the version that scenecap was made "
+            "for. Either a proxy or a mirror (HF_ENDPOINT) holds another copy, or the model has "
+            "changed and scenecap needs an update."
         )
     return folder
 
 
-def _listed(model: Pretrained, names: Sequence[str]) -> str:
-    return f"{', '.join(names)} of {model.repository}"
-
-
-def _folder_of(path: str, name: str) -> Path:
-    return Path(path).parents[name.count("/")]
-
-
-def _cached_folder(model: Pretrained) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
-
-    for name in model.files:
-        with suppress(OSError):  # Fetching will name the cause.
-            if isinstance(path := try_to_load_from_cache(model.repository, name), str):
-                return _folder_of(path, name)
-    return None
-
-
-def _fetch(model: Pretrained, again: Sequence[str] = ()) -> Path:
-    """What the cache lacks, and the files in `again`, all from one commit."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+def _commit(model: Pretrained) -> str:
+    """This fails with the true cause, where a download would fall back on a partial snapshot."""
+    from huggingface_hub import HfApi
+    from huggingface_hub.constants import HF_HUB_DOWNLOAD_TIMEOUT as TIMEOUT
+    from huggingface_hub.errors import HfHubHTTPError
 
     try:
-        # This fails at once and with the true cause, where a download would keep trying.
-        get_hf_file_metadata(hf_hub_url(model.repository, next(iter(model.files))))
-        commit = None
-        for name in model.files:
-            path = hf_hub_download(
-                model.repository, name, revision=commit, force_download=name in again
-            )
-            folder = _folder_of(path, name)
-            commit = folder.name
+        found = HfApi().model_info(model.repository, revision=model.revision, timeout=TIMEOUT)
+    except HfHubHTTPError:
+        found = HfApi().model_info(model.repository, timeout=TIMEOUT)
+    return str(found.sha)
+
+
+def _fetch(model: Pretrained, names: list[str], force: bool = False) -> Path:
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    try:
+        folder = snapshot_download(
+            model.repository, revision=_commit(model), allow_patterns=names, force_download=force
+        )
     except Exception as error:  # The hub client raises its HTTP library's errors as they are.
-        state = f"has a damaged or changed {', '.join(again)}" if again else "is not cached"
-        command = ["hf download", model.repository, *(again or model.files)]
-        command += ["--force-download"] * bool(again)
+        # Only hub/ is named, because the folder above it holds the user's access token.
         raise ModelError(
-            f"{model.role} {model.repository} ({model.megabytes} MB) {state}, and could not be "
-            f"downloaded: {hub_failure(error)}. Mend that, or run `{' '.join(command)}` on another "
-            "machine and copy its ~/.cache/huggingface folder here."
+            f"{model.role} {model.repository} ({model.megabytes} MB) is missing from the cache or "
+            f"damaged, and could not be downloaded: {hub_failure(error)}. Mend that, or run "
+            f"`hf download {model.repository} {' '.join(model.files)} --revision {model.revision}` "
+            f"on another machine and copy what its ~/.cache/huggingface/hub holds to {HF_HUB_CACHE}"
         ) from error
-    return folder
+    return Path(folder)
 
 
 def hub_failure(error: BaseException) -> str:
@@ -120,6 +110,10 @@ def hub_failure(error: BaseException) -> str:
         if isinstance(cause, OSError) and (cause.filename or cause.errno in _CANNOT_WRITE):
             where = cause.filename or "the cache"
             return f"cannot write {where} ({cause.strerror}); set HF_HOME to a writable folder"
+        if isinstance(cause, ImportError) and "socks" in str(cause):
+            return "a SOCKS proxy is set, which needs `pip install socksio`"
+        if isinstance(cause, ImportError | ValueError) and not cause.__cause__:
+            return str(cause).rstrip(".")  # Such as a malformed proxy address or certificate.
         cause = cause.__cause__
     return f"the hub cannot be reached ({type(error).__name__}); check the network"
 
@@ -132,36 +126,17 @@ def _digest(path: Path, algorithm: Any) -> str:
         raise ModelError(f"{path}: {error.strerror}") from error
 
 
-def _verdict(path: Path, sha256: str, fresh: bool = False) -> str | None:
-    """Is it "tested"? Or "untested": sound, but different when `fresh` from the hub? Else None.
-
-    SHA-256 takes seconds a gigabyte, so a verdict is noted under the far quicker XXH3 of the file.
-    """
-    note = cache_home() / "verified" / f"{sha256}-{_digest(path, xxh3_128)}"
-    for verdict in ("tested", "untested"):
-        with suppress(OSError):
-            if note.with_suffix(f".{verdict}").exists():
-                return verdict
-    found = _digest(path, "sha256")
-    if found != sha256 and not (fresh and _is_sound(path, found)):
-        return None
-    verdict = "tested" if found == sha256 else "untested"
+def _has_sha256(path: Path, sha256: str) -> bool:
+    """SHA-256 takes seconds a gigabyte, so a match is noted under the file's far quicker XXH3."""
+    if not path.is_file():
+        return False
+    note = cache_home() / "verified" / f"{sha256}-{_digest(path, xxh3_128)}.tested"
+    with suppress(OSError):
+        if note.exists():
+            return True
+    if _digest(path, "sha256") != sha256:
+        return False
     with suppress(OSError):  # Without the note, the next check is only slower.
         note.parent.mkdir(parents=True, exist_ok=True)
-        note.with_suffix(f".{verdict}").touch()
-    return verdict
-
-
-def _is_sound(path: Path, sha256: str) -> bool:
-    # The hub's cache names a large file by the SHA-256 that the hub gave for it.
-    stated = path.readlink().name if path.is_symlink() else ""
-    if re.fullmatch("[0-9a-f]{64}", stated) and stated != sha256:
-        return False
-    try:
-        if path.suffix == ".json":
-            json.loads(path.read_bytes())
-        elif path.suffix == ".safetensors":
-            safe_open(path, "np")
-    except (ValueError, SafetensorError):
-        return False
+        note.touch()
     return True

@@ -10,6 +10,7 @@ from xxhash import xxh3_128
 
 from scenecap.errors import ModelError
 from scenecap.files.writing import cache_home, replacing
+from scenecap.runtime.threads import thread_count
 
 log = logging.getLogger(__name__)
 _DOC_STRING = b"\x32\x20"
@@ -33,10 +34,10 @@ def _is_whole(path: Path) -> bool:
 def cached_session(
     name: str, build: Callable[[], bytes], threads: int
 ) -> onnxruntime.InferenceSession:
-    """`name` has to change whenever the graph would. `threads=0` uses every core."""
+    """`name` has to change whenever the graph would. `threads=0` is the default count."""
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = threads or thread_count()
     options.log_severity_level = 4
     # Idle workers would otherwise spin on the cores that PyTorch needs next.
     options.add_session_config_entry("session.force_spinning_stop", "1")

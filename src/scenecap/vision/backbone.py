@@ -1,4 +1,4 @@
-"""OWL-ViT's frozen image tower: ONNX Runtime int8 on a CPU, PyTorch on a GPU."""
+"""OWL-ViT's frozen vision encoder: ONNX Runtime int8 on a CPU, PyTorch on a GPU."""
 
 import logging
 from dataclasses import dataclass
@@ -28,6 +28,7 @@ OWLVIT = Pretrained(
         "vocab.json": "e089ad92ba36837a0d31433e555c8f45fe601ab5c221d4f607ded32d9f7a4349",
     },
     megabytes=613,
+    revision="cbc355fb364588351c5d51c7f74465e8e7ec6f72",
 )
 PATCH = 32
 FEATURE_SIZE = 768
@@ -55,7 +56,7 @@ class BackboneSettings:
         return f"owlvit-base-patch32-{self.side}-{precision}-v{_GRAPH_VERSION}"
 
     def load(self, threads: int = 0) -> Backbone:
-        """Start the runtime that suits the device. `threads=0` uses every core."""
+        """Start the runtime that suits the device. `threads=0` is the default count."""
         if self.device == "cpu":
             return OnnxBackbone(self, threads)
         return TorchBackbone(self)
@@ -83,7 +84,7 @@ def _convert(side: int) -> bytes:
 
 
 class OnnxBackbone:
-    """The int8 tower. Photos go one at a time: a batch would share its activation scales."""
+    """The int8 encoder. Photos go one at a time: a batch would share its activation scales."""
 
     def __init__(self, settings: BackboneSettings, threads: int = 0) -> None:
         self._side = settings.side
@@ -96,19 +97,19 @@ class OnnxBackbone:
 
 
 class TorchBackbone:
-    """The fp32 tower from transformers, on any PyTorch device."""
+    """The fp32 encoder from transformers, on any PyTorch device."""
 
     def __init__(self, settings: BackboneSettings) -> None:
         from transformers import OwlViTForObjectDetection
 
         self._settings = settings
         model: torch.nn.Module = OwlViTForObjectDetection.from_pretrained(download_owlvit())
-        self._tower = model.get_submodule("owlvit.vision_model").to(settings.device).eval()
+        self._encoder = model.get_submodule("owlvit.vision_model").to(settings.device).eval()
         self._norm = model.get_submodule("layer_norm").to(settings.device)
 
     @torch.no_grad()
     def __call__(self, photo: Image.Image) -> torch.Tensor:
         pixels = torch.from_numpy(pixels_of(photo, self._settings.side)).to(self._settings.device)
-        hidden = self._tower(pixels, interpolate_pos_encoding=True).last_hidden_state[0]
-        hidden = self._tower.get_submodule("post_layernorm")(hidden)
+        hidden = self._encoder(pixels, interpolate_pos_encoding=True).last_hidden_state[0]
+        hidden = self._encoder.get_submodule("post_layernorm")(hidden)
         return torch.cat([hidden[:1], self._norm(hidden[1:] * hidden[:1])]).half().cpu()

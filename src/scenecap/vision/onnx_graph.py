@@ -1,4 +1,4 @@
-"""OWL-ViT's image tower as an int8 ONNX graph."""
+"""OWL-ViT's vision encoder as an int8 ONNX graph."""
 
 from collections.abc import Mapping
 
@@ -6,12 +6,10 @@ import numpy as np
 import torch
 
 from scenecap.runtime.onnx_builder import FUSED, Builder
-from scenecap.vision.backbone import FEATURE_SIZE as WIDTH
-from scenecap.vision.backbone import PATCH
 
 _HEADS = 12
 _LAYERS = 12
-_TOWER = "owlvit.vision_model."
+_PREFIX = "owlvit.vision_model."
 
 
 def _layer(build: Builder, x: str, name: str) -> str:
@@ -27,27 +25,28 @@ def _layer(build: Builder, x: str, name: str) -> str:
 def _positions(table: torch.Tensor, cells: int) -> torch.Tensor:
     """Resample the patch position embeddings (24·24, 768) to (cells·cells, 768)."""
     trained = round(len(table) ** 0.5)
-    grid = table.T.reshape(1, WIDTH, trained, trained)
+    grid = table.T.reshape(1, -1, trained, trained)
     grid = torch.nn.functional.interpolate(grid, size=(cells, cells), mode="bicubic")
-    return grid.reshape(WIDTH, -1).T.contiguous()
+    return grid.reshape(-1, cells**2).T.contiguous()
 
 
 def build_graph(weights: Mapping[str, torch.Tensor], side: int) -> bytes:
-    """Serialise the tower: pixels (1, 3, side, side) → class and patch tokens (1, 1 + P, 768)."""
+    """Serialise the encoder: pixels (1, 3, side, side) → class and patch tokens (1, 1 + P, 768)."""
     build = Builder(weights)
-    cells = side // PATCH
-    table = weights[_TOWER + "embeddings.position_embedding.weight"]
-    class_token = weights[_TOWER + "embeddings.class_embedding"] + table[0]
-    kernel = weights[_TOWER + "embeddings.patch_embedding.weight"].numpy()
+    table = weights[_PREFIX + "embeddings.position_embedding.weight"]
+    class_token = weights[_PREFIX + "embeddings.class_embedding"] + table[0]
+    kernel = weights[_PREFIX + "embeddings.patch_embedding.weight"].numpy()
+    width, _, patch, _ = kernel.shape
+    cells = side // patch
 
-    x = build.op("Conv", "pixels", kernel, strides=[PATCH, PATCH])
-    x = build.op("Transpose", build.op("Reshape", x, np.array([1, WIDTH, -1])), perm=[0, 2, 1])
+    x = build.op("Conv", "pixels", kernel, strides=[patch, patch])
+    x = build.op("Transpose", build.op("Reshape", x, np.array([1, width, -1])), perm=[0, 2, 1])
     x = build.op("Add", x, _positions(table[1:], cells).numpy())
-    x = build.op("Concat", class_token.reshape(1, 1, WIDTH).numpy(), x, axis=1)
-    x = build.norm(x, _TOWER + "pre_layernorm")
+    x = build.op("Concat", class_token.reshape(1, 1, width).numpy(), x, axis=1)
+    x = build.norm(x, _PREFIX + "pre_layernorm")
     for index in range(_LAYERS):
-        x = _layer(build, x, f"{_TOWER}encoder.layers.{index}")
-    x = build.norm(x, _TOWER + "post_layernorm")
+        x = _layer(build, x, f"{_PREFIX}encoder.layers.{index}")
+    x = build.norm(x, _PREFIX + "post_layernorm")
 
     whole = build.op("Slice", x, np.array([0]), np.array([1]), np.array([1]))
     patches = build.op("Slice", x, np.array([1]), np.array([1 + cells**2]), np.array([1]))

@@ -15,17 +15,17 @@ _BATCH = 128
 
 
 @cache
-def _text_tower() -> tuple[Any, torch.nn.Module, torch.nn.Module]:
+def _text_encoder() -> tuple[Any, torch.nn.Module, torch.nn.Module]:
     from transformers import AutoTokenizer, OwlViTForObjectDetection
     from transformers.utils import logging
 
     folder = download_owlvit()
     logging.disable_progress_bar()
     model: torch.nn.Module = OwlViTForObjectDetection.from_pretrained(folder)
-    tower = model.eval().get_submodule("owlvit.text_model")
+    encoder = model.eval().get_submodule("owlvit.text_model")
     return (
         AutoTokenizer.from_pretrained(folder),
-        tower,
+        encoder,
         model.get_submodule("owlvit.text_projection"),
     )
 
@@ -33,7 +33,7 @@ def _text_tower() -> tuple[Any, torch.nn.Module, torch.nn.Module]:
 @torch.no_grad()
 def embed_texts(texts: Sequence[str]) -> torch.Tensor:
     """Unit vectors (N, 512) for short phrases, averaged over two prompts."""
-    tokenizer, tower, projection = _text_tower()
+    tokenizer, encoder, projection = _text_encoder()
     total = torch.zeros(len(texts), EMBEDDING_SIZE)
     for prompt in PROMPTS:
         for start in range(0, len(texts), _BATCH):
@@ -41,6 +41,6 @@ def embed_texts(texts: Sequence[str]) -> torch.Tensor:
             ids = tokenizer(
                 batch, padding=True, truncation=True, max_length=16, return_tensors="pt"
             )
-            pooled = tower(ids["input_ids"], ids["attention_mask"]).pooler_output
+            pooled = encoder(ids["input_ids"], ids["attention_mask"]).pooler_output
             total[start : start + _BATCH] += normalize(projection(pooled), dim=-1)
     return normalize(total, dim=-1)

@@ -1,4 +1,4 @@
-"""OWL-ViT's text tower in int8, for the nouns and phrases that come up while captioning.
+"""OWL-ViT's text encoder in int8, for the nouns and phrases that come up while captioning.
 
 It starts at once and takes milliseconds a phrase, where `embed_texts` has to load transformers.
 """
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from cachetools import LRUCache
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 from scenecap.runtime.downloads import download
 from scenecap.runtime.sessions import cached_session
@@ -18,6 +18,7 @@ from scenecap.vision.text import EMBEDDING_SIZE, PROMPTS
 _POSITIONS = 16
 _START, _END = 49406, 49407
 _BATCH = 64
+_WORD = r"'(?:[stmd]|re|ve|ll)|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+"
 
 
 def _graph() -> bytes:
@@ -27,15 +28,23 @@ def _graph() -> bytes:
     return text_graph()
 
 
+def clip_tokenizer() -> Tokenizer:
+    """CLIP's byte-level BPE, which OWL-ViT shares. No text can spell a special token in it."""
+    folder = download(OWLVIT, ["vocab.json", "merges.txt"])
+    files = str(folder / "vocab.json"), str(folder / "merges.txt")
+    tokenizer = Tokenizer(models.BPE.from_file(*files, end_of_word_suffix="</w>"))
+    tokenizer.normalizer = normalizers.Sequence([normalizers.NFC(), normalizers.Lowercase()])
+    words = pre_tokenizers.Split(Regex(_WORD), "removed", invert=True)
+    as_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([words, as_bytes])
+    return tokenizer
+
+
 class TextEncoder:
     """Threads may share it."""
 
     def __init__(self, threads: int = 0) -> None:
-        folder = download(OWLVIT, ["vocab.json", "merges.txt"])
-        files = str(folder / "vocab.json"), str(folder / "merges.txt")
-        self._tokenizer = Tokenizer(models.BPE.from_file(*files, end_of_word_suffix="</w>"))
-        self._tokenizer.normalizer = normalizers.BertNormalizer()
-        self._tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        self._tokenizer = clip_tokenizer()
         self._session = cached_session("detectors/owlvit-base-patch32-text-v1", _graph, threads)
         self._known, self._lock = LRUCache[str, np.ndarray](1 << 13), threading.Lock()
 
