@@ -96,6 +96,13 @@ def test_evaluate_counts_unsupported_nouns_with_or_without_references(run, refer
     assert [photo.get("unsupported_nouns") for photo in each] == [0, 50, None]
 
 
+def test_evaluate_says_that_it_checks_only_first_captions(run):
+    Path("said.json").write_text(json.dumps({"a.jpg": [TRUE, FALSE]}))
+    done = run("evaluate said.json --images photos --json --threads 1")
+    assert json.loads(done.stdout)["unsupported_nouns"] == 0
+    assert "first captions" in done.stderr
+
+
 def test_evaluate_names_what_it_cannot_check(run):
     Path("photos/a.jpg").write_text("no photo")
     Path("said.json").write_text(json.dumps({"a.jpg": TRUE, "b.jpg": ""}))

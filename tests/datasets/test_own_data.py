@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import tempfile
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 from scenecap.datasets.load import locate_photos, read_dataset
 from scenecap.errors import DataError
+from scenecap.evaluation.given_captions import read_captions
 from scenecap.evaluation.matching import match
 from scenecap.evaluation.prediction_files import read_predictions
 from scenecap.evaluation.predictions import Prediction
@@ -91,6 +93,8 @@ def saved(folder, name, encoding="utf-8", end="\n"):
     [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r\n\r\n")],
 )
 def test_every_format_in_every_encoding(tmp_path, name, encoding, end):
+    if name == "sidecars":  # In these, blank lines part one caption's paragraphs.
+        end = end[:2]
     assert read(saved(tmp_path, name, encoding, end)) == {"all": EXPECTED}
 
 
@@ -249,6 +253,60 @@ def test_sidecars_belong_to_one_photo_each(tmp_path, caplog):
     write(tmp_path / "bare.txt", "0 0.5 0.5 0.2 0.1\n")
     with pytest.raises(DataError, match=r"bare\.txt: .* not captions"):
         read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("A pizza.\r\n\r\nIt is hot.\r\n", ["A pizza. It is hot."]),
+        ("Overview:\nA pizza.", ["Overview: A pizza."]),
+        ("A meal\n- pizza\n- tea", ["A meal - pizza - tea"]),
+        ("\nA pizza.\nA plate.\n\n", ["A pizza.", "A plate."]),
+    ],
+)
+def test_a_sidecar_of_several_lines_says_how_it_was_read(tmp_path, caplog, text, expected):
+    caplog.set_level("INFO")
+    write(tmp_path / "a.jpg")
+    write(tmp_path / "a.txt", text)
+    assert read(tmp_path) == {"all": {"a.jpg": expected}}
+    (notice,) = caplog.messages
+    assert "a.txt" in notice and ("one caption" in notice) == (len(expected) == 1)
+
+
+def test_kohyas_metadata_is_read_on_both_sides(tmp_path):
+    entries = {"a": {"caption": "A dog", "tags": "dog, grass"}, "b": {"tags": "cat"}}
+    path = write(tmp_path / "meta_cap.json", json.dumps(entries))
+    assert read(path) == {"all": {"a": ["A dog"], "b": []}}
+    assert read_predictions(path) == [Prediction("a", ("A dog",))]
+    with pytest.raises(DataError, match="no photo with a 'caption'"):
+        read(write(path, json.dumps({"b": entries["b"]})))
+
+
+@pytest.mark.parametrize("nothing", [None, float("nan")])
+def test_a_null_caption_is_an_empty_one(tmp_path, nothing):
+    texts = [nothing, "A dog"]
+    karpathy = {"filename": "a.jpg", "split": "val", "sentences": [{"raw": t} for t in texts]}
+    for document in (
+        {"annotations": [{"image_id": "a.jpg", "caption": text} for text in texts]},
+        {"images": [karpathy]},
+        {"a.jpg": texts},
+        [{"file_name": "a.jpg", "text": text} for text in texts],
+    ):
+        path = write(tmp_path / "c.json", json.dumps(document))
+        assert list(read(path).values()) == [{"a.jpg": ["", "A dog"]}]
+    assert [prediction.captions for prediction in read_predictions(path)] == [("",), ("A dog",)]
+
+
+@pytest.mark.parametrize("reader", [read, read_predictions, read_captions])
+def test_json_lines_are_not_held_in_memory(tmp_path, reader):
+    records = ({"path": f"{n}.jpg", "captions": ["A"], "graph": "x" * 20_000} for n in range(200))
+    path = write(tmp_path / "c.jsonl", lines(records))
+    tracemalloc.start()
+    found = reader(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(found["all"] if reader is read else found) == 200
+    assert peak < path.stat().st_size / 4
 
 
 def test_caption_files_are_sidecars_too(tmp_path, caplog):

@@ -11,11 +11,13 @@ from typer.testing import CliRunner
 
 from scenecap.cli.evaluate import evaluate
 from scenecap.datasets.load import read_dataset
+from scenecap.datasets.scenes import Reference, Scene
 from scenecap.errors import DataError
 from scenecap.evaluation.gvd import place_words
 from scenecap.evaluation.options import Options
 from scenecap.evaluation.predictions import Prediction
 from scenecap.evaluation.scoring import score
+from scenecap.metrics.rouge import rouge_l
 from scenecap.results import Caption, Graph, Grounding, Result
 
 SENTENCES = """[/EN#1/people A tall man] , walks [/EN#2/animals two dogs] .
@@ -200,6 +202,41 @@ def test_wrong_usage(arguments):
 def test_a_family_that_cannot_apply_says_what_it_needs():
     with pytest.raises(DataError, match="several captions"):
         score([Prediction("3", ("a man",))], scenes_of_test(), Options(["diversity"]))
+
+
+def scored(said, references):
+    scenes = [Scene(key, key, tuple(map(Reference, texts))) for key, texts in references.items()]
+    return score([Prediction(key, (text,)) for key, text in said.items()], scenes)
+
+
+def test_blank_references_are_left_out_and_named():
+    said = {"x/a.jpg": "two zebras", "y/a.jpg": "a pizza on a plate"}
+    clean = scored(said, {"y/a.jpg": [said["y/a.jpg"]], "x/a.jpg": []})
+    report = scored(said, {"x/a.jpg": ["", " - "], "y/a.jpg": [" ", said["y/a.jpg"]]})
+    assert (report.scores, report.scores["rouge_l"]) == (clean.scores, 100)
+    assert (report.photos, report.unmatched["extra"]) == (("y/a.jpg",), ("x/a.jpg",))
+    assert any("blank" in note and "y/a.jpg" in note for note in report.notes)
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["两只 斑马 站在 草地 上 。", "犬 が スケートボード に 乗る", "สุนัข สีน้ำตาล วิ่ง บน สนามหญ้า"],
+    ids=["Chinese", "Japanese", "Thai"],
+)
+def test_text_without_spaces_is_refused_until_it_is_split(words):
+    joined = words.replace(" ", "")
+    for said, reference in ((joined, words), (words, joined)):
+        with pytest.raises(DataError, match="not split into words"):
+            scored({"a": said}, {"a": [reference]})
+        with pytest.raises(ValueError, match="not split into words"):
+            rouge_l([said], [[reference]])
+    assert scored({"a": words}, {"a": [words]}).scores["rouge_l"] == 100
+
+
+def test_a_stray_caption_without_spaces_is_only_named():
+    said = {"a": "a sign that says 北京烤鸭店", "b": "a dog", "c": "盘子里有披萨。"}
+    notes = scored(said, {key: ["a sign"] for key in said}).notes
+    assert [note.rpartition(": ")[2] for note in notes if "not split" in note] == ["c"]
 
 
 def test_scoring_does_not_import_torch():

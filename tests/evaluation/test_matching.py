@@ -88,8 +88,9 @@ def test_boxes_become_shares_of_the_records_own_size(tmp_path):
     [
         ("", "no predictions"),
         ('{"id": 1, "caption": "a"}\n{"id": 2, "capt', "line 2"),
+        ('{"id": 1, "caption": "a"}\n' * 2 + '{"id": 2, "capt', "line 3"),
         ('{"id": 1, "caption": "a"}\n\n{"id": 2}', "line 3: no 'caption'"),
-        ('[{"image_id": 1, "caption": null}]', "entry 1: .* not text"),
+        ('[{"image_id": 1, "caption": 3}]', "entry 1: .* not text"),
         ('[{"image_id": true, "caption": "a"}]', "no 'image_id'"),
         ('{"annotations": []}', "--references"),
         ('{"results": {"1": [{}, {}]}}', "--att"),

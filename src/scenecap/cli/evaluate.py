@@ -211,7 +211,7 @@ def evaluate(
             synonyms=class_files.read_synonyms(synonyms) if synonyms else None,
             training=[s for path in training for s in read_training(path)] if training else None,
             frequencies=read_training(frequencies) if frequencies else None,
-            embedding=embeddings.glove(glove) if glove else embeddings.OWLVIT,
+            embedding=embeddings.glove(glove) if glove else embeddings.owlvit(threads),
         )
         said: list[Prediction] = read_predictions(predictions) if predictions else []
         forced = read_predictions(att, "att") if att else []

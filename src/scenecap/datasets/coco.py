@@ -4,6 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from scenecap.datasets.rows import caption_texts, lacks_caption
 from scenecap.datasets.scenes import SPLIT_NAMES, Instance, Reference, Scene, Splits
 from scenecap.errors import DataError
 from scenecap.files.text import id_text, read_json
@@ -36,36 +37,36 @@ def _size(image: dict[str, Any], path: Path) -> tuple[int, int] | None:
         raise DataError(f"{path}: the size of photo {image['id']} is not two numbers") from error
 
 
-def _is_plain_mapping(document: dict[str, Any]) -> bool:
-    """The form in which the COCO scorers take references: each id with its captions."""
-    return (
-        bool(document)
-        and all(
-            isinstance(texts, str | list) and all(isinstance(text, str) for text in texts)
-            for texts in document.values()
-        )
-        and "images" not in document
-        and "annotations" not in document
-    )
+def _references(value: Any, photo: object, path: Path) -> tuple[Reference, ...]:
+    try:
+        return tuple(map(Reference, caption_texts(value)))
+    except ValueError as error:
+        raise DataError(f"{path}, photo {photo}: {error}") from error
+
+
+def _mapped_scenes(document: dict[str, Any], path: Path) -> list[Scene]:
+    """Each photo with its captions, as the COCO scorers take references and kohya keeps them."""
+    if all(map(lacks_caption, document.values())):
+        raise DataError(f"{path}: has no 'annotations', and no photo with a 'caption'")
+    return [
+        Scene(key, key, () if lacks_caption(value) else _references(value, key, path))
+        for key, value in document.items()
+    ]
 
 
 def coco_scenes(document: Any, path: Path) -> list[Scene]:
     """The scenes of the parsed captions file at `path`."""
     if not isinstance(document, dict):
         raise DataError(f"{path}: a list, like a file of predictions; not a COCO captions file")
-    if _is_plain_mapping(document):
-        return [
-            Scene(key, key, tuple(map(Reference, [texts] if isinstance(texts, str) else texts)))
-            for key, texts in document.items()
-        ]
+    if document.keys().isdisjoint(("images", "annotations")):
+        return _mapped_scenes(document, path)
     beside = path.with_name(path.name.replace("captions", "instances", 1))
     instances = read_instances(beside) if beside != path and beside.exists() else {}
     try:
-        references = defaultdict(list)
+        references: dict[str, list[Reference]] = defaultdict(list)
         for annotation in document["annotations"]:
-            if not isinstance(annotation["caption"], str):
-                raise DataError(f"{path}: a caption of photo {annotation['image_id']} is not text")
-            references[id_text(annotation["image_id"])].append(Reference(annotation["caption"]))
+            key = id_text(annotation["image_id"])
+            references[key] += _references(annotation["caption"], key, path)
         scenes: dict[str, Scene] = {}
         for image in document.get("images") or [{"id": key} for key in references]:
             key = id_text(image["id"])

@@ -1,11 +1,11 @@
 """JSON records of a photo and its captions: an image folder's metadata.jsonl, or a list of them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from scenecap.datasets.columns import find_columns, photo_field
-from scenecap.datasets.rows import Row
+from scenecap.datasets.rows import Row, caption_texts
 from scenecap.errors import DataError, quoted
 from scenecap.files.text import id_text
 
@@ -17,14 +17,6 @@ def is_record(value: Any) -> bool:
     return not {"annotations", "images"} & value.keys() and isinstance(
         list(value.values())[position], str
     )
-
-
-def _texts(value: Any) -> Iterator[str]:
-    for entry in value if isinstance(value, list) else [value]:
-        text = entry.get("text", entry.get("raw", entry)) if isinstance(entry, dict) else entry
-        if not isinstance(text, str | None):
-            raise ValueError(f"the caption {quoted(text)} is not text")
-        yield text or ""
 
 
 def _row(record: Any, place: str) -> Row:
@@ -44,7 +36,7 @@ def _row(record: Any, place: str) -> Row:
         None if at is None or values[at] is None else id_text(values[at])
         for at in (columns.id, columns.split)
     )
-    texts = tuple(text for at in columns.captions for text in _texts(values[at]))
+    texts = tuple(text for at in columns.captions for text in caption_texts(values[at]))
     # Our own metadata.jsonl repeats the best caption as "text", which is what people then edit.
     if "captions" in record and record.get("text") and record["text"] not in texts:
         raise ValueError("its 'text' is not one of its 'captions'; keep only the right field")

@@ -3,7 +3,7 @@
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from scenecap.datasets.rows import split_named
+from scenecap.datasets.rows import caption_texts, split_named
 from scenecap.datasets.scenes import Reference, Scene, Splits
 from scenecap.errors import DataError, quoted
 from scenecap.files.text import id_text
@@ -16,13 +16,11 @@ def is_karpathy(document: Any) -> bool:
     )
 
 
-def _scene(image: dict[str, Any], path: Path) -> Scene:
+def _scene(image: dict[str, Any]) -> Scene:
     name = PurePosixPath(image.get("filepath", ""), image["filename"])
     texts = [s["raw"] if "raw" in s else " ".join(s["tokens"]) for s in image["sentences"]]
-    if not all(isinstance(text, str) for text in texts):
-        raise DataError(f"{path}: a caption of {name} is not text")
     photo_id = next((image[k] for k in ("cocoid", "imgid") if image.get(k) is not None), name.stem)
-    return Scene(id_text(photo_id), str(name), tuple(map(Reference, texts)))
+    return Scene(id_text(photo_id), str(name), tuple(map(Reference, caption_texts(texts))))
 
 
 def karpathy_splits(document: Any, path: Path, wanted: tuple[str, ...]) -> Splits:
@@ -34,13 +32,13 @@ def karpathy_splits(document: Any, path: Path, wanted: tuple[str, ...]) -> Split
             if (split := split_named(image["split"])) is None:
                 raise DataError(f"{path}: {quoted(image['split'])} is not train, val or test")
             if split in wanted:
-                scene = _scene(image, path)
+                scene = _scene(image)
                 if scene.id in ids:
                     raise DataError(f"{path}: two photos have the id {scene.id}")
                 ids.add(scene.id)
                 splits.setdefault(split, []).append(scene)
     except KeyError as error:
         raise DataError(f"{path}: not a Karpathy split file: no {error} field") from error
-    except (TypeError, AttributeError) as error:
+    except (TypeError, ValueError, AttributeError) as error:
         raise DataError(f"{path}: not a Karpathy split file ({error})") from error
     return splits

@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 from scenecap.datasets.coco import coco_files, coco_scenes, read_coco_folder
 from scenecap.datasets.entities import is_entities, read_entities
 from scenecap.datasets.flickr8k import TOKEN_FILE, is_token_file, token_file_splits
+from scenecap.datasets.json_lines import is_json_lines, json_lines
 from scenecap.datasets.json_rows import is_record, record_rows
 from scenecap.datasets.karpathy import is_karpathy, karpathy_splits
 from scenecap.datasets.locating import locate_photos
@@ -32,6 +33,8 @@ class NoSplitError(DataError):
 
 def _read_file(path: Path, wanted: tuple[str, ...]) -> Splits | list[Row]:
     """Tables and token files go by many names, so their content decides."""
+    if is_json_lines(path):
+        return record_rows(json_lines(path), path)
     text = read_text(path)
     if not text.strip():
         raise DataError(f"{path}: the file is empty")

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from scenecap.datasets.scenes import UNSPLIT, Reference, Scene, Splits
 from scenecap.errors import DataError, quoted
@@ -14,6 +15,7 @@ _SPLITS = {
     **dict.fromkeys(("test", "testing"), "test"),
     "text_only": "text_only",
 }
+_TEXT_FIELDS = ("text", "caption", "raw")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +31,26 @@ class Row:
     def file_name(self) -> str:
         """One spelling for "./a/b.jpg" and "a\\b.jpg"."""
         return posixpath.normpath(self.photo.replace("\\", "/"))
+
+
+def _caption_text(entry: Any) -> str:
+    if isinstance(entry, dict):
+        entry = next((entry[field] for field in _TEXT_FIELDS if field in entry), entry)
+    if entry is None or entry != entry:  # pandas writes an empty cell as NaN.
+        return ""
+    if not isinstance(entry, str):
+        raise ValueError(f"the caption {quoted(entry)} is not text")
+    return entry
+
+
+def caption_texts(value: Any) -> tuple[str, ...]:
+    """From JSON: a caption, an object that has one, or a list of either. `null` is an empty one."""
+    return tuple(map(_caption_text, value if isinstance(value, list) else [value]))
+
+
+def lacks_caption(value: Any) -> bool:
+    """kohya's metadata lists every photo, some with only their tags or size."""
+    return isinstance(value, dict) and value.keys().isdisjoint(_TEXT_FIELDS)
 
 
 def split_named(name: str) -> str | None:

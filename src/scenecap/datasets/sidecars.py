@@ -1,4 +1,4 @@
-"""Captions beside their photo, one on each line: dog.txt, dog.jpg.txt or dog.caption."""
+"""Captions beside their photo: dog.txt, dog.jpg.txt or dog.caption."""
 
 import logging
 import re
@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 _ENDINGS = (".txt", ".caption")
 """A photo that has both is read from the first."""
 _DETECTION_LABEL = re.compile(r"\d+(\s+[\d.e-]+){4,}")
+_MARKDOWN = re.compile(r"(#+|[-*•])\s|\*\*")
 
 
 def _pair(photos: list[Path], texts: list[Path], ending: str) -> dict[Path, Path]:
@@ -69,21 +70,41 @@ def _find_sidecars(folder: Path, photos: list[Path]) -> dict[Path, Path]:
     return sidecars
 
 
+def _is_one_caption(lines: dict[int, str]) -> bool:
+    """Blank lines, headings and bullets set out one description, as language models write them."""
+    *above, _ = lines.values()
+    if max(lines) - min(lines) >= len(lines):
+        return True
+    return any(line.endswith(":") for line in above) or any(map(_MARKDOWN.match, lines.values()))
+
+
 def sidecar_rows(folder: Path) -> list[Row]:
     """A row for each photo, or none if no photo has a sidecar."""
     photos = list(find_photos(folder))
     if not (sidecars := _find_sidecars(folder, photos)):
         return []
-    rows, notices = [], list[str]()
+    rows, notices, joined, divided = [], list[str](), list[Path](), list[Path]()
     for photo in photos or sidecars:
         captions: tuple[str, ...] = ()
         if sidecar := sidecars.get(photo):
             text, encoding = decode(read_bytes(sidecar), sidecar)
             notices += filter(None, [encoding_notice(text, encoding, sidecar)])
-            captions = tuple(line for _, line in numbered_lines(text))
+            lines = dict(numbered_lines(text))
+            captions = tuple(lines.values())
             if captions and all(map(_DETECTION_LABEL.fullmatch, captions)):
                 raise DataError(f"{sidecar}: holds a detector's boxes, not captions")
+            if len(lines) > 1 and _is_one_caption(lines):
+                captions = (" ".join(captions),)
+                joined.append(sidecar)
+            elif len(lines) > 1:
+                divided.append(sidecar)
         rows.append(Row(str(sidecar or photo), photo.relative_to(folder).as_posix(), captions))
+    for files, how in (
+        (joined, "with blank lines, headings or bullets, each read as one caption"),
+        (divided, "of several lines, each line read as a caption"),
+    ):
+        if files:
+            log.info("%s: %d sidecar(s) %s, such as %s", folder, len(files), how, files[0].name)
     if notices:
         more = f". The same goes for {len(notices) - 1} more" * (len(notices) > 1)
         log.warning("%s%s", notices[0], more)

@@ -8,7 +8,7 @@ import numpy as np
 from scenecap.metrics.tally import Tally
 
 RESAMPLES = 1000
-_BATCH = 100
+_BATCH = 20
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from scenecap.errors import DataError
 from scenecap.metrics.control import Embed
+from scenecap.runtime.threads import limit_threads
 
 
 @dataclass(frozen=True)
@@ -17,13 +18,18 @@ class Embedding:
     embed: Embed
 
 
-def _owlvit(nouns: Sequence[str]) -> np.ndarray:
+def _owlvit(nouns: Sequence[str], threads: int | None) -> np.ndarray:
     from scenecap.vision.text import embed_texts
 
+    limit_threads(threads)
     return embed_texts(nouns).numpy()
 
 
-OWLVIT = Embedding("owlvit-base-patch32", _owlvit)
+def owlvit(threads: int | None = None) -> Embedding:
+    return Embedding("owlvit-base-patch32", lambda nouns: _owlvit(nouns, threads))
+
+
+OWLVIT = owlvit()
 
 
 def glove(path: Path) -> Embedding:

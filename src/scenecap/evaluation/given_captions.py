@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scenecap.datasets.flickr8k import is_token_file
+from scenecap.datasets.json_lines import is_json_lines
 from scenecap.datasets.load import read_dataset
 from scenecap.datasets.scenes import Scene
 from scenecap.errors import DataError
@@ -22,9 +23,18 @@ def _references(path: Path) -> list[Prediction]:
     return [Prediction(s.file_name, tuple(r.text for r in s.references)) for s in scenes]
 
 
+def _is_dataset(path: Path) -> bool:
+    """Whether it is in a form that only references have."""
+    if path.is_dir() or ".tar" in path.suffixes:
+        return True
+    if not path.is_file() or is_json_lines(path):
+        return False
+    return is_token_file(decode(read_bytes(path), path)[0])
+
+
 def read_captions(path: Path) -> dict[str, list[str]]:
     """By the name or id of their photo, from a file of predictions or else of references."""
-    if path.is_dir() or ".tar" in path.suffixes or is_token_file(decode(read_bytes(path), path)[0]):
+    if _is_dataset(path):
         found = _references(path)
     else:
         try:

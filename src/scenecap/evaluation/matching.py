@@ -10,6 +10,7 @@ from scenecap.datasets.scenes import Scene
 from scenecap.errors import DataError, one_line
 from scenecap.evaluation.predictions import Prediction
 from scenecap.evaluation.region_sets import RegionSet, closest_region_set, region_sets
+from scenecap.metrics.sentences import has_words
 from scenecap.photos.finding import SUFFIXES
 
 # 42, 000000000042, COCO_val2014_000000000042 and Flickr's 42_0123456789 are one photo.
@@ -74,11 +75,21 @@ class Matching:
         unit = "region sets" if self.controlled else "photos"
         fate = "scored as zero" if count_missing else "left out; --count-missing scores them zero"
         failed = [item.name for item in self.items if item.prediction and item.prediction.error]
+        said = ((i.name, i.prediction) for i in self.items)
+        empty = [name for name, p in said if p and p.captions and not has_words(p.captions[0])]
+        blank = [
+            i.name for i in self.items if not all(has_words(r.text) for r in i.scene.references)
+        ]
         for names, what in (
             (self.missing, f"missing ({unit} with no prediction, {fate})"),
-            (self.extra, f"extra (predictions for {unit} with no references, left out)"),
+            (
+                self.extra,
+                f"extra (predictions for {unit} with no references or blank ones, left out)",
+            ),
             (self.duplicate, "duplicate (the first prediction is scored, these are left out)"),
             (failed, "failed (error records, scored as empty captions)"),
+            (empty, "empty (the first caption has no words, and scores zero)"),
+            (blank, "with a blank reference (scored against their other references)"),
         ):
             if names:
                 yield f"{len(names)} {what}: {some_of(names)}"
@@ -89,11 +100,16 @@ def some_of(names: Sequence[str]) -> str:
     return one_line(", ".join(names[:_NAMED])) + more
 
 
+def reference_texts(scene: Scene) -> tuple[str, ...]:
+    """Without blank ones, against which any caption would score zero."""
+    return tuple(reference.text for reference in scene.references if has_words(reference.text))
+
+
 def match(
     predictions: Sequence[Prediction], scenes: Sequence[Scene], count_missing: bool = False
 ) -> Matching:
     """Pair predictions with photos or, if they carry regions, with the photos' region sets."""
-    scenes = [scene for scene in scenes if scene.references]
+    index, scenes = PhotoIndex(scenes), [scene for scene in scenes if reference_texts(scene)]
     controlled = any(prediction.regions for prediction in predictions)
     if controlled and (plain := [p.photo for p in predictions if not p.regions and not p.error]):
         raise DataError(f"some predictions have 'regions' and others do not: {some_of(plain)}")
@@ -104,15 +120,15 @@ def match(
             sets[one.scene.id].append(one)
             items[one.name] = Item(one.name, one.scene, one.references)
     else:
-        items = {s.id: Item(s.id, s, tuple(r.text for r in s.references)) for s in scenes}
-    index, extra, duplicate = PhotoIndex(scenes), [], []
+        items = {s.id: Item(s.id, s, reference_texts(s)) for s in scenes}
+    extra, duplicate = [], []
     # Error records go last, so that a later success for the same photo is the one that counts.
     for prediction in sorted(predictions, key=lambda p: p.error is not None):
         scene = index.find(prediction.photo)
         name = scene.id if scene else None
         if scene and controlled:
             name = closest_region_set(prediction.regions, sets[scene.id])
-        if name is None:
+        if name is None or name not in items:
             extra.append(prediction.photo)
         elif items[name].prediction:
             duplicate.append(prediction.photo)

@@ -2,11 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Literal
 
-from scenecap.datasets.rows import Row
+from scenecap.datasets.json_lines import is_json_lines, json_lines
+from scenecap.datasets.rows import Row, caption_texts, lacks_caption
 from scenecap.datasets.sidecars import sidecar_rows
 from scenecap.datasets.tables import table_rows
 from scenecap.errors import DataError, check_version, quoted
@@ -18,7 +20,7 @@ from scenecap.metrics.grounding import Mention
 FORMAT_VERSION = 1
 """Of the region-set records that we write, and that come back with captions added."""
 
-_PHOTO_FIELDS = ("image_id", "path", "file_name", "image", "id")
+_PHOTO_FIELDS = ("image_id", "path", "file_name", "image", "image_path", "id")
 _CAPTION_FIELDS = ("captions", "caption", "text")
 _FIELDS = frozenset({*_PHOTO_FIELDS, *_CAPTION_FIELDS, "error"})
 # Detectors overshoot the edge a little; much more means that the boxes are in other units.
@@ -102,10 +104,7 @@ def _prediction(record: Any) -> Prediction:
         return Prediction(photo, (), regions=regions, error=str(record["error"]))
     given = record[field]
     entries: list[Any] = given if isinstance(given, list) else [given]
-    texts = tuple(entry["text"] if isinstance(entry, dict) else entry for entry in entries)
-    if not all(isinstance(text, str) for text in texts):
-        raise ValueError(f"a caption of photo {photo} is not text")
-    groundings = None
+    texts, groundings = caption_texts(entries), None
     if entries and isinstance(entries[0], dict) and "groundings" in entries[0]:
         groundings = tuple(
             (_span(grounding, texts[0]), _shares(grounding["box"], record))
@@ -136,42 +135,50 @@ def _submitted(photo: str, entries: Any, forced: Literal["att", "grd"] | None) -
     return Prediction(photo, att=placed) if forced == "att" else Prediction(photo, grd=placed)
 
 
+def _parsed(
+    items: Iterable[tuple[str, Any]], parse: Callable[[Any], Prediction], path: Path
+) -> list[Prediction]:
+    """`items` come with their places in the file. Each is let go once it has been reduced."""
+    predictions = []
+    for place, item in items:
+        try:
+            predictions.append(parse(item))
+        except KeyError as error:
+            raise DataError(f"{path}, {place}: no {error} field") from error
+        except (ValueError, TypeError, AttributeError, OverflowError) as error:
+            raise DataError(f"{path}, {place}: {error}") from error
+    if not predictions:
+        raise DataError(f"{path}: holds no predictions")
+    return predictions
+
+
 def read_predictions(path: Path, forced: Literal["att", "grd"] | None = None) -> list[Prediction]:
     """Every prediction in the file, in order and with any duplicates.
 
     With `forced`, the file is a GVD submission for the reference captions.
     """
-    text = "" if path.is_dir() else read_text(path)
     if not forced and path.is_dir():
         return _from_rows(sidecar_rows(path), path)
+    if not forced and is_json_lines(path):
+        return _parsed(json_lines(path), _prediction, path)
+    text = "" if path.is_dir() else read_text(path)
     if not forced and text.strip() and not is_json(text, path):
         return _from_rows(table_rows(text, path), path)
-    documents = list(json_values(text, path, object_pairs_hook=_Object))
-    whole = documents[0][1] if len(documents) == 1 else None
-    submission = isinstance(whole, dict) and isinstance(whole.get("results"), _Object)
-    items: list[tuple[str, Any]]
-    if isinstance(whole, dict) and submission:
-        items = [(f"photo {pair[0]}", pair) for pair in whole["results"].pairs]
-    elif forced:
+    documents = json_values(text, path, object_pairs_hook=_Object)
+    first = list(islice(documents, 2))
+    whole = first[0][1] if len(first) == 1 else None
+    if isinstance(whole, dict) and isinstance(whole.get("results"), _Object):
+        entries = ((f"photo {pair[0]}", pair) for pair in whole["results"].pairs)
+        return _parsed(entries, lambda pair: _submitted(pair[0], pair[1], forced), path)
+    if forced:
         raise DataError(f"{path}: not a GVD submission: no 'results' object")
-    elif isinstance(whole, dict) and ("annotations" in whole or "images" in whole):
+    if isinstance(whole, dict) and ("annotations" in whole or "images" in whole):
         raise DataError(f"{path}: holds reference captions; pass it as --references")
-    elif isinstance(whole, list):
-        items = [(f"entry {number}", record) for number, record in enumerate(whole, 1)]
+    if isinstance(whole, list):
+        items = ((f"entry {number}", record) for number, record in enumerate(whole, 1))
     elif isinstance(whole, _Object) and _FIELDS.isdisjoint(map(str.lower, whole)):
-        items = [(f"photo {key}", {"id": key, "captions": value}) for key, value in whole.pairs]
+        pairs = (pair for pair in whole.pairs if not lacks_caption(pair[1]))
+        items = ((f"photo {key}", {"id": key, "captions": value}) for key, value in pairs)
     else:
-        items = [(f"line {line}", record) for line, record in documents]
-    if not items:
-        raise DataError(f"{path}: holds no predictions")
-    predictions = []
-    for place, item in items:
-        try:
-            predictions.append(
-                _submitted(item[0], item[1], forced) if submission else _prediction(item)
-            )
-        except KeyError as error:
-            raise DataError(f"{path}, {place}: no {error} field") from error
-        except (ValueError, TypeError, AttributeError, OverflowError) as error:
-            raise DataError(f"{path}, {place}: {error}") from error
-    return predictions
+        items = ((f"line {line}", record) for line, record in chain(first, documents))
+    return _parsed(items, _prediction, path)

@@ -12,7 +12,7 @@ import numpy as np
 from scenecap.datasets.scenes import Scene
 from scenecap.errors import DataError, ModelError
 from scenecap.evaluation.gvd import generated_mentions, grounded_references
-from scenecap.evaluation.matching import Item, match, some_of
+from scenecap.evaluation.matching import Item, match, reference_texts, some_of
 from scenecap.evaluation.options import Options
 from scenecap.evaluation.predictions import Prediction
 from scenecap.evaluation.report import Report
@@ -25,7 +25,7 @@ from scenecap.metrics.diversity import diversity_tallies, draw
 from scenecap.metrics.grounding import grounding_tallies, localisation_tally
 from scenecap.metrics.jars import ScorerUnavailableError, meteor_tally, spice_tally
 from scenecap.metrics.objects import CocoSynonyms, EntityClasses
-from scenecap.metrics.sentences import Tokens
+from scenecap.metrics.sentences import NOT_SPLIT, Tokens, is_unsplit, mostly_unsplit
 from scenecap.metrics.tally import Tally
 from scenecap.metrics.tuples import sentence_tuple_f1
 
@@ -55,13 +55,22 @@ class _Scoring:
         self.settings: dict[str, object] = {}
         self.notes: list[str] = []
         self.unavailable: list[str] = []
+        self._check_words("predictions", [next(iter(texts), "") for texts in self.texts])
+        self._check_words("references", [item.references[0] for item in items])
+
+    def _check_words(self, side: str, texts: list[str]) -> None:
+        """A sentence that is one word matches all or nothing. `texts` has one for each item."""
+        names = [i.name for i, text in zip(self.items, texts, strict=True) if is_unsplit(text)]
+        if mostly_unsplit(texts):
+            raise DataError(f"the {side} for {some_of(names)} are {NOT_SPLIT}")
+        if names:
+            self.notes.append(f"{len(names)} {side} are not split into words: {some_of(names)}")
 
     @cached_property
     def cider(self) -> Cider:
         if (corpus := self.options.frequencies) is not None:
-            if len(corpus) < 2:
+            if len(texts := list(filter(None, map(reference_texts, corpus)))) < 2:
                 raise DataError("CIDEr's document frequencies need at least two photos")
-            texts = [[reference.text for reference in scene.references] for scene in corpus]
             self.settings["idf"] = f"given-{_digest(texts)}"
             return Cider.from_corpus(map(_sentences, texts))
         few = len(self.items) < FEWEST_PHOTOS
@@ -159,9 +168,9 @@ class _Scoring:
                 self.notes.append(f"{len(unknown)} classes are not in the list: {some_of(unknown)}")
         for name, placed in forced.items():
             for item, answers in zip(self.items, placed, strict=True):
-                if answers and len(answers) != len(item.references):
+                if answers and len(answers) != (count := len(item.scene.references)):
                     raise DataError(
-                        f"{name.upper()}: photo {item.name} has {len(item.references)} reference "
+                        f"{name.upper()}: photo {item.name} has {count} reference "
                         f"captions, but boxes were given for {len(answers)}"
                     )
             tallies[name] = localisation_tally(placed, references)

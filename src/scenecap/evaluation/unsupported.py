@@ -49,7 +49,12 @@ class NounCheck:
             except (PhotoError, DataError) as error:
                 errors.append(f"not checked: {error}")
         unsupported, checked = zip(*counts.values(), strict=True)
-        notes = (*report.notes, *errors)
+        notes: tuple[str, ...] = (*report.notes, *errors)
+        if several := sum(len(p.captions or ()) > 1 for _, p in said.values()):
+            notes += (
+                f"{METRIC} is of first captions only, and {several} photo(s) have more; "
+                "`scenecap ground --captions` checks them all",
+            )
         if not any(checked):
             note = f"no {METRIC}: no caption that could be checked names a visible thing"
             return replace(report, notes=(*notes, note), unavailable=(*report.unavailable, METRIC))

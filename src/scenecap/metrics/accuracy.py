@@ -6,13 +6,10 @@ import numpy as np
 
 from scenecap.metrics.bleu import bleu_counts, bleu_formula, bleu_tally
 from scenecap.metrics.cider import Cider
-from scenecap.metrics.ngrams import ORDERS, Overlap, owners_of
+from scenecap.metrics.ngrams import BATCH, ORDERS, Overlap, owners_of
 from scenecap.metrics.rouge import sentence_rouge_l
 from scenecap.metrics.sentences import Tokens
 from scenecap.metrics.tally import Tally
-
-# Photos at a time: it bounds the memory that an oracle's large pools take.
-_BATCH = 250
 
 
 def accuracy_tallies(
@@ -24,8 +21,8 @@ def accuracy_tallies(
     BLEU and is then computed over the corpus of winners.
     """
     counts, ciders = [], []
-    for start in range(0, len(pools), _BATCH):
-        overlap = Overlap(pools[start : start + _BATCH], references[start : start + _BATCH])
+    for start in range(0, len(pools), BATCH):
+        overlap = Overlap(pools[start : start + BATCH], references[start : start + BATCH])
         counts.append(bleu_counts(overlap))
         ciders.append(scorer.score_all(overlap))
     rouges = [

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from itertools import islice
 
 import numpy as np
 
-from scenecap.metrics.ngrams import ORDERS, Ngrams, Overlap, distinct, owners_of, tagged
+from scenecap.metrics.ngrams import BATCH, ORDERS, Ngrams, Overlap, distinct, owners_of, tagged
 from scenecap.metrics.sentences import Tokens, tokenize_corpus
 from scenecap.metrics.tables import load_table
 from scenecap.metrics.tally import divide
@@ -42,11 +43,18 @@ class Cider:
     @classmethod
     def from_corpus(cls, references: Iterable[Iterable[Tokens]]) -> "Cider":
         """Count document frequencies over each photo's tokenised references."""
-        groups = [list(group) for group in references]
-        grams = Ngrams.of([reference for group in groups for reference in group])
-        photo = owners_of(groups)[grams.sentence]
-        once_a_photo, _ = distinct(tagged(grams.key, photo))
-        return cls(*np.unique(grams.key[once_a_photo], return_counts=True), len(groups))
+        keys, photos, rest = [np.empty(0, np.uint64)], 0, map(list, references)
+        while groups := list(islice(rest, BATCH)):
+            grams = Ngrams.of([reference for group in groups for reference in group])
+            once_a_photo, _ = distinct(tagged(grams.key, owners_of(groups)[grams.sentence]))
+            keys.append(grams.key[once_a_photo])
+            photos += len(groups)
+        every = np.concatenate(keys)
+        keys.clear()
+        every.sort()
+        # Most n-grams are of one photo and need no entry, so only the repeats are counted.
+        common, repeats = np.unique(every[1:][every[1:] == every[:-1]], return_counts=True)
+        return cls(common, repeats + 1, photos)
 
     @classmethod
     def from_frequencies(cls, frequencies: Mapping[str, int], photos: int) -> "Cider":

@@ -9,7 +9,7 @@ import numpy as np
 
 from scenecap.language.tokens import tokenize
 from scenecap.metrics.bleu import bleu_counts, bleu_formula
-from scenecap.metrics.ngrams import ORDERS, Overlap, owners_of
+from scenecap.metrics.ngrams import BATCH, ORDERS, Overlap, owners_of
 from scenecap.metrics.tally import Tally, divide
 
 BEST = 5
@@ -23,13 +23,13 @@ def draw(captions: Sequence[str], samples: int, seed: int | str) -> list[Sentenc
     return [tuple(tokenize(captions[index])) for index in sorted(chosen)]
 
 
-def _mutual_bleu(bests: Sequence[list[Sentence]]) -> Tally:
-    """A photo with fewer than two captions has none."""
+def _mutual_bleu(bests: Sequence[list[Sentence]]) -> np.ndarray:
+    """(photos,): NaN for one with fewer than two captions."""
     rivals = [best if len(best) > 1 else [] for best in bests]
     others = [best[:index] + best[index + 1 :] for best in rivals for index in range(len(best))]
     overlap = Overlap([[one] for best in rivals for one in best], others)
     sums = np.bincount(owners_of(rivals), bleu_formula(bleu_counts(overlap), ORDERS), len(rivals))
-    return Tally.mean(divide(sums, np.array([len(best) for best in rivals])))
+    return divide(sums, np.array([len(best) for best in rivals]))
 
 
 def _ngram_share(best: list[Sentence], order: int) -> float:
@@ -43,9 +43,10 @@ def diversity_tallies(
 ) -> dict[str, Tally]:
     """From each photo's `draw`. Novelty needs the tokenised `training` captions."""
     bests = [drawn[:BEST] for drawn in draws]
+    batches = (bests[start : start + BATCH] for start in range(0, len(bests), BATCH))
     tallies = {
         "distinct": Tally.mean([len(set(d)) / len(d) if d else math.nan for d in draws], 100),
-        "mbleu4": _mutual_bleu(bests),
+        "mbleu4": Tally.mean([value for batch in batches for value in _mutual_bleu(batch)]),
         "div1": Tally.mean([_ngram_share(best, 1) for best in bests], 100),
         "div2": Tally.mean([_ngram_share(best, 2) for best in bests], 100),
     }

@@ -15,6 +15,8 @@ import numpy as np
 from scenecap.metrics.sentences import Tokens, as_sentence
 
 ORDERS = 4
+BATCH = 250
+"""Photos at a time. All of a large corpus's n-grams at once would take gigabytes."""
 
 # Any large odd numbers will do.
 _NEXT_WORD, _NEXT_OWNER = np.uint64(0xD6E8FEB86659FD93), np.uint64(0x9E3779B97F4A7C15)
