@@ -100,7 +100,7 @@ def test_entities_folder_and_archive_agree(tmp_path):
         ({"images": []}, "no 'annotations' field"),
         (CAPTIONS | {"images": CAPTIONS["images"] * 2}, "two photos have the id 42"),
         (CAPTIONS | {"images": [{"id": 1}]}, "not listed"),
-        ({"annotations": [{"image_id": 1, "caption": None}]}, "not text"),
+        ({"annotations": [{"image_id": 1, "caption": 3}]}, "not text"),
         ({"images": [{"sentences": [], "split": "all"}]}, "'all' is not train"),
         ({"images": [{"sentences": [], "split": "val"}]}, "no 'filename' field"),
         ("a.jpg#0\tA dog\nruns", "line 2"),

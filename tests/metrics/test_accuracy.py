@@ -71,14 +71,15 @@ def test_one_photo_uses_stored_frequencies():
         Cider.from_corpus([[["a"]]])
 
 
-@pytest.mark.parametrize("references", [["a dog"], ["."]])
+@pytest.mark.parametrize("references", [["a dog"], [".", "a dog"]])
 def test_an_empty_caption_scores_zero(references):
     assert bleu([""], [references]) == (0, 0, 0, 0)
     assert rouge_l([""], [references]) == cider([""], [references]) == 0
 
 
 @pytest.mark.parametrize(
-    ("candidates", "references"), [(["a"], ["a"]), ("a", [["a"]]), (["a"], [[]]), (["a"], [])]
+    ("candidates", "references"),
+    [(["a"], ["a"]), ("a", [["a"]]), (["a"], [[]]), (["a"], [["."]]), (["a"], [])],
 )
 def test_misshapen_arguments_are_refused(candidates, references):
     with pytest.raises((TypeError, ValueError)):
