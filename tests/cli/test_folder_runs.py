@@ -17,6 +17,7 @@ from typer.testing import CliRunner
 from scenecap import DataError, ModelError
 from scenecap.cli.app import app
 from scenecap.cli.folder_run import list_photos, photo_jobs
+from scenecap.errors import UnavailableError
 from scenecap.photos.reading import load_photo
 
 
@@ -73,6 +74,44 @@ def test_a_metadata_file_is_resumed_and_failures_are_tried_again():
     assert run(command).exit_code == 0
     names = [record["file_name"] for record in records("photos/metadata.jsonl")]
     assert names == ["a.jpg", "sub/b.jpg", "0.jpg"]
+
+
+def test_a_resumed_run_does_failed_and_changed_photos_again(astronaut):
+    command = "caption photos -n 1 --out out.jsonl --resume"
+    Path("photos/0.jpg").touch()
+    assert run(command).exit_code == 1
+    _, old, unchanged = records("out.jsonl")
+    for name in ("0.jpg", "a.jpg"):
+        shutil.copy(astronaut, f"photos/{name}")
+    for _ in range(2):
+        assert run(command).exit_code == 0
+        first, *new = records("out.jsonl")
+        assert [(r["path"], r["width"]) for r in new] == [("photos/0.jpg", 512), (old["path"], 512)]
+        assert (first, records("out.jsonl.replaced")) == (unchanged, [old])
+
+
+@pytest.mark.parametrize("away", ["drive", "server"])
+def test_a_passing_cause_stops_the_run_and_fails_no_photo(captioner, monkeypatch, caplog, away):
+    command, read = "caption photos -n 1 --out out.jsonl --resume", captioner.read
+    monkeypatch.setattr(type(captioner), "from_pretrained", lambda *_, **__: captioner)
+
+    def failing(path):
+        if path.endswith("b.jpg"):
+            if away == "server":
+                raise UnavailableError("cannot reach the server")
+            Path("photos").rename("away")
+        return read(path)
+
+    with monkeypatch.context() as patch, pytest.raises(UnavailableError, match="cannot reach"):
+        patch.setattr(captioner, "read", failing)
+        run(command)
+    assert "--resume" in caplog.text
+    assert [record["path"] for record in records("out.jsonl")] == ["photos/a.jpg"]
+    if away == "drive":
+        assert run(command).exit_code == 1
+        Path("away").rename("photos")
+    assert run(command).exit_code == 0
+    assert [r["path"] for r in records("out.jsonl")] == ["photos/a.jpg", "photos/sub/b.jpg"]
 
 
 def test_overwrite_replaces_the_whole_file_and_the_limit_is_named():

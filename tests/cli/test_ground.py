@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from scenecap import DataError
 from scenecap.evaluation.given_captions import pair_with_photos
 
 TRUE, FALSE = "A cup and a spoon.", "A cup and a zebra."
@@ -63,6 +64,36 @@ def test_bad_captions_get_errors_and_the_rest_is_done(run, caplog):
         assert record["error"].startswith(record["path"])
         assert cause in record["error"] and len(record["error"]) < 200
     assert "no caption in said.json: photos/c.jpg" in caplog.text
+
+
+def test_a_resumed_run_checks_only_what_is_new_or_reworded(run, captioner, monkeypatch):
+    command, checked, ground = (
+        "ground photos --captions said.csv --out out --resume",
+        [],
+        captioner.ground,
+    )
+    monkeypatch.setattr(captioner, "ground", lambda seen, t: checked.extend(t) or ground(seen, t))
+    for table in (TABLE.partition("b.jpg")[0], TABLE, TABLE.replace(TRUE, "A cup.")):
+        Path("said.csv").write_text(table)
+        assert run(command).exit_code == 0
+    assert checked == [TRUE, FALSE, "A cup."]
+    lines = map(json.loads, Path("out").read_text().splitlines())
+    assert [record["captions"][0]["text"] for record in lines] == [FALSE, "A cup."]
+    with pytest.raises(DataError, match="another command"):
+        run("caption photos --out out --resume")
+
+
+def test_a_corrected_record_is_boxed_anew(run, saved, record):
+    corrected = record["captions"][0] | {"text": TRUE.rjust(40, "-")}
+    saved.write_text(json.dumps(record | {"path": "photos/a.jpg", "captions": [corrected]}))
+    (new,) = records(run("ground photos --captions saved.jsonl --format jsonl"))
+    assert new["captions"][0]["text"] == corrected["text"]
+
+
+def test_an_unsupported_caption_gets_no_sidecar(run):
+    Path("said.csv").write_text(TABLE)
+    assert run("ground photos --captions said.csv --format txt").exit_code == 0
+    assert [path.name for path in Path("photos").glob("*.txt")] == ["a.txt"]
 
 
 def test_photos_that_are_named_choose_among_the_captions(run, caplog):

@@ -152,11 +152,12 @@ def test_two_nodes_equal_one_process_although_a_worker_is_killed(
     assert "photos/shards/1.tgz/bad.jpg" in messages
     parts = sorted(out.glob("part-*.jsonl"))
     assert [json.loads(line) for p in parts for line in p.read_text().splitlines()] == expected
-    assert {path.name for path in out.iterdir()} <= {"_plan", ".lock", *(p.name for p in parts)}
+    assert {path.name for path in out.iterdir()} <= {"_plan", *(p.name for p in parts)}
 
 
 def test_a_local_run_resumes_and_fills_the_cache_that_training_reads(photos, tmp_path, monkeypatch):
     (root, sources), out = photos, tmp_path / "out"
+    root = shutil.copytree(root, tmp_path / "root")
     # An empty feature cache, which shares the converted detector.
     (detectors := cache_home() / "detectors").mkdir(exist_ok=True)
     (tmp_path / "cache").mkdir()
@@ -203,7 +204,8 @@ def test_a_local_run_resumes_and_fills_the_cache_that_training_reads(photos, tmp
     scenes = [Scene(name, name, (), path=sources[name]) for name in keys]
     assert {scene.id: key for scene, key in cache.fill(scenes)} == keys
 
-    # With nothing left to do, no cluster is needed, and the earlier failures still count.
+    # With nothing left to try, no cluster is needed, and the earlier failures still count.
+    (root / "photos/bad.jpg").unlink()
     monkeypatch.delattr("scenecap.cluster.run.connected")
     again = invoke("photos", *options, "--resume")
     assert (again.exit_code, type(again.exception)) == (1, SystemExit)

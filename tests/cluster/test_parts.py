@@ -16,12 +16,12 @@ from scenecap import Captioner
 from scenecap.cluster.attempts import DEATHS, Attempt
 from scenecap.cluster.connection import connected
 from scenecap.cluster.part_files import count_records, part_path, write_part
-from scenecap.cluster.plan import PLAN_FILE, find_inputs, plan_parts
+from scenecap.cluster.plan import PLAN_FILE, Plan, find_inputs
 from scenecap.cluster.pool import DETECTOR_MEMORY, WRITER_MEMORY, Pool, fitting_pool
-from scenecap.cluster.run import _alone_in
 from scenecap.cluster.shards import shard_photos
 from scenecap.cluster.worker import Job, Origin, Worker, outcome_of, part_row
 from scenecap.errors import DataError, PhotoError, ScenecapError
+from scenecap.files.locking import alone_in
 from scenecap.models.loading import find_model, model_digest
 
 
@@ -32,6 +32,13 @@ def pack(path, members, mode="w"):
             info.size, info.type = len(data or b""), tarfile.REGTYPE if data else tarfile.SYMTYPE
             archive.addfile(info, io.BytesIO(data or b""))
     return str(path)
+
+
+def plan_parts(out, inputs, settings):
+    plan = Plan.open(out, settings)
+    plan.add(inputs)
+    plan.save()
+    return plan.parts
 
 
 def test_a_shard_gives_its_photos_and_reports_links(tmp_path):
@@ -89,7 +96,7 @@ def test_a_plan_refuses_another_run(tmp_path, monkeypatch):
         (tmp_path / PLAN_FILE).write_text(text)
         with pytest.raises(DataError, match=cause):
             plan_parts(tmp_path, ["a.jpg"], {"n": 5})
-    with _alone_in(tmp_path), pytest.raises(DataError, match="another run"), _alone_in(tmp_path):
+    with alone_in(tmp_path), pytest.raises(DataError, match="another run"), alone_in(tmp_path):
         pytest.fail("two runs share a folder")
 
 
@@ -137,7 +144,7 @@ def test_parts_from_before_a_field_existed_are_read_with_later_ones(captioner, c
 def test_a_damaged_part_is_not_taken_for_done(tmp_path, file_format):
     path = part_path(tmp_path, 0, file_format)
     write_part(path, [{"path": "a", "key": "error"}, {"path": "b", "error": "x"}], features=True)
-    assert count_records(path) == (2, 1)
+    assert count_records(path) == (2, {"b"})
     for size in (path.stat().st_size - 9, 0):
         path.write_bytes(path.read_bytes()[:size])
         with pytest.raises(DataError, match="delete it"):
@@ -158,8 +165,8 @@ def test_a_node_that_differs_stops_the_run_and_writes_nothing(work, tmp_path):
     row = part_row(0, [str(photo)])
     assert "another model" in work(row, model_digest="0")[1]
     assert f"cannot see {tmp_path / 'out'}," in work(row, markers=(tmp_path / "out/x",))[1]
-    photo.unlink()
-    assert f"cannot see {photo}," in work(row)[1]
+    gone = tmp_path / "photos"
+    assert f"cannot reach {gone} " in work(part_row(0, [f"{gone}/a.jpg"]), sources={gone})[1]
     assert not list(tmp_path.glob("part-*"))
 
 
@@ -192,6 +199,7 @@ def test_photos_go_to_the_model_together_until_a_worker_has_died(tmp_path, capti
         records = map(json.loads, part_path(tmp_path, 0, "jsonl").read_text().splitlines())
         assert ([record["path"] for record in records], len(errors), fatal) == (paths, 1, None)
         Attempt(tmp_path, 0)
+        part_path(tmp_path, 0, "jsonl").unlink()
     assert threads == [False, False, True, True]
 
 

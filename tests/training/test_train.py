@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from typer.testing import CliRunner
 
 from scenecap import Captioner, DataError, ModelError
+from scenecap.cli.app import app
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.scenes import Reference, Scene
 from scenecap.files.versioned import read_tensors
@@ -155,6 +157,44 @@ def test_another_run_or_a_users_folder_is_never_overwritten(prepared, tmp_path):
     train(prepared, preset, tmp_path / "model")
     with pytest.raises(ModelError, match=r"other model\.subgraphs"):
         train(prepared, load_preset(small(tmp_path, "sub-gc")), tmp_path / "model")
+
+
+@pytest.mark.parametrize("state", ["resume.state", "self-critical-1.state"])
+def test_a_model_whose_state_was_deleted_is_not_trained_over(prepared, tmp_path, state):
+    preset, out = load_preset(small(tmp_path, "fast")), tmp_path / "model"
+    preset = replace(preset, training=replace(preset.training, epochs=1, self_critical_epochs=1))
+    train(prepared, preset, out)
+    (out / state).unlink()
+    before = {path: path.stat().st_mtime_ns for path in out.iterdir()}
+    with pytest.raises(ModelError, match=f"without {state}"):
+        train(prepared, preset, out)
+    assert {path: path.stat().st_mtime_ns for path in out.iterdir()} == before
+
+
+def test_a_run_has_its_folder_to_itself_and_clears_what_a_kill_left(
+    tiny_data, tmp_path, monkeypatch
+):
+    (out := tmp_path / "model").mkdir()
+    (out / f".{'a' * 32}.part").touch()
+    command = ["train", str(tiny_data), "--preset=fast", "--device=cpu", f"--out={out}"]
+
+    def second_run(*_):
+        monkeypatch.undo()
+        raise CliRunner().invoke(app, command).exception
+
+    monkeypatch.setattr("scenecap.training.data.gather", second_run)
+    assert "another run is writing" in str(CliRunner().invoke(app, command).exception)
+    assert not list(out.iterdir())
+
+
+def test_a_corrupt_held_out_photo_is_replaced(tiny_data, tmp_path, cache):
+    dataset, images = (
+        tiny_data / "coco/captions.json",
+        shutil.copytree(tiny_data / "images", tmp_path / "images"),
+    )
+    gather([dataset], images, None, texts=False).val[0].path.write_text("no photo")
+    data = Prepared.of(gather([dataset], images, None, texts=False), cache, 1)
+    assert (len(data.train), len(data.val)) == (5, 2)
 
 
 def test_default_is_one_preset_and_refuses_another_models_settings(tmp_path):

@@ -8,9 +8,10 @@ import typer
 
 from scenecap.cli import formats, options
 from scenecap.cli.folder_run import Job, list_photos, photo_jobs
-from scenecap.cli.formats import FOR_GRAPHS, RESUMABLE, Format, Output, implied_format, refuse
+from scenecap.cli.formats import FOR_GRAPHS, RESUMABLE, Output, implied_format, refuse
 from scenecap.cli.models import check_resumed_model, guarded_model, load_captioner
 from scenecap.errors import DataError, RegionError
+from scenecap.files.sources import stamps_of
 from scenecap.files.writing import has_content
 from scenecap.graph.user_input import parse_regions
 from scenecap.outputs.graph_files import read_graphs
@@ -42,13 +43,12 @@ def caption(
     output_format: formats.Chosen = None,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
-    resume: Annotated[
-        bool, typer.Option("--resume", help="Add the photos that --out does not have yet.")
-    ] = False,
+    resume: formats.Resume = False,
     append: formats.Append = False,
     coco_images: formats.CocoImages = None,
     extension: formats.SidecarExtension = None,
     lightroom: formats.Lightroom = False,
+    keep_unsupported: formats.KeepUnsupported = False,
     draw: options.Draw = None,
     max_megapixels: options.MaxMegapixels = MAX_MEGAPIXELS,
     top_k: Annotated[int, typer.Option(min=0, help="Sample each word from the K likeliest.")] = 0,
@@ -66,12 +66,6 @@ def caption(
         raise typer.BadParameter(str(error), param_hint="--region") from error
     chosen = output_format or implied_format(out, resume)
     refuse(
-        ("--resume", resume and (not out or overwrite), "needs --out, without --overwrite"),
-        (
-            "--resume",
-            resume and chosen not in RESUMABLE,
-            "needs --format grounded, jsonl or metadata",
-        ),
         ("--from-graph", from_graph and (resume or label), "takes neither --resume nor --label"),
         ("--detail", from_graph and detail, "needs a photo, not --from-graph"),
         (
@@ -80,7 +74,10 @@ def caption(
             f"writes {', '.join(FOR_GRAPHS)}",
         ),
     )
-    output = Output(chosen, out, overwrite, append, draw, coco_images, extension, lightroom, prefix)
+    output = Output(
+        chosen, out, overwrite, append, draw, coco_images, extension, lightroom, prefix,
+        resume, keep_unsupported,
+    )  # fmt: skip
     graphs = [graph for path in paths for graph in read_graphs(path)] if from_graph else []
     photos = [name for name, _ in graphs] if from_graph else list_photos(paths)
     destination = output.destination(paths, photos, model, inputs=paths)
@@ -105,10 +102,8 @@ def caption(
             destination.write(jobs, len(jobs))
             return
         asked |= {"labels": label or None, "detail": detail, "prefix": prefix}
-        if out and resumable:
-            settings = {"model": model_digest(folder), "format": chosen, **asked}
-            base = out.parent if chosen == Format.METADATA else None
-            destination.make_resumable(settings, resume, base)
+        settings = {"model": model_digest(folder), **asked}
+        output.make_resumable(destination, settings, stamps_of(photos))
 
         def answer(photo: Photo) -> Result:
             return captioner.caption(captioner.see(photo), **asked)

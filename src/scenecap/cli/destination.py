@@ -1,22 +1,28 @@
 """Where a run's results go. Every command that writes as it goes does so through this."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import typer
+from PIL import Image
 
 from scenecap.cli.folder_run import Job, Sink, run_jobs
+from scenecap.errors import UnavailableError
 from scenecap.files.guard import Guard, OverwriteError
 from scenecap.files.locking import alone_with
-from scenecap.files.writing import has_content
+from scenecap.files.sources import source_folders
+from scenecap.files.writing import absolute, has_content
+from scenecap.outputs.filtering import CaptionFilter
 from scenecap.outputs.layouts import Layout
 from scenecap.outputs.picture_folder import PictureFolder
-from scenecap.outputs.resuming import Earlier, resume_run, settings_path, start_run
+from scenecap.outputs.resuming import resume_run, settings_path, start_run
 from scenecap.outputs.sidecars import SidecarFiles
 from scenecap.outputs.streams import appending, starting
+from scenecap.results import Result
 
 log = logging.getLogger(__name__)
 
@@ -33,14 +39,19 @@ class Destination:
         out: Path | None,
         pictures: PictureFolder | None,
         inputs: Iterable[str | Path | None],
+        paths: Iterable[str] = (),
+        chosen: CaptionFilter | None = None,
     ) -> None:
+        """`paths` are the command's photos and folders. Only `chosen` captions are written."""
+        self._sources, self._filter = source_folders(paths), chosen or CaptionFilter()
         self._form, self._out, self._pictures = form, out, pictures
         outputs = [out, settings_path(out)] if out else []
         outputs += form.files.values() if isinstance(form, SidecarFiles) else ()
         self.guard = Guard([*outputs, *(pictures.replaced() if pictures else ())])
         self.guard.check(inputs)
         self._settings: Mapping[str, Any] | None = None
-        self._earlier: Earlier | None = None
+        self._stamps: Mapping[str, str] = {}
+        self._done: set[str] | None = None
 
     @contextmanager
     def claimed(self, may_exist: bool, remedy: str = "--overwrite") -> Iterator[None]:
@@ -54,16 +65,24 @@ class Destination:
                 raise OverwriteError(f"{out} exists; add {remedy}")
             yield
 
-    def make_resumable(self, settings: Mapping[str, Any], resume: bool, base: Path | None) -> None:
+    def make_resumable(
+        self,
+        settings: Mapping[str, Any],
+        stamps: Mapping[str, str],
+        resume: bool,
+        base: Path | None,
+    ) -> None:
         """`base` is the folder that a metadata file's names are relative to."""
-        self._settings = settings
+        self._settings, self._stamps = settings, stamps
         if resume and self._out and has_content(self._out):
-            self._earlier = resume_run(self._out, settings, base)
+            self._done = resume_run(self._out, settings, stamps, base)
 
     def lacking(self, photos: Sequence[str]) -> list[str]:
         """The photos that are not done yet."""
         if not isinstance(self._form, SidecarFiles):
-            return [path for path in photos if path not in (self._earlier or ())]
+            return [
+                path for path in photos if not self._done or str(absolute(path)) not in self._done
+            ]
         todo = [path for path in photos if not self._form.skips(path)]
         if skipped := len(photos) - len(todo):
             log.info("Skipping %d with a sidecar; see --overwrite and --append", skipped)
@@ -71,28 +90,36 @@ class Destination:
 
     def write(self, jobs: Iterable[Job], total: int) -> None:
         """Exits with 1, at the end, if any job has failed."""
+        jobs = ((name, partial(self._filtered, work)) for name, work in jobs)
         # Pictures come first, as a record or a sidecar marks its photo as done.
         sinks: list[Sink] = [self._pictures] if self._pictures else []
         if isinstance(self._form, SidecarFiles):
-            failures = run_jobs(jobs, total, [*sinks, self._form], to_stdout=False)
+            failures = run_jobs(jobs, total, [*sinks, self._form], False, self._sources)
         else:
             failures = self._stream(self._form, jobs, total, sinks)
-        if failures or (self._earlier and self._earlier.failures):
+        self._filter.report()
+        if failures:
             raise typer.Exit(1)
 
+    def _filtered(
+        self, work: Callable[[], tuple[Result, Image.Image | None]]
+    ) -> tuple[Result, Image.Image | None]:
+        result, photo = work()
+        return self._filter(result), photo
+
     def _stream(self, layout: Layout, jobs: Iterable[Job], total: int, sinks: list[Sink]) -> int:
-        out, resumable = self._out, self._earlier is not None
+        out, resumable = self._out, self._done is not None
 
         def begun() -> None:
             nonlocal resumable
             if out:
-                start_run(out, self._settings)
+                start_run(out, self._settings, self._stamps)
                 resumable = self._settings is not None
 
         with appending(out, layout) if resumable else starting(out, layout, begun) as stream:
             try:
-                return run_jobs(jobs, total, [*sinks, stream], to_stdout=not out)
-            except (KeyboardInterrupt, OSError):
+                return run_jobs(jobs, total, [*sinks, stream], not out, self._sources)
+            except (KeyboardInterrupt, OSError, UnavailableError):
                 if resumable:
                     log.error("Stopped. To go on, run this with --resume, and without --overwrite.")
                 raise

@@ -2,8 +2,9 @@
 
 import os
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -14,8 +15,25 @@ from scenecap.files.writing import absolute
 from scenecap.outputs.text import with_prefix
 from scenecap.results import Result
 
-if TYPE_CHECKING:
-    from scenecap.outputs.saved import Saved
+
+def _result_files(paths: list[Path]) -> tuple[list[Path], dict[Path, str]]:
+    """A folder stands for the parts of its `batch` run. Also returns what each folder lacks."""
+    from scenecap.cluster.plan import count_parts
+
+    files, faults = [], {}
+    for path in paths:
+        if not path.is_dir():
+            files.append(path)
+            continue
+        files += (parts := sorted(path.glob("part-*.jsonl")))
+        if not parts:
+            faults[path] = f"{path}: holds no part-*.jsonl of `scenecap batch`"
+        elif len(parts) < (planned := count_parts(path)):
+            faults[path] = (
+                f"{path}: unfinished, with {len(parts)} of its {planned} parts; "
+                "`scenecap batch --resume` does the rest"
+            )
+    return files, faults
 
 
 @options.refusing_overwrites()
@@ -28,6 +46,13 @@ def export(
     ],
     output_format: formats.Chosen = None,
     prefix: options.Prefix = "",
+    min_score: Annotated[
+        float,
+        typer.Option(
+            min=0, max=1, callback=options.number, help="Leave out captions with a lower score."
+        ),
+    ] = 0.0,
+    keep_unsupported: formats.KeepUnsupported = False,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     append: formats.Append = False,
@@ -37,32 +62,38 @@ def export(
     draw: options.Draw = None,
 ) -> None:
     """Turn saved results into another format, without a model."""
-    from scenecap.outputs.saved import read_saved, result_files
+    from scenecap.outputs.saved import Saved, SavedFile
 
     chosen = output_format or implied_format(out)
-    output = Output(chosen, out, overwrite, append, draw, coco_images, extension, lightroom, prefix)
-    files = result_files(results)
-    records = [saved for file in files for saved in read_saved(file)]
+    output = Output(
+        chosen, out, overwrite, append, draw, coco_images, extension, lightroom, prefix,
+        keep_unsupported=keep_unsupported, min_score=min_score,
+    )  # fmt: skip
+    files, faults = _result_files(results)
+    sources = [*map(SavedFile, files)]
+    lacks = [Saved(str(folder), error=fault) for folder, fault in faults.items()]
+    records = [*(saved for source in sources for saved in source.index), *lacks]
     photos = list(dict.fromkeys(s.photo for s in records if s.photo and s.error is None))
     inputs = [*files, *(saved.photo for saved in records if saved.error)]
     destination = output.destination(photos, photos, inputs=inputs, saved=True)
-    done = set[Path]()
+    done = set[str]()
 
-    def work(saved: "Saved") -> tuple[Result, None]:
+    def work(saved: Saved) -> tuple[Result, None]:
         result = saved.result()
         if chosen not in FOR_GRAPHS:
             if not result.path:
                 raise DataError(f"{saved.place}: has no path, which --format {chosen} needs")
-            if absolute(result.path) in done:
+            if (photo := str(absolute(result.path))) in done:
                 raise DataError(f"{saved.place}: a second record of {result.path}; left out")
             if chosen in BESIDE and not os.path.isfile(result.path):  # noqa: PTH113
                 raise DataError(
                     f"{result.path}: no such photo; export from the folder that it was captioned in"
                 )
-            done.add(absolute(result.path))
+            done.add(photo)
         return with_prefix(result, prefix), None
 
     with destination.claimed(may_exist=overwrite):
         skipped = set(photos) - set(destination.lacking(photos))
-        todo = [saved for saved in records if saved.photo not in skipped]
-        destination.write(((s.photo or s.place, partial(work, s)) for s in todo), len(todo))
+        todo = (saved for saved in chain(*sources, lacks) if saved.photo not in skipped)
+        total = sum(saved.photo not in skipped for saved in records)
+        destination.write(((s.photo or s.place, partial(work, s)) for s in todo), total)

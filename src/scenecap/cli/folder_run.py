@@ -3,7 +3,7 @@
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing
 from functools import partial
@@ -14,6 +14,7 @@ from typing import Protocol, TypeAlias
 from PIL import Image
 
 from scenecap.errors import DataError, PhotoError, RegionError
+from scenecap.files.sources import check_reachable
 from scenecap.files.writing import absolute
 from scenecap.outputs.picture_folder import CAPTIONS, GRAPH
 from scenecap.outputs.streams import Stream
@@ -70,8 +71,18 @@ def photo_jobs(
         yield from starmap(job, begun)
 
 
-def run_jobs(jobs: Iterable[Job], total: int, sinks: Sequence[Sink], to_stdout: bool) -> int:
-    """Give each result to the sinks, in their order. Returns the number of failures."""
+def run_jobs(
+    jobs: Iterable[Job],
+    total: int,
+    sinks: Sequence[Sink],
+    to_stdout: bool,
+    sources: Collection[Path],
+) -> int:
+    """Give each result to the sinks, in their order. Returns the number of failures.
+
+    An UnavailableError is no photo's failure, and stops the run. One is raised here if a photo
+    fails because one of the folders in `sources` has gone away.
+    """
     failures = 0
     # A bar would be torn up by results printed to the same terminal.
     for name, work in (
@@ -82,6 +93,7 @@ def run_jobs(jobs: Iterable[Job], total: int, sinks: Sequence[Sink], to_stdout: 
             for sink in sinks:
                 sink.add(result, photo)
         except (PhotoError, RegionError, DataError) as error:
+            check_reachable([name], sources)
             failures += 1
             log.error("error: %s", error)
             for sink in sinks:

@@ -1,11 +1,11 @@
 """The formats and the output flags of `caption`, `ground` and `export`."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,6 +14,7 @@ from scenecap.errors import DataError
 from scenecap.files.writing import absolute
 from scenecap.outputs.coco import CocoResults
 from scenecap.outputs.drawing import draw_result
+from scenecap.outputs.filtering import CaptionFilter
 from scenecap.outputs.gallery import Gallery
 from scenecap.outputs.grounded import Grounded
 from scenecap.outputs.image_folder import Metadata
@@ -46,6 +47,8 @@ class Extension(StrEnum):
 
 RESUMABLE = (Format.JSONL, Format.METADATA, Format.GROUNDED)
 BESIDE = (Format.TXT, Format.TAGS, Format.XMP)
+TRUSTED = (*BESIDE, Format.METADATA, Format.GROUNDED)
+"""Trainers and libraries take these as true, and they have no place to mark an unsupported word."""
 FOR_GRAPHS = (Format.TEXT, Format.JSONL, Format.CSV, Format.HTML)
 """The others are of no use without the photos' files."""
 _BY_SUFFIX = {".jsonl": Format.JSONL, ".csv": Format.CSV, ".html": Format.HTML}
@@ -66,6 +69,16 @@ Chosen = Annotated[
 ]
 Append = Annotated[
     bool, typer.Option("--append", help="For txt, tags and xmp: add what existing files lack.")
+]
+Resume = Annotated[
+    bool, typer.Option("--resume", help="Add the photos that --out does not have yet.")
+]
+KeepUnsupported = Annotated[
+    bool,
+    typer.Option(
+        "--keep-unsupported",
+        help="For txt, tags, xmp, metadata and grounded: keep captions with unsupported words.",
+    ),
 ]
 CocoImages = Annotated[
     Path | None,
@@ -106,6 +119,9 @@ class Output:
     extension: Extension | None
     lightroom: bool
     prefix: str = ""
+    resume: bool = False
+    keep_unsupported: bool = False
+    min_score: float = 0.0
 
     def __post_init__(self) -> None:
         chosen, beside = self.format, self.format in BESIDE
@@ -127,7 +143,30 @@ class Output:
                 "needs --format txt or tags",
             ),
             ("--lightroom", self.lightroom and chosen != Format.XMP, "needs --format xmp"),
+            (
+                "--resume",
+                self.resume and (not self.out or self.overwrite),
+                "needs --out, without --overwrite",
+            ),
+            (
+                "--resume",
+                self.resume and chosen not in RESUMABLE,
+                "needs --format grounded, jsonl or metadata",
+            ),
         )
+
+    def make_resumable(
+        self, destination: Destination, settings: Mapping[str, Any], stamps: Mapping[str, str]
+    ) -> None:
+        """If the format allows it. A photo is done again once its entry in `stamps` differs."""
+        if self.out and self.format in RESUMABLE:
+            own = {"format": self.format, "keep_unsupported": self._keeps_unsupported}
+            base = self.out.parent if self.format == Format.METADATA else None
+            destination.make_resumable({**settings, **own}, stamps, self.resume, base)
+
+    @property
+    def _keeps_unsupported(self) -> bool:
+        return self.keep_unsupported or self.format not in TRUSTED
 
     def destination(
         self,
@@ -148,7 +187,9 @@ class Output:
         pictures = None
         if self.draw:
             pictures = PictureFolder(self.draw, photos, draw_result, CAPTIONS, self.overwrite)
-        return Destination(form, self.out, pictures, [*photos, self.coco_images, *inputs])
+        inputs = [*photos, self.coco_images, *inputs]
+        chosen = CaptionFilter(self.min_score, self._keeps_unsupported)
+        return Destination(form, self.out, pictures, inputs, () if saved else paths, chosen)
 
     def _sidecars(self, photos: Sequence[str]) -> SidecarFiles | None:
         existing: Existing = "append" if self.append else "overwrite" if self.overwrite else "skip"

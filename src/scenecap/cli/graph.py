@@ -62,7 +62,7 @@ def graph(
         pictures = PictureFolder(
             draw, photos, lambda p, r: draw_graph(p, nodes_above(r, shown)), GRAPH, overwrite
         )
-    destination = Destination(layout(), out, pictures, photos)
+    destination = Destination(layout(), out, pictures, photos, paths)
     with destination.claimed(may_exist=overwrite):
         folder = guarded_model(model, destination.guard)
         captioner = load_captioner(folder, device, max_megapixels, threads=threads)

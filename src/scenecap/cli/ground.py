@@ -2,19 +2,22 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, NoReturn
+from zlib import crc32
 
 import typer
 
 from scenecap.cli import formats, options
 from scenecap.cli.folder_run import Job, list_photos, photo_jobs
-from scenecap.cli.formats import Output, implied_format, refuse
+from scenecap.cli.formats import RESUMABLE, Output, implied_format, refuse
 from scenecap.cli.models import guarded_model, load_captioner
 from scenecap.errors import DataError
+from scenecap.files.sources import stamps_of
+from scenecap.files.writing import absolute
 from scenecap.graph.user_input import check_captions
 from scenecap.photos.reading import MAX_MEGAPIXELS, Photo
 from scenecap.results import Result
@@ -62,6 +65,12 @@ def _given(
     return {photo: texts[photo] for photo in photos if texts.get(photo)}, errors
 
 
+def _stamps(texts: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """A photo has to be checked again if it has changed, or if its captions have."""
+    digests = {str(absolute(photo)): crc32(ascii(own).encode()) for photo, own in texts.items()}
+    return {path: f"{stamp} {digests[path]}" for path, stamp in stamps_of(texts).items()}
+
+
 @options.refusing_overwrites()
 def ground(
     paths: options.Paths,
@@ -83,10 +92,12 @@ def ground(
     output_format: formats.Chosen = None,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
+    resume: formats.Resume = False,
     append: formats.Append = False,
     coco_images: formats.CocoImages = None,
     extension: formats.SidecarExtension = None,
     lightroom: formats.Lightroom = False,
+    keep_unsupported: formats.KeepUnsupported = False,
     draw: options.Draw = None,
     max_megapixels: options.MaxMegapixels = MAX_MEGAPIXELS,
     device: options.Device = "auto",
@@ -94,8 +105,11 @@ def ground(
 ) -> None:
     """Box the nouns of given captions, and list those that the photo does not support."""
     refuse(("--text", bool(text) == bool(captions), "give either --text or --captions"))
-    chosen = output_format or implied_format(out)
-    output = Output(chosen, out, overwrite, append, draw, coco_images, extension, lightroom)
+    chosen = output_format or implied_format(out, resume)
+    output = Output(
+        chosen, out, overwrite, append, draw, coco_images, extension, lightroom,
+        resume=resume, keep_unsupported=keep_unsupported,
+    )  # fmt: skip
     photos = list_photos(paths)
     destination = output.destination(paths, photos, model, inputs=[captions])
     texts, errors = dict.fromkeys(photos, text or []), list[tuple[str, str]]()
@@ -103,9 +117,14 @@ def ground(
         with destination.guard.watching():
             texts, errors = _given(captions, paths, photos)
 
-    with destination.claimed(may_exist=overwrite):
+    remedy = "--resume or " * (chosen in RESUMABLE) + "--overwrite"
+    with destination.claimed(overwrite or resume, remedy):
+        from scenecap.models.loading import model_digest
+
         folder = guarded_model(model, destination.guard)
         captioner = load_captioner(folder, device, max_megapixels, len(texts), threads)
+        settings = {"command": "ground", "model": model_digest(folder), "text": text or None}
+        output.make_resumable(destination, settings, _stamps(texts))
 
         def answer(photo: Photo) -> Result:
             return captioner.ground(captioner.see(photo), texts[str(photo.path)])

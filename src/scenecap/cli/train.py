@@ -1,6 +1,7 @@
 """`scenecap train`."""
 
 import logging
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenecap.errors import DataError
+from scenecap.files.locking import alone_in
 
 if TYPE_CHECKING:
     from scenecap.training.config import Preset
@@ -88,14 +90,15 @@ def train(
     chosen = run.as_begun(out, chosen)
     run.check_folder(out, chosen)
 
-    if chosen.training.writer:
-        corpus = gather(datasets, images, val, texts=False)
-        return train_writer(corpus, chosen, find_model(start) if start else None, out, group)
-    texts = config.text_only > 0 if chosen.model.pointer else chosen.model.has_language_encoder
-    corpus = gather(datasets, images, val, texts)
-    heads = parent.heads_for(corpus.train) if parent else GraphHeads.load(SHIPPED)
-    cache = FeatureCache(heads, group.device)
-    if group.size > 1:
-        with group.together():
-            cache.fill(group.share([*corpus.val, *corpus.train]))
-    run.train(Prepared.of(corpus, cache, config.min_word_count, parent), chosen, out, group)
+    with alone_in(out) if group.is_main else nullcontext():
+        if chosen.training.writer:
+            corpus = gather(datasets, images, val, texts=False)
+            return train_writer(corpus, chosen, find_model(start) if start else None, out, group)
+        texts = config.text_only > 0 if chosen.model.pointer else chosen.model.has_language_encoder
+        corpus = gather(datasets, images, val, texts)
+        heads = parent.heads_for(corpus.train) if parent else GraphHeads.load(SHIPPED)
+        cache = FeatureCache(heads, group.device)
+        if group.size > 1:
+            with group.together():
+                cache.fill(group.share([*corpus.val, *corpus.train]))
+        run.train(Prepared.of(corpus, cache, config.min_word_count, parent), chosen, out, group)

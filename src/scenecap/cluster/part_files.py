@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import fields, is_dataclass
 from itertools import islice
 from pathlib import Path
@@ -28,8 +28,8 @@ def _arrow_type(hint: Any) -> pa.DataType:
         return pa.struct({field.name: _arrow_type(hints[field.name]) for field in fields(hint)})
     if get_origin(hint) is None:
         return _PLAIN[hint]
-    inner = _arrow_type(get_args(hint)[0])  # Of a tuple, or of "X | None".
-    return pa.list_(inner) if get_origin(hint) is tuple else inner
+    inner = _arrow_type(get_args(hint)[0])  # Of a tuple, a list, or of "X | None".
+    return pa.list_(inner) if get_origin(hint) in (tuple, list) else inner
 
 
 def _schema(features: bool) -> pa.Schema:
@@ -39,12 +39,13 @@ def _schema(features: bool) -> pa.Schema:
     return pa.schema([*columns, ("error", pa.string())], version)
 
 
+def escaped(name: str) -> str:
+    """Parquet cannot hold the bytes of a file name that is not UTF-8."""
+    return name.encode(errors="backslashreplace").decode()
+
+
 def _in_utf8(record: Record) -> Record:
-    """Parquet cannot hold the bytes of a file name that is not UTF-8, so they are escaped."""
-    names = record.keys() & {"path", "error"}
-    return record | {
-        name: record[name].encode(errors="backslashreplace").decode() for name in names
-    }
+    return record | {name: escaped(record[name]) for name in record.keys() & {"path", "error"}}
 
 
 def part_path(out: Path, number: int, file_format: str) -> Path:
@@ -65,18 +66,29 @@ def write_part(path: Path, records: Iterable[Record], features: bool) -> None:
         os.fsync(file.fileno())
 
 
-def count_records(path: Path) -> tuple[int, int]:
-    """How many records a part has, and how many of them are errors."""
+def read_part(path: Path, columns: list[str] | None = None) -> Iterator[Record]:
+    """The records that `write_part` was given. `columns` names the fields that are needed."""
     try:
-        if path.suffix == ".parquet":
-            with path.open("rb") as file:
-                errors = pq.ParquetFile(file).read(["error"])["error"]
-            failed = errors.is_valid().to_pylist()
-        else:
-            with path.open("rb") as file:
-                failed = ["error" in json.loads(line) for line in file]
-        if not failed:
+        with path.open("rb") as file:
+            if path.suffix == ".parquet":
+                batches = pq.ParquetFile(file).iter_batches(_ROW_GROUP, columns=columns)
+                rows = (row for batch in batches for row in batch.to_pylist())
+            else:
+                rows = (json.loads(line) for line in file)
+            row = None
+            for row in rows:
+                yield {"path": row["path"]} | {k: v for k, v in row.items() if v is not None}
+        if row is None:
             raise ValueError("empty")
     except (ValueError, TypeError, KeyError, pa.ArrowException) as error:
         raise DataError(f"{path}: damaged; delete it, and --resume makes it again") from error
-    return len(failed), sum(failed)
+
+
+def count_records(path: Path) -> tuple[int, set[str]]:
+    """How many records a part has, and the `escaped` paths of those that are errors."""
+    records, failed = 0, set()
+    for record in read_part(path, ["path", "error"]):
+        records += 1
+        if "error" in record:
+            failed.add(escaped(record["path"]))
+    return records, failed

@@ -1,21 +1,20 @@
 """Which photos go into which part. The plan is written down, so a resumed run keeps to it."""
 
-import json
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from scenecap.cluster.shards import SHARD_ENDINGS
 from scenecap.datasets.folders import find_files
 from scenecap.errors import DataError
-from scenecap.files.writing import replacing
+from scenecap.files.versioned import read_settings
 from scenecap.outputs.picture_folder import CAPTIONS, GRAPH
-from scenecap.outputs.resuming import check_same_settings
+from scenecap.outputs.resuming import FORMAT_VERSION, read_notes, write_notes
 from scenecap.photos.finding import find_photos
 
-FORMAT_VERSION = 1
 PLAN_FILE = "_plan"
 """Readers of Parquet folders pass over names that start with an underscore."""
 _LARGEST_PART = 256
@@ -46,38 +45,57 @@ def _divide(inputs: Sequence[str]) -> list[list[str]]:
     return parts + [[path] for path in inputs if is_shard(path)]
 
 
-def _earlier_parts(path: Path, settings: Mapping[str, Any]) -> list[list[str]]:
+@dataclass
+class Plan:
+    """A run's settings, each part's inputs, and the state that each input's records are of."""
+
+    out: Path
+    settings: Mapping[str, Any]
+    parts: list[list[str]] = field(default_factory=list)
+    stamps: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def open(cls, out: Path, settings: Mapping[str, Any]) -> Self:
+        """The plan of the run in `out`, or an empty one."""
+        if not (path := out / PLAN_FILE).exists():
+            return cls(out, settings)
+        notes = read_notes(path, settings, out)
+        plan = cls(out, settings, _parts(notes, path), notes["stamps"])
+        if notes["folder"] != str(Path.cwd()) and plan.is_relative:
+            raise DataError(f"{out}: its paths are relative to {notes['folder']}; resume it there")
+        return plan
+
+    @property
+    def inputs(self) -> Iterator[str]:
+        return (name for part in self.parts for name in part)
+
+    @property
+    def is_relative(self) -> bool:
+        return not all(map(os.path.isabs, self.inputs))
+
+    def add(self, inputs: Iterable[str]) -> None:
+        """Give new parts to the inputs that no part has."""
+        absolute = os.path.abspath  # Not resolved: links are photos of their own.
+        planned, new = set(map(absolute, self.inputs)), []
+        for name in inputs:
+            if (key := absolute(name)) not in planned:
+                planned.add(key)
+                new.append(name)
+        self.parts += _divide(new)
+
+    def save(self) -> None:
+        write_notes(self.out / PLAN_FILE, self.settings, self.stamps, parts=self.parts)
+
+
+def _parts(notes: Mapping[str, Any], path: Path) -> list[list[str]]:
     try:
-        plan = json.loads(path.read_bytes())
-        if plan["format_version"] != FORMAT_VERSION:
-            raise DataError(f"{path}: written by a newer scenecap; upgrade to resume it")
-        earlier, folder = dict(plan["settings"]), plan["folder"]
-        parts = [list(map(os.fspath, part)) for part in plan["parts"]]
-    except (ValueError, KeyError, TypeError) as error:
-        raise DataError(f"{path.parent}: cannot be resumed, as {path} is damaged") from error
-    check_same_settings(earlier, settings, path.parent)
-    if folder != str(Path.cwd()) and any_relative(parts):
-        raise DataError(f"{path.parent}: its paths are relative to {folder}; resume it there")
-    return parts
+        return [list(map(os.fspath, part)) for part in notes["parts"]]
+    except (KeyError, TypeError) as error:
+        raise DataError(f"{path}: damaged") from error
 
 
-def any_relative(parts: Iterable[Iterable[str]]) -> bool:
-    return not all(os.path.isabs(path) for part in parts for path in part)  # noqa: PTH117
-
-
-def plan_parts(out: Path, inputs: Iterable[str], settings: Mapping[str, Any]) -> list[list[str]]:
-    """The parts of any earlier run in `out`, then new ones for the inputs that those lack."""
-    path = out / PLAN_FILE
-    parts = _earlier_parts(path, settings) if path.exists() else []
-    absolute = os.path.abspath  # Not resolved: links are photos of their own.
-    planned, new = {absolute(name) for part in parts for name in part}, []
-    for name in inputs:
-        if (key := absolute(name)) not in planned:
-            planned.add(key)
-            new.append(name)
-    if new:
-        parts += _divide(new)
-        plan = {"format_version": FORMAT_VERSION, "folder": str(Path.cwd()), "settings": settings}
-        with replacing(path) as scratch:
-            scratch.write_text(json.dumps(plan | {"parts": parts}) + "\n", "utf-8")
-    return parts
+def count_parts(out: Path) -> int:
+    """How many parts the finished run in `out` has; 0 for a folder of parts without a plan."""
+    if not (path := out / PLAN_FILE).exists():
+        return 0
+    return len(_parts(read_settings(path, FORMAT_VERSION, error=DataError), path))

@@ -1,24 +1,27 @@
 """`scenecap batch`: plan the parts, hand the unfinished ones to Ray Data, and count the results."""
 
 import logging
+import os
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-
-from filelock import FileLock, Timeout
+from typing import Any
 
 from scenecap.cluster.connection import connected
-from scenecap.cluster.part_files import count_records, part_path
-from scenecap.cluster.plan import any_relative, find_inputs, plan_parts
+from scenecap.cluster.part_files import count_records, escaped, part_path, read_part, write_part
+from scenecap.cluster.plan import Plan, find_inputs, is_shard
 from scenecap.cluster.pool import DETECTOR_MEMORY, WRITER_MEMORY, Pool, fitting_pool
 from scenecap.cluster.worker import Job, Origin, Worker, outcome_of, part_row
 from scenecap.errors import DataError, ScenecapError
-from scenecap.files.writing import cache_home
+from scenecap.files.locking import alone_in
+from scenecap.files.sources import check_reachable, source_folders, stamps_of
+from scenecap.files.writing import absolute, cache_home
 from scenecap.models.family import Request
 from scenecap.models.loading import NAMED_MODELS, find_model, load_family, model_digest
+from scenecap.outputs.resuming import changed_photos
 from scenecap.runtime.devices import find_device
 from scenecap.runtime.progress import progress
 from scenecap.vision.backbone import BackboneSettings
@@ -29,31 +32,16 @@ _START_DEATHS = 10
 
 
 @contextmanager
-def _alone_in(out: Path) -> Iterator[None]:
-    out.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(out / ".lock").acquire(blocking=False)
-    except Timeout as error:
-        raise DataError(f"{out}: another run is writing here") from error
-    with lock:
-        try:
-            yield
-        finally:
-            # What killed workers, or a killed run, have left.
-            for file in out.glob(f".{'?' * 32}.part"):
-                file.unlink(missing_ok=True)
-            for folder in out.glob(f"{_SCRATCH}*"):
-                shutil.rmtree(folder, ignore_errors=True)
-
-
-@contextmanager
-def _origin(job: Job, digest: str, relative: bool) -> Iterator[Origin]:
+def _origin(job: Job, digest: str, relative: bool, sources: frozenset[Path]) -> Iterator[Origin]:
+    for stale in job.out.glob(f"{_SCRATCH}*"):  # Of a run that was killed.
+        shutil.rmtree(stale, ignore_errors=True)
     cache, name = cache_home().absolute(), f"{_SCRATCH}{uuid.uuid4().hex}"
     markers = [job.out / name, cache / name] if job.features else [job.out / name]
     try:
         for marker in markers:
             marker.mkdir(parents=True, exist_ok=True)
-        yield Origin(digest, cache, Path.cwd() if relative else None, markers[0], tuple(markers))
+        folder = Path.cwd() if relative else None
+        yield Origin(digest, cache, folder, markers[0], tuple(markers), sources)
     finally:
         for marker in markers:
             shutil.rmtree(marker, ignore_errors=True)
@@ -89,7 +77,7 @@ def _write_parts(job: Job, origin: Origin, parts: dict[int, list[str]], pool: Po
         for row in progress(outcomes.iter_rows(), len(rows), "Parts"):
             errors, fatal = outcome_of(row)
             if fatal:
-                raise ScenecapError(fatal)
+                raise ScenecapError(f"{fatal} (--resume goes on from here)")
             for message in errors:
                 log.error("error: %s", message)
     except ray.exceptions.RayError as error:
@@ -111,6 +99,43 @@ def _check_model(job: Job, folder: Path, local: bool) -> int:
     return DETECTOR_MEMORY if job.features or family.abilities.cached_graphs else WRITER_MEMORY
 
 
+def _withdraw_changed(job: Job, plan: Plan) -> None:
+    """Take back the records of inputs that have changed, and only then note their new state."""
+    stamps = stamps_of(plan.inputs)
+    changed = changed_photos(plan.stamps, stamps)
+    for number, part in enumerate(plan.parts if changed else ()):
+        own = {escaped(name) for name in part if str(absolute(name)) in changed}
+        if not own or not (file := part_path(job.out, number, job.file_format)).exists():
+            continue
+        log.warning("Changed, so done again: %s", ", ".join(sorted(own)))
+        if is_shard(part[0]):
+            file.unlink()
+            continue
+        records = [
+            {"path": path, "error": f"{path}: has changed; --resume does it again"}
+            if escaped(path := record["path"]) in own
+            else record
+            for record in read_part(file)
+        ]
+        write_part(file, records, job.features)
+    plan.stamps |= stamps
+
+
+def _planned(job: Job, out: Path, paths: Sequence[str], settings: Mapping[str, Any]) -> Plan:
+    """The plan in `out`, brought up to date with the photos as they are now."""
+    plan = Plan.open(out, settings)
+    # A path that is missing now may have been a folder, or a photo in one.
+    given = {folder for path in map(absolute, paths) for folder in (path, path.parent)}
+    seen = (name for name in plan.inputs if not plan.stamps or str(absolute(name)) in plan.stamps)
+    check_reachable(seen, given)
+    plan.add(find_inputs(paths))
+    if not plan.stamps and not any(map(os.path.isfile, plan.inputs)):
+        raise DataError(f"{paths[0]}: found no photos there")
+    _withdraw_changed(job, plan)
+    plan.save()
+    return plan
+
+
 def run_batch(job: Job, paths: Sequence[str], address: str | None, workers: int | None) -> int:
     """Do what `job.out` still lacks. Returns how many of all its records are errors."""
     out, folder = job.out, find_model(job.model)
@@ -123,16 +148,25 @@ def run_batch(job: Job, paths: Sequence[str], address: str | None, workers: int 
         job = replace(job, model=str(folder.absolute()))
     job = replace(job, out=out.absolute())
 
-    with _alone_in(out):
-        parts = plan_parts(out, find_inputs(paths), settings)
-        files = [part_path(out, number, job.file_format) for number in range(len(parts))]
-        counts = {file: count_records(file) for file in files if file.exists()}
+    with alone_in(out):
+        sources, plan = source_folders(paths), _planned(job, out, paths, settings)
+        files = [part_path(out, number, job.file_format) for number in range(len(plan.parts))]
+        counts = {n: count_records(file) for n, file in enumerate(files) if file.exists()}
         if counts:
-            log.info("%s already has %d of its %d parts", out, len(counts), len(parts))
-        if todo := {n: part for n, part in enumerate(parts) if files[n] not in counts}:
-            with _origin(job, digest, any_relative(parts)) as origin, connected(address, workers):
-                _write_parts(job, origin, todo, _pool(job, workers, memory, len(todo)))
-        counts |= {files[number]: count_records(files[number]) for number in todo}
-    records, failures = map(sum, zip(*counts.values(), strict=True))
+            log.info("%s already has %d of its %d parts", out, len(counts), len(files))
+        # A failure may have had a passing cause. One inside a shard is its content's, and stays.
+        todo = {
+            number: part
+            for number, part in enumerate(plan.parts)
+            if number not in counts
+            or any(escaped(name) in counts[number][1] and os.path.isfile(name) for name in part)  # noqa: PTH113
+        }
+        if todo:
+            origin = _origin(job, digest, plan.is_relative, sources)
+            with origin as shared, connected(address, workers):
+                _write_parts(job, shared, todo, _pool(job, workers, memory, len(todo)))
+        counts |= {number: count_records(files[number]) for number in todo}
+    records = sum(count for count, _ in counts.values())
+    failures = sum(len(failed) for _, failed in counts.values())
     log.info("%s has %d records, of which %d are errors", out, records, failures)
     return failures

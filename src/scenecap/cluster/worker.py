@@ -3,7 +3,7 @@
 import json
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,12 +13,13 @@ import torch
 
 from scenecap.captioner import Captioner
 from scenecap.cluster.attempts import Attempt
-from scenecap.cluster.part_files import Record, part_path, write_part
+from scenecap.cluster.part_files import Record, escaped, part_path, read_part, write_part
 from scenecap.cluster.plan import is_shard
 from scenecap.cluster.shards import shard_photos
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.store import photo_bytes
 from scenecap.errors import DataError, ModelError, PhotoError, ScenecapError
+from scenecap.files.sources import check_reachable
 from scenecap.models.loading import find_model, heads_folder, load_family, model_digest
 from scenecap.runtime.devices import find_device
 from scenecap.runtime.together import ahead
@@ -51,12 +52,13 @@ class Origin:
     attempts: Path
     markers: tuple[Path, ...]
     """Something new in each folder that workers write to, to tell it from one of their own."""
+    sources: frozenset[Path] = frozenset()
+    """The folders that the photos were found in."""
 
 
 def part_row(number: int, paths: list[str]) -> dict[str, str]:
     """A worker's input. Rows hold JSON, as Arrow refuses file names that are not UTF-8."""
-    witness = next(filter(os.path.exists, paths), None)
-    return {"part": json.dumps([number, paths, witness])}
+    return {"part": json.dumps([number, paths])}
 
 
 def outcome_of(row: dict[str, Any]) -> tuple[list[str], str | None]:
@@ -83,12 +85,11 @@ class Worker:
         family.start()
         return Captioner(family, job.max_megapixels)
 
-    def _enter(self, witness: str | None) -> None:
-        """A node that lacks the photos has to stop, not record every one as unreadable."""
+    def _enter(self) -> None:
+        """A node that does not share the run's folders has to stop the run."""
         folder = self._origin.folder
         needed = {marker: marker.parent for marker in self._origin.markers}
-        needed |= {path: path for path in (folder, witness and Path(folder or "", witness)) if path}
-        for path, name in needed.items():
+        for path, name in (needed | ({folder: folder} if folder else {})).items():
             if not path.exists():
                 raise DataError(f"cannot see {name}, which every node has to share at that path")
         if folder:
@@ -108,17 +109,22 @@ class Worker:
         except PhotoError as error:
             raise PhotoError(f"{name}: {str(error).removeprefix('the photo: ')}") from error
 
-    def _records(self, paths: list[str], attempt: Attempt, errors: list[str]) -> Iterator[Record]:
+    def _records(
+        self, paths: list[str], kept: Mapping[str, Record], attempt: Attempt, errors: list[str]
+    ) -> Iterator[Record]:
         model = self._model  # Before any photo can be blamed for a death.
 
         def record(photo: tuple[str, bytes | PhotoError | None]) -> Record:
             name, data = photo
+            if earlier := kept.get(escaped(name)):
+                return earlier
             try:
                 attempt.begin(name)
                 if isinstance(data, PhotoError):
                     raise data
                 return self._record(model, name, data)
             except PhotoError as error:
+                check_reachable([name], self._origin.sources)
                 return {"path": name, "error": str(error)}
 
         photos = (p for s in paths for p in (shard_photos(s) if is_shard(s) else [(s, None)]))
@@ -132,15 +138,17 @@ class Worker:
             yield own
 
     def __call__(self, row: dict[str, Any]) -> dict[str, str]:
-        """Write one part. Doing it twice gives the same file, so Ray may retry it freely."""
-        job, (number, paths, witness) = self._job, json.loads(row["part"])
+        """Write one part, keeping any sound records that it has. Ray may retry this freely."""
+        job, (number, paths) = self._job, json.loads(row["part"])
         errors: list[str] = []
         fatal = None
         try:
-            self._enter(witness)
+            self._enter()
             path = part_path(job.out, number, job.file_format)
             attempt = Attempt(self._origin.attempts, number)
-            write_part(path, self._records(paths, attempt, errors), job.features)
+            earlier = read_part(path) if path.exists() else ()
+            kept = {escaped(own["path"]): own for own in earlier if "error" not in own}
+            write_part(path, self._records(paths, kept, attempt, errors), job.features)
             attempt.end()
         except (ScenecapError, OSError) as error:
             fatal = f"on {socket.gethostname()}: {error}"

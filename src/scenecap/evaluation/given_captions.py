@@ -38,7 +38,7 @@ def read_captions(path: Path) -> dict[str, list[str]]:
         found = _references(path)
     else:
         try:
-            found = read_predictions(path)
+            found = read_predictions(path, boxes=False)
         except DataError as error:
             try:
                 found = _references(path)

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Literal
@@ -90,7 +91,7 @@ def _photo(record: dict[str, Any]) -> str:
     return key
 
 
-def _prediction(record: Any) -> Prediction:
+def _prediction(record: Any, boxes: bool) -> Prediction:
     if not isinstance(record, dict):
         raise ValueError("expected an object with 'image_id' and 'caption'")
     record = {name.strip().lower(): value for name, value in record.items()}
@@ -105,7 +106,7 @@ def _prediction(record: Any) -> Prediction:
     given = record[field]
     entries: list[Any] = given if isinstance(given, list) else [given]
     texts, groundings = caption_texts(entries), None
-    if entries and isinstance(entries[0], dict) and "groundings" in entries[0]:
+    if boxes and entries and isinstance(entries[0], dict) and "groundings" in entries[0]:
         groundings = tuple(
             (_span(grounding, texts[0]), _shares(grounding["box"], record))
             for grounding in entries[0]["groundings"]
@@ -152,15 +153,19 @@ def _parsed(
     return predictions
 
 
-def read_predictions(path: Path, forced: Literal["att", "grd"] | None = None) -> list[Prediction]:
+def read_predictions(
+    path: Path, forced: Literal["att", "grd"] | None = None, boxes: bool = True
+) -> list[Prediction]:
     """Every prediction in the file, in order and with any duplicates.
 
-    With `forced`, the file is a GVD submission for the reference captions.
+    With `forced`, the file is a GVD submission for the reference captions. Without `boxes`, the
+    groundings are not read, so they need not fit a caption that has been corrected since.
     """
+    parse = partial(_prediction, boxes=boxes)
     if not forced and path.is_dir():
         return _from_rows(sidecar_rows(path), path)
     if not forced and is_json_lines(path):
-        return _parsed(json_lines(path), _prediction, path)
+        return _parsed(json_lines(path), parse, path)
     text = "" if path.is_dir() else read_text(path)
     if not forced and text.strip() and not is_json(text, path):
         return _from_rows(table_rows(text, path), path)
@@ -181,4 +186,4 @@ def read_predictions(path: Path, forced: Literal["att", "grd"] | None = None) ->
         items = ((f"photo {key}", {"id": key, "captions": value}) for key, value in pairs)
     else:
         items = ((f"line {line}", record) for line, record in chain(first, documents))
-    return _parsed(items, _prediction, path)
+    return _parsed(items, parse, path)

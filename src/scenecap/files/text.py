@@ -1,10 +1,12 @@
 """Text and JSON from disk, with errors that name the file."""
 
+import codecs
+import io
 import json
 import logging
 import lzma
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,8 @@ def decode(data: bytes, name: object) -> tuple[str, str]:
         text, encoding = guess_bytes(data)
     except UnicodeDecodeError as error:
         raise DataError(f"{name}: its UTF-16 text is cut off or damaged") from error
+    if text.rstrip("\0").endswith(("\n", "}")):  # A power cut leaves zeros after the last line.
+        text = text.rstrip("\0")
     if "\0" in text:
         raise DataError(
             f"{name}: not text. If it is a workbook, save it as CSV; if an archive, unpack it; "
@@ -74,6 +78,33 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
         # Joining files leaves their byte-order marks at the starts of lines.
         if line := line.lstrip("\ufeff").strip():
             yield number, line
+
+
+def read_lines(
+    path: Path, notice: Callable[[str], object] = log.warning
+) -> Iterator[tuple[int, str]]:
+    """As `numbered_lines(read_text(path))`, but holding one line at a time.
+
+    Zero bytes around a line, which a power cut leaves, are dropped with a notice.
+    """
+    try:
+        with lzma.open(path) if path.suffix == ".xz" else path.open("rb") as file:
+            lines: Iterable[bytes] = file
+            warning = None
+            if file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+                lines = (line.encode() for line in io.TextIOWrapper(file, "utf-16", "replace"))
+            for number, whole in enumerate(lines, 1):
+                if (data := whole.strip(b"\0")) != whole:
+                    notice(f"{path}, line {number}: has zero bytes, so some of it may be lost")
+                text, encoding = decode(data, path) if not data.isascii() else (data.decode(), "")
+                if not warning and (warning := encoding_notice(text, encoding, path)):
+                    notice(warning)
+                if line := text.strip():
+                    yield number, line
+    except OSError as error:
+        raise DataError(f"{path}: {error.strerror}") from error
+    except (lzma.LZMAError, EOFError) as error:
+        raise DataError(f"{path}: damaged archive ({error})") from error
 
 
 def read_names(path: Path) -> list[str]:

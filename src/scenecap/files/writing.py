@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+SCRATCH_FILES = f".{'[0-9a-f]' * 32}.part"
+"""The glob pattern of the files that are being written here, which a kill leaves behind."""
+
 
 def cache_home() -> Path:
     """The folder for converted detectors and features: $SCENECAP_CACHE or ~/.cache/scenecap."""
@@ -73,11 +76,18 @@ def take_place(scratch: Path, path: Path) -> None:
     scratch.replace(os.path.realpath(path))
 
 
+@contextmanager
+def rewriting(path: Path) -> Iterator[Path]:
+    """As `replacing`, but for a user's file, in the manner of `take_place`."""
+    with _scratch_for(Path(os.path.realpath(path))) as scratch:
+        yield scratch
+        take_place(scratch, path)
+
+
 def rewrite(path: Path, data: bytes) -> None:
-    """Write a user's file whole or not at all, in the manner of `take_place`."""
+    """Write a user's file whole or not at all."""
     if is_device(path):
         path.write_bytes(data)
         return
-    with _scratch_for(Path(os.path.realpath(path))) as scratch:
+    with rewriting(path) as scratch:
         scratch.write_bytes(data)
-        take_place(scratch, path)

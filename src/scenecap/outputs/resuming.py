@@ -1,14 +1,15 @@
-"""Going on with a JSON Lines file after a kill, Ctrl-C or a full disk."""
+"""Going on with a JSON Lines file after a kill, Ctrl-C, a full disk or a drive that went away."""
 
 import json
 import logging
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import os
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from scenecap.errors import DataError
-from scenecap.files.writing import absolute, replacing
+from scenecap.files.versioned import read_settings, write_settings
+from scenecap.files.writing import absolute, rewriting, sync
 
 log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
@@ -20,15 +21,26 @@ def settings_path(out: Path) -> Path:
     return out.with_name(f"{out.name}.settings")
 
 
-def start_run(out: Path, settings: Mapping[str, Any] | None) -> None:
-    """Note beside an empty `out` what its records are made with; None if it cannot be resumed."""
-    if settings is None:
-        if noted_model(settings_path(out)):  # Of the results that were there before.
-            settings_path(out).unlink()
-        return
-    with replacing(settings_path(out)) as scratch:
-        noted = {"format_version": FORMAT_VERSION, "folder": str(Path.cwd()), "settings": settings}
-        scratch.write_text(json.dumps(noted, indent=1) + "\n", "utf-8")
+def write_notes(
+    path: Path, settings: Mapping[str, Any], stamps: Mapping[str, str], **more: Any
+) -> None:
+    """Note what a run's records are made with, and from which state of each photo."""
+    notes = {"folder": str(Path.cwd()), "settings": settings, "stamps": stamps, **more}
+    write_settings(path, notes, FORMAT_VERSION)
+
+
+def read_notes(path: Path, settings: Mapping[str, Any], out: Path) -> dict[str, Any]:
+    """What `write_notes` wrote for the run in `out`, if that has the same `settings`."""
+    notes = read_settings(path, FORMAT_VERSION, error=DataError)
+    try:
+        before = _LATER_SETTINGS | dict(notes["settings"])
+        notes |= {"folder": str(notes["folder"]), "stamps": dict(notes.get("stamps", {}))}
+    except (ValueError, KeyError, TypeError) as error:
+        raise DataError(f"{path}: damaged") from error
+    now = _LATER_SETTINGS | json.loads(json.dumps(settings))
+    if changed := [name for name, value in before.items() if now.get(name) != value]:
+        raise DataError(f"{out}: was made with another {', '.join(changed)}; choose another --out")
+    return notes
 
 
 def noted_model(notes: Path) -> str | None:
@@ -39,57 +51,71 @@ def noted_model(notes: Path) -> str | None:
         return None
 
 
-def check_same_settings(earlier: Mapping[str, Any], now: Mapping[str, Any], out: Path) -> None:
-    before, now = _LATER_SETTINGS | dict(earlier), _LATER_SETTINGS | json.loads(json.dumps(now))
-    if changed := [name for name, value in before.items() if now.get(name) != value]:
-        raise DataError(f"{out}: was made with another {', '.join(changed)}; choose another --out")
+def changed_photos(before: Mapping[str, str], now: Mapping[str, str]) -> set[str]:
+    """Those with two different stamps. One that is missing now keeps its record."""
+    return {path for path, stamp in now.items() if before.get(path, stamp) != stamp}
 
 
-@dataclass
-class Earlier:
-    """What a file already holds."""
-
-    paths: set[str] = field(default_factory=set)
-    failures: int = 0
-
-    def __contains__(self, path: str) -> bool:
-        return str(absolute(path)) in self.paths
+def start_run(out: Path, settings: Mapping[str, Any] | None, stamps: Mapping[str, str]) -> None:
+    """Write the notes beside an empty `out`. `settings` is None if it cannot be resumed."""
+    if settings is not None:
+        write_notes(settings_path(out), settings, stamps)
+    elif noted_model(settings_path(out)):  # Of the results that were there before.
+        settings_path(out).unlink()
 
 
-def _check_settings(out: Path, settings: Mapping[str, Any]) -> str:
-    """Returns the folder that the run was started in."""
-    path = settings_path(out)
-    try:
-        noted = json.loads(path.read_bytes())
-        if noted["format_version"] != FORMAT_VERSION:
-            raise DataError(f"{path}: written by a newer scenecap; upgrade to resume it")
-        earlier, folder = dict(noted["settings"]), str(noted["folder"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise DataError(f"{out}: cannot be resumed, as {path} is missing or damaged") from error
-    check_same_settings(earlier, settings, out)
-    return folder
+def resume_run(
+    out: Path, settings: Mapping[str, Any], stamps: Mapping[str, str], base: Path | None = None
+) -> set[str]:
+    """Leave in `out` only the records that still hold, and return their photos' absolute paths.
 
-
-def resume_run(out: Path, settings: Mapping[str, Any], base: Path | None = None) -> Earlier:
-    """Check a file that has records, and cut off a torn last line so that more can be appended.
-
+    Failures, torn lines and the records of changed photos go, so that those are done again.
     With a `base`, it is a metadata file, whose names are relative to that folder.
     """
-    folder, earlier, whole = _check_settings(out, settings), Earlier(), 0
-    with out.open("r+b") as file:
+    if not settings_path(out).exists():
+        raise DataError(f"{out}: cannot be resumed, as {settings_path(out)} is missing")
+    notes = read_notes(settings_path(out), settings, out)
+    changed = changed_photos(notes["stamps"], stamps)
+    done, dropped, outdated, line = set[str](), set[int](), set[int](), b""
+    with out.open("rb") as file:
         for number, line in enumerate(file, 1):
-            if not line.endswith(b"\n"):
-                break
             try:
                 record = json.loads(line)
                 path = absolute(base / record["file_name"]) if base else record["path"]
-                if not Path(path).is_absolute() and folder != str(Path.cwd()):
-                    raise DataError(f"{out}: its paths are relative to {folder}; resume it there")
+                if not Path(path).is_absolute() and notes["folder"] != str(Path.cwd()):
+                    raise DataError(
+                        f"{out}: its paths are relative to {notes['folder']}; resume it there"
+                    )
             except (ValueError, KeyError, TypeError) as error:
-                raise DataError(f"{out}: line {number} is not a scenecap record") from error
-            earlier.paths.add(str(absolute(path)))
-            earlier.failures += "error" in record
-            whole += len(line)
-        file.truncate(whole)
-    log.info("%s already has %d photos, %d failed", out, len(earlier.paths), earlier.failures)
-    return earlier
+                # A power cut leaves zero bytes in place of what had not reached the disk.
+                if line.strip() and line.endswith(b"\n") and b"\0" not in line:
+                    raise DataError(f"{out}: line {number} is not a scenecap record") from error
+                dropped.add(number)
+                continue
+            if "error" in record:
+                dropped.add(number)
+            elif (photo := str(absolute(path))) in changed:
+                outdated.add(number)
+            else:
+                done.add(photo)
+    if dropped or outdated or not line.endswith(b"\n"):
+        _remove_lines(out, dropped, outdated)
+    # Only now, or a kill could leave an old record with its photo's new stamp.
+    write_settings(
+        settings_path(out), notes | {"stamps": notes["stamps"] | dict(stamps)}, FORMAT_VERSION
+    )
+    log.info("%s already has %d photos", out, len(done))
+    return done
+
+
+def _remove_lines(out: Path, dropped: Collection[int], outdated: Collection[int]) -> None:
+    """Outdated records are set aside and not deleted, as someone may have corrected them."""
+    aside = out.with_name(f"{out.name}.replaced") if outdated else Path(os.devnull)
+    with rewriting(out) as scratch:
+        with out.open("rb") as old, scratch.open("wb") as new, aside.open("ab") as replaced:
+            for number, line in enumerate(old, 1):
+                if number not in dropped:
+                    (replaced if number in outdated else new).write(line.rstrip(b"\n") + b"\n")
+        sync(scratch)
+    if outdated:
+        log.warning("%d changed and will be done again; old records: %s", len(outdated), aside)

@@ -75,7 +75,9 @@ def appending(out: Path | None, layout: Layout) -> Iterator[Stream]:
     """To the end of a file, or of standard output."""
     if out is None:
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
+            # Redirected output is a file like any other, whatever the system's code page.
+            encoding = None if sys.stdout.isatty() else "utf-8"
+            sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
         with Stream(sys.stdout, layout) as stream:
             yield stream
     else:

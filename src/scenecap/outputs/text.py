@@ -25,13 +25,20 @@ def marked_nouns(caption: Caption) -> list[Grounding | Unsupported]:
 
 def with_prefix(result: Result, prefix: str) -> Result:
     """For captions that were made without it."""
+    if not prefix:
+        return result
 
     def moved(nouns: tuple[Noun, ...]) -> tuple[Noun, ...]:
         shift = len(prefix)
         return tuple(replace(n, span=(n.span[0] + shift, n.span[1] + shift)) for n in nouns)
 
     captions = (
-        Caption(prefix + c.text, c.score, c.nodes, moved(c.groundings), moved(c.unsupported))
+        replace(
+            c,
+            text=prefix + c.text,
+            groundings=moved(c.groundings),
+            unsupported=moved(c.unsupported),
+        )
         for c in result.captions
     )
     return replace(result, captions=tuple(captions))

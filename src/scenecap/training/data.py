@@ -4,18 +4,21 @@ import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
 from scenecap.datasets.load import locate_photos, read_dataset
 from scenecap.datasets.scenes import UNSPLIT, Scene, Splits
-from scenecap.errors import DataError
+from scenecap.errors import DataError, PhotoError
 from scenecap.language.vocabulary import caption_words
+from scenecap.photos.reading import load_photo
 from scenecap.training.papers.examples import MAX_WORDS
 
 log = logging.getLogger(__name__)
 _HELD_OUT_SHARE = 0.1
 _MAX_HELD_OUT = 1000
+_FEWEST_VAL = 2
 _LONG_SHARE = 0.05
 Keyed: TypeAlias = list[tuple[Scene, str]]
 
@@ -75,10 +78,29 @@ def hold_out(scenes: Sequence[Scene]) -> tuple[list[Scene], list[Scene]]:
         {scene.file_name for scene in scenes}, key=lambda n: hashlib.sha256(n.encode()).digest()
     )
     held = set(
-        names[: min(max(round(_HELD_OUT_SHARE * len(names)), 2), _MAX_HELD_OUT, len(names) - 1)]
+        names[
+            : min(
+                max(round(_HELD_OUT_SHARE * len(names)), _FEWEST_VAL), _MAX_HELD_OUT, len(names) - 1
+            )
+        ]
     )
     train = [scene for scene in scenes if scene.file_name not in held]
     return train, [scene for scene in scenes if scene.file_name in held]
+
+
+def _is_readable(scene: Scene) -> bool:
+    try:
+        return scene.path is not None and bool(load_photo(scene.path, side=64))
+    except PhotoError:
+        return False
+
+
+def _hold_out_more(corpus: Corpus) -> None:
+    """Training photos stand in for held-out ones that cannot be read, if too few are left."""
+    lacking = _FEWEST_VAL - len(list(islice(filter(_is_readable, corpus.val), _FEWEST_VAL)))
+    for scene in list(islice(filter(_is_readable, corpus.train), lacking)):
+        corpus.train.remove(scene)
+        corpus.val.append(scene)
 
 
 def apart(train: Keyed, val: Keyed) -> tuple[Keyed, Keyed]:
@@ -87,10 +109,10 @@ def apart(train: Keyed, val: Keyed) -> tuple[Keyed, Keyed]:
     if twice := sum(key in held for _, key in train):
         log.warning("%d training photos are also validation photos, and are not trained on", twice)
         train = [(scene, key) for scene, key in train if key not in held]
-    if not train or len(val) < 2:
+    if not train or len(val) < _FEWEST_VAL:
         raise DataError(
             f"{len(train)} training and {len(val)} validation photos can be used, "
-            "but training needs at least 1 and 2"
+            f"but training needs at least 1 and {_FEWEST_VAL}"
         )
     log.info("%d training photos, %d validation photos", len(train), len(val))
     return train, val
@@ -98,7 +120,7 @@ def apart(train: Keyed, val: Keyed) -> tuple[Keyed, Keyed]:
 
 def gather(datasets: Sequence[Path], images: Path | None, val: Path | None, texts: bool) -> Corpus:
     """Validation photos come from `val`, else from a dataset's own split, else are held out."""
-    corpus = Corpus()
+    corpus, held = Corpus(), list[Scene]()
     for path in datasets:
         splits = read_dataset(path, ("train", "val", "text_only") if texts else ("train", "val"))
         if unseen := [s for s in map(_worded, splits.pop("text_only", ())) if s.references]:
@@ -113,6 +135,8 @@ def gather(datasets: Sequence[Path], images: Path | None, val: Path | None, text
             log.info("%s has no validation split: holding out %d photos", path, len(held))
             corpus.val += held
         corpus.train += train
+    if held:
+        _hold_out_more(corpus)
     if val is not None:
         splits = read_dataset(val, ("val",))
         located = locate_photos(splits, val, images)

@@ -173,6 +173,9 @@ def fit(
                     _save(state, objective, adam, at)
                     saved = time.monotonic()
 
+            # Before any model is written, so that a model without a state is never begun again.
+            if group.is_main and not state.exists():
+                _save(state, objective, adam, at)
             objective.eval()
             at.history.append({name: total / steps for name, total in at.sums.items()})
             at.sums = {}

@@ -18,7 +18,7 @@ from scenecap.training.config import Preset
 from scenecap.training.loop import Figures, fit
 from scenecap.training.prepared import Prepared
 from scenecap.training.process_group import ProcessGroup
-from scenecap.training.stages import Stage, pointer_stages, subgraph_stages
+from scenecap.training.stages import Stage, pointer_stages, self_critical_state, subgraph_stages
 from scenecap.vision.heads import GraphHeads
 
 log = logging.getLogger(__name__)
@@ -61,6 +61,16 @@ def check_folder(out: Path, preset: Preset, data: str | None = None) -> None:
         raise ModelError(
             f"{out}: holds a run with other {', '.join(differences)}; choose another --out"
         )
+    begun, trained = earlier["preset"]["training"], len(earlier.get("epochs", ()))
+    states = ["resume.state"] if trained else []
+    if trained > begun["epochs"] and begun.get("self_critical_epochs"):
+        states.append(self_critical_state(begun["epochs"]))
+    for state in states:
+        if not (out / state).exists():
+            raise ModelError(
+                f"{out}: holds a trained model, and cannot be resumed without {state}; "
+                "to train it further, pass it as --from and choose another --out"
+            )
 
 
 def validation_cider(

@@ -37,6 +37,11 @@ class Stage:
     """The name of the file that it resumes from."""
 
 
+def self_critical_state(first_epochs: int) -> str:
+    """The second stage's file. A first stage that has been made longer needs its second again."""
+    return f"self-critical-{first_epochs}.state"
+
+
 def _without_missing_boxes(config: TrainConfig, examples: Sequence[Example]) -> TrainConfig:
     wanted = config.region_weight or config.localisation_weight
     if not wanted or any(caption.boxed.any() for e in examples for caption in e.captions):
@@ -88,7 +93,6 @@ def pointer_stages(
         later = replace(
             config, epochs=config.self_critical_epochs, learning_rate=config.self_critical_rate
         )
-        # A first stage that has been made longer needs its second stage again.
-        state = f"self-critical-{config.epochs}.state"
+        state = self_critical_state(config.epochs)
         stages.append(Stage("self-critical", second, items, later, state))
     return model, stages
