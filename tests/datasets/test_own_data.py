@@ -298,9 +298,10 @@ def test_a_null_caption_is_an_empty_one(tmp_path, nothing):
 
 
 @pytest.mark.parametrize("reader", [read, read_predictions, read_captions])
-def test_json_lines_are_not_held_in_memory(tmp_path, reader):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_json_lines_are_not_held_in_memory(tmp_path, reader, encoding):
     records = ({"path": f"{n}.jpg", "captions": ["A"], "graph": "x" * 20_000} for n in range(200))
-    path = write(tmp_path / "c.jsonl", lines(records))
+    path = write(tmp_path / "c.jsonl", lines(records), encoding)
     tracemalloc.start()
     found = reader(path)
     peak = tracemalloc.get_traced_memory()[1]

@@ -43,3 +43,9 @@ def test_an_unwritable_cache_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("SCENECAP_CACHE", str(tmp_path / "file"))
     with pytest.raises(ModelError, match="Set SCENECAP_CACHE"):
         cached_session("toy", graph, threads=1)
+
+
+def test_a_session_keeps_to_omp_num_threads_unless_it_is_given_a_count(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    sessions = (cached_session("threads", graph, threads) for threads in (0, 2))
+    assert [s.get_session_options().intra_op_num_threads for s in sessions] == [1, 2]

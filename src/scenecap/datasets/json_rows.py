@@ -1,13 +1,31 @@
 """JSON records of a photo and its captions: an image folder's metadata.jsonl, or a list of them."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from scenecap.datasets.columns import find_columns, photo_field
 from scenecap.datasets.rows import Row, caption_texts
 from scenecap.errors import DataError, quoted
-from scenecap.files.text import id_text
+from scenecap.files.text import id_text, json_values, read_lines
+
+
+def is_json_lines(path: Path) -> bool:
+    """Whether its first two lines are JSON objects. A pipe is not looked at, as that empties it."""
+    try:
+        first = list(islice(read_lines(path, lambda _: None), 2)) if path.is_file() else []
+        return len(first) == 2 and all(isinstance(json.loads(line), dict) for _, line in first)
+    except (ValueError, RecursionError, DataError):
+        return False
+
+
+def json_lines(path: Path) -> Iterator[tuple[str, Any]]:
+    """One record at a time, with its place: the results of a large run do not fit in memory."""
+    for number, line in read_lines(path):
+        for _, record in json_values(line, Path(f"{path}, line {number}")):
+            yield f"line {number}", record
 
 
 def is_record(value: Any) -> bool:

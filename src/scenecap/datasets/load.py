@@ -8,8 +8,7 @@ from pathlib import Path, PureWindowsPath
 from scenecap.datasets.coco import coco_files, coco_scenes, read_coco_folder
 from scenecap.datasets.entities import is_entities, read_entities
 from scenecap.datasets.flickr8k import TOKEN_FILE, is_token_file, token_file_splits
-from scenecap.datasets.json_lines import is_json_lines, json_lines
-from scenecap.datasets.json_rows import is_record, record_rows
+from scenecap.datasets.json_rows import is_json_lines, is_record, json_lines, record_rows
 from scenecap.datasets.karpathy import is_karpathy, karpathy_splits
 from scenecap.datasets.locating import locate_photos
 from scenecap.datasets.rows import Row, row_splits, split_named

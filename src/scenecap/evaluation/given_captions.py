@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scenecap.datasets.flickr8k import is_token_file
-from scenecap.datasets.json_lines import is_json_lines
+from scenecap.datasets.json_rows import is_json_lines
 from scenecap.datasets.load import read_dataset
 from scenecap.datasets.scenes import Scene
 from scenecap.errors import DataError

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Literal
 
-from scenecap.datasets.json_lines import is_json_lines, json_lines
+from scenecap.datasets.json_rows import is_json_lines, json_lines
 from scenecap.datasets.rows import Row, caption_texts, lacks_caption
 from scenecap.datasets.sidecars import sidecar_rows
 from scenecap.datasets.tables import table_rows
