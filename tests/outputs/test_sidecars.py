@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from scenecap import DataError
 from scenecap.outputs.sidecars import Sidecars, Tags
+from scenecap.outputs.text import with_prefix
 
 BOTH = "Dogs and a ball.\nA second.\n"
 
@@ -19,11 +20,11 @@ def photo(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("existing", "expected"), [("skip", "Mine"), ("overwrite", BOTH), ("append", f"Mine\n{BOTH}")]
+    ("existing", "expected"), [("skip", "Mine."), ("overwrite", BOTH), ("append", f"Mine.\n{BOTH}")]
 )
 def test_an_existing_file_changes_only_as_asked(photo, make_result, existing, expected):
     text = photo.with_suffix(".txt")
-    text.write_text("Mine")
+    text.write_text("Mine.")
     text.chmod(0o600)
     sidecars = Sidecars([str(photo)], existing)
     for result in [make_result(photo)] * 2 + [replace(make_result(photo), captions=())]:
@@ -97,3 +98,19 @@ def test_photos_never_share_a_file_even_in_separate_runs(make_result, names):
         texts = {file.read_text().split()[0]: file.name for file in Path(folder).glob("*.txt")}
     assert texts.keys() == names
     assert texts.get("b.jpg", "b.txt") == "b.txt"
+
+
+@pytest.mark.parametrize(
+    ("old", "prefix", "new"),
+    [
+        ("ohwx", "", "ohwx, Dogs and a ball.\nohwx, A second.\n"),
+        ("ohwx dog,\r\n", "", "ohwx dog, Dogs and a ball.\r\nohwx dog, A second.\r\n"),
+        ("ohwx\n", "ohwx, ", "ohwx, Dogs and a ball.\nohwx, A second.\n"),
+        ("ohwx\nDogs and a ball.\nMine.", "", "ohwx, Dogs and a ball.\nohwx, A second.\nMine.\n"),
+    ],
+)
+def test_captions_join_a_trigger_words_line_once(photo, make_result, old, prefix, new):
+    photo.with_suffix(".txt").write_bytes(old.encode())
+    for _ in range(2):
+        Sidecars([str(photo)], "append").add(with_prefix(make_result(photo), prefix), None)
+        assert photo.with_suffix(".txt").read_bytes() == new.encode()

@@ -52,6 +52,7 @@ class Destination:
         self._settings: Mapping[str, Any] | None = None
         self._stamps: Mapping[str, str] = {}
         self._done: set[str] | None = None
+        self._unwritable = 0
 
     @contextmanager
     def claimed(self, may_exist: bool, remedy: str = "--overwrite") -> Iterator[None]:
@@ -86,7 +87,9 @@ class Destination:
         todo = [path for path in photos if not self._form.skips(path)]
         if skipped := len(photos) - len(todo):
             log.info("Skipping %d with a sidecar; see --overwrite and --append", skipped)
-        return todo
+        writable = self._form.writable(todo)
+        self._unwritable = len(todo) - len(writable)
+        return writable
 
     def write(self, jobs: Iterable[Job], total: int) -> None:
         """Exits with 1, at the end, if any job has failed."""
@@ -98,7 +101,7 @@ class Destination:
         else:
             failures = self._stream(self._form, jobs, total, sinks)
         self._filter.report()
-        if failures:
+        if failures or self._unwritable:
             raise typer.Exit(1)
 
     def _filtered(

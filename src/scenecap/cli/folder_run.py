@@ -38,7 +38,7 @@ def list_photos(paths: Sequence[str]) -> list[str]:
     """Each photo once. A folder without any stays in the list, to be reported in its turn."""
     photos: dict[str, str] = {}
     for path in paths:
-        found = find_photos(Path(path)) if os.path.isdir(path) else ()  # noqa: PTH112
+        found = find_photos(Path(path), notify=True) if os.path.isdir(path) else ()  # noqa: PTH112
         own = [str(photo) for photo in found if not photo.name.endswith((CAPTIONS, GRAPH))]
         for photo in own or [path]:
             photos.setdefault(str(absolute(photo)), photo)

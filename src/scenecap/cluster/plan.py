@@ -31,7 +31,9 @@ def find_inputs(paths: Iterable[str]) -> Iterator[str]:
         found = []
         if path and (folder := Path(path)).is_dir():
             found = [
-                photo for photo in find_photos(folder) if not photo.name.endswith((CAPTIONS, GRAPH))
+                photo
+                for photo in find_photos(folder, notify=True)
+                if not photo.name.endswith((CAPTIONS, GRAPH))
             ]
             found += find_files(folder, SHARD_ENDINGS)
         yield from list(map(str, found)) or [path]

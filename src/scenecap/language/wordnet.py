@@ -126,16 +126,20 @@ def senses(noun: str) -> tuple[int, ...]:
     return ()
 
 
-@lru_cache(_CACHED)
-def _ancestors(noun: str) -> dict[int, int]:
-    """The fewest hypernym links from any of the noun's senses to each synset above it."""
+def hypernyms(*synsets: int) -> dict[int, int]:
+    """These synsets and all above them, nearest first, each with the fewest links to it."""
     links: dict[int, int] = {}
-    level, distance = set(senses(noun)), 0
+    level, distance = set(synsets), 0
     while level:
         links.update(dict.fromkeys(level, distance))
         level = {int(p) for sense in level for p in _table()["parents"][sense].split()} - set(links)
         distance += 1
     return links
+
+
+@lru_cache(_CACHED)
+def _ancestors(noun: str) -> dict[int, int]:
+    return hypernyms(*senses(noun))
 
 
 def noun_category(noun: str) -> int | None:

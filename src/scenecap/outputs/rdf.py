@@ -1,7 +1,8 @@
 """Edit some properties of an XMP packet, and leave all others as they are."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
 from typing import Any
 
 from lxml import etree
@@ -15,8 +16,13 @@ NAMESPACES = {
     "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
     "Iptc4xmpExt": "http://iptc.org/std/Iptc4xmpExt/2008-02-29/",
     "mwg-rs": "http://www.metadataworkinggroup.com/schemas/regions/",
-    "stArea": "http://ns.adobe.com/xmp/sType/Area#",
-    "stDim": "http://ns.adobe.com/xap/1.0/sType/Dimensions#",
+    "xmp": "http://ns.adobe.com/xap/1.0/",
+    "xmpNote": "http://ns.adobe.com/xmp/note/",
+    "photoshop": "http://ns.adobe.com/photoshop/1.0/",
+    "tiff": "http://ns.adobe.com/tiff/1.0/",
+    "exif": "http://ns.adobe.com/exif/1.0/",
+    "digiKam": "http://www.digikam.org/ns/1.0/",
+    "MicrosoftPhoto": "http://ns.microsoft.com/photo/1.0/",
     "scenecap": "urn:scenecap:xmp/1/",
 }
 _EMPTY = (
@@ -29,6 +35,10 @@ Element = Any
 
 class Alt(str):
     """Text that may have translations beside it. Ours is the default one."""
+
+
+class Seq(list[str]):
+    """Texts whose order matters."""
 
 
 def qualified(name: str) -> str:
@@ -50,7 +60,7 @@ def append(parent: Element, name: str, value: Any = None) -> Element:
         for field, inner in value.items():
             append(element, field, inner)
     elif isinstance(value, list):
-        bag = append(element, "rdf:Bag")
+        bag = append(element, "rdf:Seq" if isinstance(value, Seq) else "rdf:Bag")
         for item in value:
             append(bag, "rdf:li", item)
     elif isinstance(value, Alt):
@@ -66,10 +76,22 @@ def mentions(element: Element, name: str) -> bool:
     return bool(element.xpath(f".//{name} | .//@{name}", namespaces=NAMESPACES))
 
 
+def language(item: Element) -> str:
+    return str(item.get(qualified("xml:lang"), "x-default"))
+
+
+def _values(element: Element) -> list[str]:
+    """All that an element says, however it is laid out."""
+    texts = element.xpath(
+        ".//text() | .//@*[not(name() = 'xml:lang' or local-name() = 'parseType')]"
+    )
+    return sorted(filter(None, map(str.strip, texts)))
+
+
 class Packet:
     """Raises ValueError for anything but sound XMP."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes = b"") -> None:
         parser = etree.XMLParser(resolve_entities=False, no_network=True, huge_tree=True)
         try:
             root = etree.fromstring(data.strip(b" \t\r\n") or _EMPTY, parser)
@@ -81,56 +103,87 @@ class Packet:
             raise ValueError("is XML, but not XMP")
         self._own: Element = None
 
-    def _find(self, path: str) -> list[Any]:
+    def find(self, path: str) -> list[Any]:
+        """What an XPath that starts at the properties leads to."""
         return list(self._rdf.xpath(f"*/{path}", namespaces=NAMESPACES))
 
-    def add(self, name: str, value: Any) -> Element:
-        """A property that the packet does not have yet."""
+    def properties(self) -> Iterator[Element]:
+        """Every property, with a loose element for one in the short form of an attribute."""
+        for description in self._rdf.iterchildren(etree.Element):
+            yield from description.iterchildren(etree.Element)
+            for tag, text in description.attrib.items():
+                uri = etree.QName(tag).namespace
+                if uri not in (None, NAMESPACES["rdf"], NAMESPACES["xml"]):
+                    prefixes = {prefix: u for prefix, u in description.nsmap.items() if u == uri}
+                    element = etree.Element(tag, nsmap=prefixes)
+                    element.text = text
+                    yield element
+
+    def summary(self) -> dict[str, list[str]]:
+        """The values of each property that has any. Layout and order make no difference."""
+        return {p.tag: values for p in self.properties() if (values := _values(p))}
+
+    def _description(self) -> Element:
         if self._own is None:
-            about = next(iter(self._find("@rdf:about")), "")  # All descriptions have to agree.
-            used = {prefix: uri for prefix, uri in NAMESPACES.items() if prefix not in ("x", "xml")}
+            about = next(iter(self.find("@rdf:about")), "")  # All descriptions have to agree.
             self._own = etree.SubElement(
-                self._rdf, qualified("rdf:Description"), {qualified("rdf:about"): about}, used
+                self._rdf, qualified("rdf:Description"), {qualified("rdf:about"): about}
             )
-        return append(self._own, name, value)
+        return self._own
+
+    def put(self, name: str, value: Any) -> Element:
+        """Set a property, as `append` reads `value`."""
+        self.remove(name)
+        return append(self._description(), name, value)
+
+    def copy_in(self, element: Element) -> None:
+        """Set a property to a copy of another packet's."""
+        self._remove(element.tag)
+        self._description().append(deepcopy(element))
 
     def remove(self, name: str) -> None:
-        for description in self._rdf.iterchildren(etree.Element):
-            description.attrib.pop(qualified(name), None)
-        for element in self._find(name):
-            element.getparent().remove(element)
+        self._remove(qualified(name))
 
-    def array(self, name: str, kind: str, field: str | None = None) -> Element:
-        """The rdf:Bag, Seq or Alt of a property, or of one `field` of it; made if it is missing."""
-        path = f"{name}//{field}" if field else name
-        if found := self._find(f"{path}/*[self::rdf:Bag or self::rdf:Seq or self::rdf:Alt]"):
+    def _remove(self, tag: str) -> None:
+        for description in self._rdf.iterchildren(etree.Element):
+            description.attrib.pop(tag, None)
+            self.drop(description.findall(tag))
+
+    def array(self, name: str, kind: str) -> Element:
+        """The rdf:Bag, Seq or Alt of a property, which is made if it is missing."""
+        if found := self.find(f"{name}/*[self::rdf:Bag or self::rdf:Seq or self::rdf:Alt]"):
             return found[0]
-        if field:
-            (structure, *_) = self._find(f"{name}/rdf:Description") or self._find(name)
-            for empty in structure.findall(qualified(field)):
-                structure.remove(empty)
-            return append(append(structure, field), kind)
-        # Some programs write a single value without its array.
-        plain = [str(text) for text in self._find(f"@{name}") + self._find(f"{name}/text()")]
-        self.remove(name)
-        array = append(self.add(name, None), kind)
-        for text in filter(str.strip, plain):
+        plain = self.texts(name)  # Some programs write a single value without its array.
+        array = append(self.put(name, None), kind)
+        for text in plain:
             item = append(array, "rdf:li", text)
             if kind == "rdf:Alt":
                 item.set(qualified("xml:lang"), "x-default")
         return array
 
+    def extend(self, name: str, kind: str, items: Iterable[Element]) -> None:
+        """Add copies of the items that an array lacks: by language in an Alt, else by value."""
+        key = language if kind == "rdf:Alt" else _values
+        array = self.array(name, kind)
+        for item in items:
+            if key(item) not in map(key, array.findall(qualified("rdf:li"))):
+                is_default = kind == "rdf:Alt" and language(item) == "x-default"
+                array.insert(0 if is_default else len(array), deepcopy(item))
+
     def prune(self, name: str) -> None:
         """Remove a property whose array is empty."""
-        if not self._find(f"{name}//rdf:li"):
+        if self.find(f"{name}/*") and not self.find(f"{name}//rdf:li"):
             self.remove(name)
 
-    def has(self, name: str) -> bool:
-        return bool(self._find(name))
+    def items(self, name: str) -> list[Element]:
+        return self.find(f"{name}/*/rdf:li")
 
     def texts(self, name: str) -> list[str]:
-        """The items of an array of text."""
-        return [item.text or "" for item in self._find(f"{name}/*/rdf:li")]
+        """The items of an array of text, or a single value. Blank ones are left out."""
+        found = (
+            self.find(path) for path in (f"{name}/*/rdf:li/text()", f"{name}/text()", f"@{name}")
+        )
+        return [str(text) for texts in found for text in texts if text.strip()]
 
     def drop(self, items: Iterable[Element]) -> None:
         for item in list(items):

@@ -1,163 +1,196 @@
-"""XMP sidecars for photo libraries: a description, alt text, keywords and regions."""
+"""XMP sidecars for photo libraries: which files a photo has, and how each is brought up to date."""
 
 import logging
-import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-from PIL import ExifTags
 
 from scenecap.errors import DataError
-from scenecap.files.writing import absolute
-from scenecap.graph.boxes import Box, scale_box
-from scenecap.outputs.rdf import Alt, Element, Packet, append, mentions, qualified, xml_text
-from scenecap.outputs.sidecars import Existing, SidecarFiles, sidecar_names
-from scenecap.outputs.text import keyword, keywords
-from scenecap.photos.formats import identify, lenient_pillow
-from scenecap.results import Result, node_words
+from scenecap.files.writing import absolute, has_content
+from scenecap.outputs.embedded import embedded_packets, has_placeholder
+from scenecap.outputs.rdf import Packet
+from scenecap.outputs.regions import image_regions
+from scenecap.outputs.sidecars import Existing, SidecarFiles, folded
+from scenecap.outputs.text import keywords
+from scenecap.outputs.xmp_fields import (
+    ALT_TEXT,
+    DESCRIPTION,
+    Ours,
+    add_ours,
+    copy_hidden,
+    drop_our_regions,
+    is_version_1,
+    take_ours,
+)
+from scenecap.photos.finding import SUFFIXES, raw_pairs
+from scenecap.photos.metadata import read_metadata
+from scenecap.photos.raw import has_raw_name
+from scenecap.results import Result
 
 log = logging.getLogger(__name__)
-_DESCRIPTIONS = ("dc:description", "Iptc4xmpCore:AltTextAccessibility")
-_KEYWORDS = {"dc:subject": "scenecap:subject", "lr:hierarchicalSubject": "scenecap:hierarchy"}
-"""Each list of keywords, and our note of those that we added to it."""
-_REGIONS = {"Iptc4xmpExt:ImageRegion": None, "mwg-rs:Regions": "mwg-rs:RegionList"}
-"""Each property of regions, and its field that lists them."""
-_OURS = "scenecap:node"
-"""Marks our regions among the faces and crops of other programs."""
-_SIDEWAYS = (5, 6, 7, 8)
 
 
-def _orientation(path: str) -> int:
-    """EXIF's code for how the stored pixels are turned to be shown."""
-    with Path(path).open("rb") as file:
-        image = identify(file, path, math.inf)
-        try:
-            with lenient_pillow():
-                code = int(image.getexif().get(ExifTags.Base.Orientation, 1))
-        except Exception:  # The photo was read as it is stored, too.
-            code = 1
-        # The HEIC decoder turns the photo itself, and then resets the code.
-        return int(image.info.get("original_orientation") or code)
+@dataclass(frozen=True)
+class Sidecar:
+    file: Path
+    photos: tuple[Path, ...]
+    """The file that it describes, and then the JPEG that shares a RAW file's sidecar."""
+    hidden: tuple[Path, ...] = ()
+    """Other sidecars, which libraries do not read while this one is there."""
 
 
-def stored_box(box: Box, orientation: int) -> Box:
-    """A box in shares of the upright photo, in shares of the photo as it is stored."""
-    x1, y1, x2, y2 = (min(max(edge, 0), 1) for edge in box)
-    if orientation in (2, 3, 6, 7):
-        x1, x2 = 1 - x2, 1 - x1
-    if orientation in (3, 4, 7, 8):
-        y1, y2 = 1 - y2, 1 - y1
-    return (y1, x1, y2, x2) if orientation in _SIDEWAYS else (x1, y1, x2, y2)
+class _Folder:
+    """A folder's photos and sidecars, listed once."""
+
+    def __init__(self, folder: Path, given: Sequence[str]) -> None:
+        names = set(given)
+        with suppress(OSError):  # Reading the photo will report this.
+            names |= {file.name for file in folder.iterdir()}
+        self._folder = folder
+        self._photos, self._sidecars = defaultdict(list), defaultdict(list)
+        named = set(given)
+        for name in sorted(names, reverse=True):  # So a.xmp comes before a.XMP.
+            path = Path(name)
+            if path.suffix.lower() == ".xmp":
+                self._sidecars[folded(path.stem)].append(folder / name)
+            elif name in named or path.suffix.lower() in SUFFIXES or has_raw_name(name):
+                self._photos[folded(path.stem)].append(name)
+        self._names = {folded(name) for group in self._photos.values() for name in group}
+
+    def _of_file(self, name: str, owns_stem: bool, lightroom: bool) -> Iterator[Sidecar]:
+        photo = self._folder / name
+        namesakes = [other for other in self._photos[folded(photo.stem)] if other != name]
+        long = [file for file in self._sidecars[folded(name)] if file.stem not in namesakes]
+        # The a.jpg.xmp of a.jpg is no sidecar of a.jpg.png.
+        is_taken = folded(photo.stem) in self._names and folded(photo.stem) != folded(name)
+        short = [] if is_taken else self._sidecars[folded(photo.stem)]
+        if owns_stem and not is_taken and (lightroom or (short and not long)):
+            file, *others = short or [photo.with_suffix(".xmp")]
+            yield Sidecar(file, (photo,), tuple(others))
+            long = [file for file in long if _needs_restoring(file)]
+            if not long:
+                return
+        file, *others = long or [photo.with_name(f"{name}.xmp")]
+        yield Sidecar(file, (photo,), (*others, *short))
+
+    def sidecars(self, name: str, lightroom: bool) -> list[Sidecar]:
+        """Of a photo, and of the RAW files that were shot with it.
+
+        a.xmp belongs to the only photo named a or, as in Lightroom, to the only such RAW file.
+        """
+        group = self._photos[folded(Path(name).stem)]
+        raws = [raw for raw, other in raw_pairs(self._folder, group).items() if other == name]
+        owners = [n for n in group if has_raw_name(n)] or group
+        owners = [n for n in owners if not n.lower().endswith(".dng")] or owners
+        found = [s for n in (name, *raws) for s in self._of_file(n, owners == [n], lightroom)]
+        own = [sidecar for sidecar in found if sidecar.photos[0].name == name]
+        shared = [
+            s for s in found if s not in own and folded(s.file.stem) == folded(Path(name).stem)
+        ]
+        if shared and not own[0].file.exists():  # A new a.jpg.xmp would hide the a.xmp of both.
+            both = Sidecar(
+                shared[0].file, (*shared[0].photos, self._folder / name), shared[0].hidden
+            )
+            return [both, *(s for s in found if s not in (*own, shared[0]))]
+        return found
 
 
-def _numbers(prefix: str, **values: float) -> dict[str, str]:
-    return {f"{prefix}{name}": f"{value:.5f}" for name, value in values.items()}
+def _needs_restoring(file: Path) -> bool:
+    with suppress(OSError):
+        return file.is_file() and is_version_1(file.read_bytes())
+    return False
 
 
-def _regions(result: Result, orientation: int) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-    """Each named node as IPTC's image region, and as the Metadata Working Group's."""
-    words = node_words(result)
-    for node in (node for node in result.graph.nodes if node.id in words):
-        shares = scale_box(node.box, 1 / result.width, 1 / result.height)
-        (x1, y1, x2, y2), name = stored_box(shares, orientation), keyword(words[node.id])
-        boundary = {"Iptc4xmpExt:rbShape": "rectangle", "Iptc4xmpExt:rbUnit": "relative"}
-        boundary |= _numbers("Iptc4xmpExt:rb", X=x1, Y=y1, W=x2 - x1, H=y2 - y1)
-        area = _numbers("stArea:", x=(x1 + x2) / 2, y=(y1 + y2) / 2, w=x2 - x1, h=y2 - y1)
-        yield (
-            {"Iptc4xmpExt:RegionBoundary": boundary, "Iptc4xmpExt:Name": Alt(name), _OURS: node.id},
-            {
-                "mwg-rs:Area": area | {"stArea:unit": "normalized"},
-                # Not its Name, which Immich would take for a person's.
-                "mwg-rs:Description": name,
-                "mwg-rs:Extensions": {_OURS: node.id},
-            },
-        )
+def _lightroom_reads(sidecar: Sidecar) -> bool:
+    photo = sidecar.photos[0]
+    is_short = folded(sidecar.file.stem) == folded(photo.stem)
+    return is_short and has_raw_name(photo.name) and photo.suffix.lower() != ".dng"
 
 
-def _items(array: Element) -> list[Element]:
-    return list(array.findall(qualified("rdf:li")))
+@contextmanager
+def _damage_in(file: Path, consequence: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise DataError(f"{file}: {error}; {consequence}") from error
 
 
-def _set_description(packet: Packet, name: str, text: str, overwrite: bool) -> None:
-    """Translations stay."""
-    array, language = packet.array(name, "rdf:Alt"), qualified("xml:lang")
-    if overwrite or not any((item.text or "").strip() for item in _items(array)):
-        packet.drop(i for i in _items(array) if i.get(language, "x-default") == "x-default")
-        item = append(array, "rdf:li", text)
-        item.set(language, "x-default")
-        array.insert(0, item)
+def updated(sidecar: Sidecar, result: Result, overwrite: bool) -> bytes:
+    """The sidecar's new content. With `overwrite`, the result replaces what we wrote before."""
+    old = sidecar.file.read_bytes() if sidecar.file.exists() else b""
+    with _damage_in(sidecar.file, "it is left as it is"):
+        packet, version_1 = Packet(old), is_version_1(old)
+        before = packet.summary()
+        earlier = take_ours(packet, version_1)
 
+    sources, metadata = [], [read_metadata(photo) for photo in sidecar.photos]
+    hiding = f"{sidecar.file.name} could hide what it holds, so it is not written"
+    # Another program's sidecar has been hiding the others all along, whatever we add to it.
+    for file in sidecar.hidden if version_1 or not before else ():
+        with _damage_in(file, hiding):
+            sources.append(Packet(data := file.read_bytes()))
+            take_ours(sources[-1], is_version_1(data))
+    for photo, inside in zip(sidecar.photos, metadata, strict=True):
+        with _damage_in(photo, hiding):
+            for source in embedded_packets(inside):
+                take_ours(source)
+                sources.append(source)
+    for source in sources:
+        drop_our_regions(source)
+    copy_hidden(packet, sources, everything=version_1 or not before)
 
-def _set_keywords(packet: Packet, name: str, words: Sequence[str], overwrite: bool) -> None:
-    """Only keywords that we added are ever taken away."""
-    array, ours = packet.array(name, "rdf:Bag"), packet.texts(_KEYWORDS[name])
-    if overwrite:
-        packet.drop(item for item in _items(array) if item.text in ours)
-        ours = []
-    present = {(item.text or "").rpartition("|")[2].casefold() for item in _items(array)}
-    new = [word for word in map(xml_text, words) if word.casefold() not in present]
-    for word in new:
-        append(array, "rdf:li", word)
-    if new or overwrite:
-        packet.remove(_KEYWORDS[name])
-        packet.add(_KEYWORDS[name], ours + new)
-
-
-def _set_regions(packet: Packet, array: Element, regions: list[Any], overwrite: bool) -> None:
-    ours = [item for item in _items(array) if mentions(item, _OURS)]
-    if overwrite or not ours:
-        packet.drop(ours)
-        for region in regions:
-            append(array, "rdf:li", region)
-
-
-def with_result(old: bytes, result: Result, orientation: int, overwrite: bool) -> bytes:
-    """A sidecar with our fields filled in where they are missing, or with `overwrite` replaced."""
-    packet = Packet(old)
-    before = packet.to_bytes()
-    for name in _DESCRIPTIONS:
-        _set_description(packet, name, result.captions[0].text, overwrite)
-    for name in _KEYWORDS:
-        _set_keywords(packet, name, keywords(result), overwrite)
-    regions = list(_regions(result, orientation))
-    if regions and not packet.has("mwg-rs:Regions"):
-        width, height = (result.width, result.height)[:: -1 if orientation in _SIDEWAYS else 1]
-        size = {"stDim:w": width, "stDim:h": height, "stDim:unit": "pixel"}
-        packet.add("mwg-rs:Regions", {"mwg-rs:AppliedToDimensions": size})
-    for column, (name, field) in enumerate(_REGIONS.items()):
-        if regions or packet.has(name):
-            array = packet.array(name, "rdf:Bag", field)
-            _set_regions(packet, array, [pair[column] for pair in regions], overwrite)
-    for name in (*_KEYWORDS, *_KEYWORDS.values(), *_REGIONS):
-        packet.prune(name)
-    return old if (after := packet.to_bytes()) == before else after
+    ours = Ours(nouns=keywords(result))
+    if result.captions:
+        ours.texts = dict.fromkeys((DESCRIPTION, ALT_TEXT), result.captions[0].text)
+    # A RAW file may show more than its JPEG does, and then the boxes would not fit it.
+    if sidecar.photos[0] == absolute(str(result.path)):
+        ours.regions = list(image_regions(result, metadata[0].orientation))
+    if overwrite and result.captions:
+        drop_our_regions(packet)
+    else:
+        ours.texts |= earlier.texts
+        ours.nouns = earlier.nouns + ours.nouns
+    add_ours(packet, ours, list(earlier.texts), any(map(has_placeholder, metadata)))
+    return old if packet.summary() == before else packet.to_bytes()
 
 
 class XmpSidecars(SidecarFiles):
-    """photo.jpg.xmp, or for Lightroom photo.xmp."""
+    """photo.jpg.xmp; or photo.xmp, if that is there or is asked for with `lightroom`."""
 
     def __init__(self, paths: Sequence[str], existing: Existing, lightroom: bool = False) -> None:
-        if lightroom:
-            files = sidecar_names(paths, ".xmp", "Lightroom looks")
-        else:
-            files = {path: absolute(f"{path}.xmp") for path in paths}
-        super().__init__(files, existing)
-        self._told = lightroom
-
-    def content(self, result: Result, file: Path) -> bytes | None:
-        if not result.captions:
-            return None
-        path, old = str(result.path), file.read_bytes() if file.exists() else b""
-        if not (old or self._told) and (short := Path(path).with_suffix(".xmp")).exists():
-            self._told = True
+        by_folder = defaultdict(list)
+        for path in paths:
+            by_folder[absolute(path).parent].append(path)
+        self._sidecars: dict[str, list[Sidecar]] = {}
+        for parent, given in by_folder.items():
+            folder = _Folder(parent, [absolute(path).name for path in given])
+            self._sidecars |= {p: folder.sidecars(absolute(p).name, lightroom) for p in given}
+        super().__init__({path: found[0].file for path, found in self._sidecars.items()}, existing)
+        unread = [path for path in paths if not any(map(_lightroom_reads, self._sidecars[path]))]
+        if lightroom and unread:
             log.warning(
-                "%s is there too, and programs that prefer %s will no longer read it; "
-                "--lightroom --append adds to such files instead",
-                *(short, file.name),
+                "Lightroom reads sidecars only for camera RAW files other than DNG, "
+                "so it will show nothing new for %d of these, such as %s",
+                *(len(unread), unread[0]),
             )
-        orientation = _orientation(path)
-        try:
-            return with_result(old, result, orientation, self.existing == "overwrite")
-        except ValueError as error:
-            raise DataError(f"{file}: {error}; it is left as it is") from error
+
+    def _due(self, path: str) -> list[Sidecar]:
+        return [
+            sidecar
+            for sidecar in self._sidecars[path]
+            if self.existing != "skip"
+            or not has_content(sidecar.file)
+            or _needs_restoring(sidecar.file)
+        ]
+
+    def skips(self, path: str) -> bool:
+        return super().skips(path) and not self._due(path)
+
+    def contents(self, result: Result) -> dict[Path, bytes]:
+        return {
+            sidecar.file: updated(sidecar, result, self.existing == "overwrite")
+            for sidecar in self._due(str(result.path))
+            if result.captions or _needs_restoring(sidecar.file)
+        }

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
+from PIL import Image, JpegImagePlugin, PngImagePlugin
 
 from scenecap.errors import PhotoError, ScenecapError, require
+from scenecap.photos.raw import is_raw, open_raw
 
 # Not all that Pillow knows: it would hand a PostScript file to Ghostscript. And stricter than
 # Pillow's own signatures, by which any text that starts with "BM" or "P1" is an image.
@@ -82,13 +83,12 @@ def identify(file: BinaryIO, name: str, max_megapixels: float) -> Image.Image:
     with reporting_damage(name, "the image is cut off or damaged, or of an unusual kind"):
         try:
             with lenient_pillow(max_megapixels * 1e6):
-                image = _open(file, name)
+                raw = is_raw(file, name)
+                image = open_raw(file, name, max_megapixels * 1e6) if raw else _open(file, name)
         except Image.DecompressionBombError as error:
             raise PhotoError(f"{name}: too large: over twice {limit}") from error
     if image.width * image.height > max_megapixels * 1e6:
         raise PhotoError(f"{name}: too large: {image.width} × {image.height} is over {limit}")
-    if isinstance(image, TiffImagePlugin.TiffImageFile) and _is_raw(image):
-        raise PhotoError(f"{name}: a camera RAW file; export the photo as JPEG")
     return image
 
 
@@ -152,11 +152,16 @@ def _header(file: BinaryIO) -> bytes:
     return header
 
 
+def formats_of(header: bytes) -> list[str]:
+    """The readable formats that a file with this start could be in."""
+    return [kind for kind, start in _SIGNATURES.items() if re.match(start, header, re.DOTALL)]
+
+
 def _open(file: BinaryIO, name: str) -> Image.Image:
+    file.seek(0)
     if not (header := _header(file)):
         raise PhotoError(f"{name}: the file is empty")
-    kinds = [kind for kind, start in _SIGNATURES.items() if re.match(start, header, re.DOTALL)]
-    if not kinds:
+    if not (kinds := formats_of(header)):
         raise PhotoError(f"{name}: not an image file in a format that scenecap reads")
     if kinds == ["PNG"]:
         return _Png(file)
@@ -177,10 +182,3 @@ def _open_heif(file: BinaryIO, name: str) -> Image.Image:
 
     file.seek(0)
     return HeifImageFile(file)
-
-
-def _is_raw(image: TiffImagePlugin.TiffImageFile) -> bool:
-    """DNG, NEF and ARW are TIFF files, of which Pillow would read only the thumbnail."""
-    tags = image.tag_v2
-    is_preview = tags.get(ExifTags.Base.NewSubfileType) == 1 and ExifTags.Base.SubIFDs in tags
-    return is_preview or ExifTags.Base.DNGVersion in tags
