@@ -301,6 +301,18 @@ def test_stale_copies_in_xmp_do_not_overrule_exif(result):
     assert found["Xmp.exif.DateTimeOriginal"] == "2020-01-02T03:04:05"
 
 
+def test_the_edits_that_made_an_export_are_not_applied_again(result):
+    edits = (
+        'xmlns:darktable="http://darktable.sf.net/" darktable:history_end="9" '
+        'xmlns:crs="http://ns.adobe.com/camera-raw-settings/1.0/" crs:AlreadyApplied="True" '
+        'crs:CropLeft="0.2" xmp:Rating'
+    )
+    Image.new("RGB", (200, 100)).save(result.path, xmp=THEIRS.replace("xmp:Rating", edits).encode())
+    found = exiv2(write(result))
+    assert found["Xmp.xmp.Rating"] == "4"
+    assert not [key for key in found if key.startswith(("Xmp.darktable", "Xmp.crs"))]
+
+
 def test_no_sidecar_is_laid_over_xmp_that_cannot_be_read(result, tmp_path):
     Image.new("RGB", (200, 100)).save(result.path, xmp=THEIRS[:400].encode())
     with pytest.raises(DataError, match=r"a\.jpg: its XML is cut off"):

@@ -1,14 +1,14 @@
 """The metadata inside a photo as XMP, for a sidecar to start from."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from PIL.ExifTags import GPS, Base
 
-from scenecap.outputs.rdf import Alt, Packet, Seq
+from scenecap.outputs.rdf import Alt, Packet, Seq, qualified
 from scenecap.photos.metadata import Metadata
 
 _FIELDS: dict[str, tuple[type, tuple[int | Base | str, ...]]] = {
@@ -43,9 +43,10 @@ _WINDOWS_TAGS = (Base.XPTitle, Base.XPKeywords, Base.XPAuthor, Base.XPComment)
 _PLACEHOLDER = re.compile(
     r"|default|[Ss]creenshot|binary comment|Created with GIMP|Exif_JPEG\w*|[Oo]plus_\d+|SONY DSC"
     r"|[A-Z ]*(DIGITAL (STILL )?CAMERA|CAMERA PICTURES)|SAMSUNG( CSC)?|<.*Samsung.*>|DCIM[\\/]?\d.*"
+    r"|DCF 1\.0|GCM_TAG.*"
 )
 """What cameras and editors put where a description goes. The list is model-labelled."""
-_SETTINGS = re.compile(r"\w ?[:=] ?-?\d+(\.\d+)? ?[;,]")
+_SETTINGS = re.compile(r"[A-Za-z] ?[:=]\s*-?\d")
 """Phones and image generators keep lists of their settings in the comment."""
 _LONGEST_VALUE = 20_000
 """A plain value that is longer is no one's text, but a picture such as a phone's depth map."""
@@ -127,11 +128,14 @@ def _place(gps: Mapping[int, Any]) -> dict[str, str]:
     return place
 
 
-def _packet(fields: Iterable[tuple[str, Any]]) -> Packet:
-    packet = Packet()
-    for name, value in fields:
-        packet.put(name, value)
-    return packet
+def _drop_what_is_not_for_sidecars(packet: Packet) -> None:
+    """Pictures go, as do the edits that made an export, which a sidecar would apply once more."""
+    edits = ["darktable", *["crs"] * (packet.texts("crs:AlreadyApplied") == ["True"])]
+    spaces = tuple(qualified(f"{prefix}:") for prefix in (*edits, "xmpNote"))
+    for element in list(packet.properties()):
+        is_edit = element.tag.startswith(spaces) and not element.tag.endswith("}colorlabels")
+        if is_edit or len(element.text or "") > _LONGEST_VALUE:
+            packet.remove_tag(element.tag)
 
 
 def embedded_packets(metadata: Metadata) -> list[Packet]:
@@ -147,14 +151,13 @@ def embedded_packets(metadata: Metadata) -> list[Packet]:
             fields[name] = form(texts if issubclass(form, list) else texts[0])
     packets = [Packet(data.rstrip(b"\0 \n")) for data in metadata.xmp]
     for packet in packets:
-        packet.remove("xmpNote:HasExtendedXMP")
-        for element in list(packet.properties()):
-            if len(element.text or "") > _LONGEST_VALUE:
-                element.text = None
-                packet.copy_in(element)
+        _drop_what_is_not_for_sidecars(packet)
         # Editors leave stale copies of these in XMP, and in a sidecar they would overrule EXIF.
         if packet.texts("tiff:Orientation"):
             packet.put("tiff:Orientation", metadata.orientation)
         if "exif:DateTimeOriginal" in dates:
             packet.remove("exif:DateTimeOriginal")
-    return [*packets, _packet((fields | dates | _place(metadata.gps)).items())]
+    converted = Packet()
+    for name, value in (fields | dates | _place(metadata.gps)).items():
+        converted.put(name, value)
+    return [*packets, converted]

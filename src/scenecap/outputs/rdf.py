@@ -21,6 +21,8 @@ NAMESPACES = {
     "photoshop": "http://ns.adobe.com/photoshop/1.0/",
     "tiff": "http://ns.adobe.com/tiff/1.0/",
     "exif": "http://ns.adobe.com/exif/1.0/",
+    "crs": "http://ns.adobe.com/camera-raw-settings/1.0/",
+    "darktable": "http://darktable.sf.net/",
     "digiKam": "http://www.digikam.org/ns/1.0/",
     "MicrosoftPhoto": "http://ns.microsoft.com/photo/1.0/",
     "scenecap": "urn:scenecap:xmp/1/",
@@ -138,13 +140,13 @@ class Packet:
 
     def copy_in(self, element: Element) -> None:
         """Set a property to a copy of another packet's."""
-        self._remove(element.tag)
+        self.remove_tag(element.tag)
         self._description().append(deepcopy(element))
 
     def remove(self, name: str) -> None:
-        self._remove(qualified(name))
+        self.remove_tag(qualified(name))
 
-    def _remove(self, tag: str) -> None:
+    def remove_tag(self, tag: str) -> None:
         for description in self._rdf.iterchildren(etree.Element):
             description.attrib.pop(tag, None)
             self.drop(description.findall(tag))
