@@ -79,10 +79,9 @@ def open_raw(file: BinaryIO, name: str, max_pixels: float) -> Image.Image:
             except rawpy.LibRawNonFatalError:
                 pass
             else:
-                is_jpeg = isinstance(preview, bytes)
                 image = (
                     Image.open(io.BytesIO(preview), formats=["JPEG"])
-                    if is_jpeg
+                    if isinstance(preview, bytes)
                     else Image.fromarray(preview.squeeze())
                 )
             if image is None or max(image.size) < _LEAST_PREVIEW:
