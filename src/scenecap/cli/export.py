@@ -1,7 +1,7 @@
 """`scenecap export`."""
 
 import os
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from scenecap.cli import formats, options
-from scenecap.cli.formats import BESIDE, FOR_GRAPHS, Output, implied_format
+from scenecap.cli.formats import BESIDE, FOR_GRAPHS, TRUSTED, Format, Output, implied_format
 from scenecap.errors import DataError
 from scenecap.files.writing import absolute
 from scenecap.outputs.text import with_prefix
@@ -53,6 +53,10 @@ def export(
         ),
     ] = 0.0,
     keep_unsupported: formats.KeepUnsupported = False,
+    keep_outdated: Annotated[
+        bool,
+        typer.Option("--keep-outdated", help="Use records whose photos have changed since, too."),
+    ] = False,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     append: formats.Append = False,
@@ -62,6 +66,9 @@ def export(
     draw: options.Draw = None,
 ) -> None:
     """Turn saved results into another format, without a model."""
+    from scenecap.cluster.plan import PLAN_FILE
+    from scenecap.outputs.outdated import Provenance
+    from scenecap.outputs.resuming import settings_path
     from scenecap.outputs.saved import Saved, SavedFile
 
     chosen = output_format or implied_format(out)
@@ -77,9 +84,15 @@ def export(
     inputs = [*files, *(saved.photo for saved in records if saved.error)]
     destination = output.destination(photos, photos, inputs=inputs, saved=True)
     done = set[str]()
+    provenance = cache(Provenance)
+    goes_with_photos = draw or chosen in (*TRUSTED, Format.HTML, Format.LABEL_STUDIO)
 
-    def work(saved: Saved) -> tuple[Result, None]:
+    def work(file: Path, saved: Saved) -> tuple[Result, None]:
         result = saved.result()
+        if goes_with_photos and result.path and not keep_outdated:
+            notes = file.with_name(PLAN_FILE) if file.match("part-*") else settings_path(file)
+            if change := provenance(notes).change(result, file):
+                raise DataError(f"{result.path}: {change}; caption it again, or --keep-outdated")
         if chosen not in FOR_GRAPHS:
             if not result.path:
                 raise DataError(f"{saved.place}: has no path, which --format {chosen} needs")
@@ -94,6 +107,11 @@ def export(
 
     with destination.claimed(may_exist=overwrite):
         skipped = set(photos) - set(destination.lacking(photos))
-        todo = (saved for saved in chain(*sources, lacks) if saved.photo not in skipped)
-        total = sum(saved.photo not in skipped for saved in records)
-        destination.write(((s.photo or s.place, partial(work, s)) for s in todo), total)
+        read = ((file, s) for file, source in zip(files, sources, strict=True) for s in source)
+        entries = chain(read, zip(faults, lacks, strict=True))
+        jobs = (
+            (s.photo or s.place, partial(work, file, s))
+            for file, s in entries
+            if s.photo not in skipped
+        )
+        destination.write(jobs, sum(saved.photo not in skipped for saved in records))
