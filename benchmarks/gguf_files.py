@@ -7,21 +7,20 @@ import gguf
 import numpy as np
 from safetensors import safe_open
 
-from scenecap.models.writer import shape
-from scenecap.models.writer.pretrained import END, SMOLVLM
 from scenecap.runtime.downloads import download
+from scenecap.vlm.smolvlm.pretrained import END, SMOLVLM, sizes
 
 _Q8 = gguf.GGMLQuantizationType.Q8_0
 
 
 def _text_settings(file: gguf.GGUFWriter, source: Path) -> None:
-    file.add_block_count(shape.LAYERS)
+    file.add_block_count(sizes().layers)
     file.add_context_length(8192)
-    file.add_embedding_length(shape.WIDTH)
-    file.add_feed_forward_length(shape.HIDDEN)
-    file.add_head_count(shape.HEADS)
-    file.add_head_count_kv(shape.KEY_HEADS)
-    file.add_rope_freq_base(shape.ROPE_THETA)
+    file.add_embedding_length(sizes().width)
+    file.add_feed_forward_length(sizes().hidden)
+    file.add_head_count(sizes().heads)
+    file.add_head_count_kv(sizes().key_heads)
+    file.add_rope_freq_base(sizes().rope_theta)
     file.add_layer_norm_rms_eps(1e-5)
     tokenizer = json.loads((source / "tokenizer.json").read_bytes())
     special = {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
@@ -40,23 +39,25 @@ def _text_settings(file: gguf.GGUFWriter, source: Path) -> None:
 def _tower_settings(file: gguf.GGUFWriter) -> None:
     file.add_clip_has_vision_encoder(True)
     file.add_clip_projector_type("idefics3")
-    file.add_vision_projection_dim(shape.WIDTH)
-    file.add_vision_image_size(shape.SIDE)
-    file.add_vision_patch_size(shape.PATCH)
-    file.add_vision_embedding_length(shape.TOWER_WIDTH)
-    file.add_vision_feed_forward_length(4 * shape.TOWER_WIDTH)
-    file.add_vision_block_count(shape.TOWER_LAYERS)
-    file.add_vision_head_count(shape.TOWER_HEADS)
+    file.add_vision_projection_dim(sizes().width)
+    file.add_vision_image_size(sizes().side)
+    file.add_vision_patch_size(sizes().patch)
+    file.add_vision_embedding_length(sizes().vision_width)
+    file.add_vision_feed_forward_length(4 * sizes().vision_width)
+    file.add_vision_block_count(sizes().vision_layers)
+    file.add_vision_head_count(sizes().vision_heads)
     file.add_vision_attention_layernorm_eps(1e-6)
     file.add_vision_image_mean([0.5] * 3)
     file.add_vision_image_std([0.5] * 3)
-    file.add_vision_projector_scale_factor(shape.SHUFFLE)
+    file.add_vision_projector_scale_factor(sizes().shuffle)
     file.add_vision_use_gelu(True)
 
 
 def _interleaved(weight: np.ndarray) -> np.ndarray:
     """llama.cpp rotates neighbouring channels of a head, where transformers pairs its halves."""
-    return weight.reshape(-1, 2, shape.HEAD // 2, shape.WIDTH).swapaxes(1, 2).reshape(weight.shape)
+    return (
+        weight.reshape(-1, 2, sizes().head // 2, sizes().width).swapaxes(1, 2).reshape(weight.shape)
+    )
 
 
 def write_gguf(folder: Path) -> tuple[Path, Path]:
@@ -65,8 +66,8 @@ def write_gguf(folder: Path) -> tuple[Path, Path]:
     text, tower = map(gguf.GGUFWriter, paths, ("llama", "clip"))
     _text_settings(text, source)
     _tower_settings(tower)
-    text_names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, shape.LAYERS)
-    tower_names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.MMPROJ, shape.TOWER_LAYERS)
+    text_names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, sizes().layers)
+    tower_names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.MMPROJ, sizes().vision_layers)
     weights = safe_open(source / "model.safetensors", "pt")
     for name in weights.keys():  # noqa: SIM118  It is no mapping.
         tensor, sees = (

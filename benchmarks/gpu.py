@@ -15,10 +15,10 @@ import pickle
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -26,45 +26,40 @@ from PIL import Image
 from benchmarks.peer import Peer
 from benchmarks.speed import Watch
 from scenecap import Captioner
-from scenecap.models.writer.family import WriterFamily
-from scenecap.models.writer.tree import Growth, LanguageModel
+from scenecap.models.writer_family import WriterFamily
 from scenecap.photos.finding import find_photos
+from scenecap.vlm.smolvlm.tree import Growth, LanguageModel, Prediction
 
 _ROUNDS = 3
 
 
 class Recorder:
-    """A language model whose past is the number of the pass that made it, and the real one."""
+    """A language model that notes each pass. Of its cache only the shape is kept."""
 
     def __init__(self, model: LanguageModel) -> None:
-        self._model, self.passes = model, list[tuple[int | None, Growth, Sequence[int]]]()
+        self._model, self.passes = model, list[tuple[Growth, tuple[int, ...]]]()
 
-    def read(
-        self, past: Any, growth: Growth, rows: Sequence[int], photo: np.ndarray | None = None
-    ) -> tuple[np.ndarray, Any]:
-        parent, real = past or (None, None)
-        self.passes.append((parent, growth, rows))
-        log_probs, longer = self._model.read(real, growth, rows, photo)
-        return log_probs, (len(self.passes) - 1, longer)
+    def __call__(self, growth: Growth) -> Prediction:
+        self.passes.append((replace(growth, past=None), growth.past.shape))
+        return self._model(growth)
 
 
 def record(photos: Sequence[Path]) -> Iterator[tuple]:
     """Each photo's file, the writer's passes, and the peer's captions."""
     captioner, peer = Captioner.from_pretrained("default", device="cpu"), Peer()
-    tower, model = captioner.family.runtime
+    model = captioner.family.language_model
     for path in photos:
-        captioner.family.runtime = tower, (recorder := Recorder(model))
+        captioner.family.language_model = recorder = Recorder(model)
         captioner.caption(path)
         yield path.read_bytes(), recorder.passes, peer.caption(path)[0]
 
 
 def _again(family: WriterFamily, file: bytes, passes: Sequence[tuple]) -> None:
-    (tower, model), photo = family.runtime, Image.open(io.BytesIO(file)).convert("RGB")
-    family.fast.backbone(photo)
-    tokens, pasts = tower(photo).float().numpy(), {}
-    for number, (parent, growth, rows) in enumerate(passes):
-        own = tokens if parent is None else None
-        pasts[number] = model.read(pasts.get(parent), growth, rows, own)[1]
+    photo = Image.open(io.BytesIO(file)).convert("RGB")
+    family.detector.backbone(photo)
+    family.vision_encoder(photo)
+    for growth, shape in passes:
+        family.language_model(replace(growth, past=np.zeros(shape, np.float32)))
 
 
 def replay(trace: Sequence[tuple], device: str) -> dict[str, float]:

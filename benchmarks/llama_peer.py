@@ -15,7 +15,7 @@ from PIL import Image
 
 from benchmarks.gguf_files import write_gguf
 from benchmarks.peer import ASK, CAPTIONS, TEMPERATURE, TOKENS
-from scenecap.models.writer.shape import SIDE
+from scenecap.vlm.smolvlm.pretrained import sizes
 
 _PHOTO = "<__media__>"
 
@@ -40,7 +40,7 @@ def llama_peer(program: Path, scratch: Path) -> Iterator[Callable[[Path], list[s
 
     def captions(path: Path) -> list[str]:
         photo = io.BytesIO()
-        Image.open(path).convert("RGB").resize((SIDE, SIDE)).save(photo, "BMP")
+        Image.open(path).convert("RGB").resize((sizes().side, sizes().side)).save(photo, "BMP")
         prompt = {
             "prompt_string": f"<|im_start|>User:{_PHOTO}{ASK}<end_of_utterance>\nAssistant:",
             "multimodal_data": [base64.b64encode(photo.getvalue()).decode()],

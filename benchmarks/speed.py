@@ -1,4 +1,4 @@
-"""Time default, fast, the bare image towers and the peer in one run. Prints JSON.
+"""Time default, fast, the bare vision encoders and the peer in one run. Prints JSON.
 
     python -m benchmarks.speed PHOTO_FOLDER [--parts warm cold …] [--llama-server PROGRAM]
 
@@ -70,11 +70,11 @@ def warm(photos: Sequence[Path], scratch: Path, llama: Callable | None) -> dict[
         watch("five captions", afresh, path, 5)
         watch("one caption", afresh, path, 1)
         photo = default.read(path)
-        seen = watch("towers", default.see, photo)
+        seen = watch("vision encoders", default.see, photo)
         watch("another region", default.caption, seen, 1, regions=_middle(photo.size))
-        watch("detector", fast.family.backbone, photo.image)
+        watch("detector", fast.family.detector.backbone, photo.image)
         family.forget()
-        watch("reading the photo's tokens", family.tree, seen)
+        watch("reading the photo's tokens", family.tree, seen.image_tokens)
         watch("fast", fast.caption, path)
         watch("peer", peer.caption, path)
         for stage, seconds in peer.seconds.items():
@@ -86,8 +86,8 @@ def warm(photos: Sequence[Path], scratch: Path, llama: Callable | None) -> dict[
     seconds = watch.medians()
     pairs = [
         ("peer", "five captions"),
-        ("five captions", "towers"),
-        ("one caption", "towers"),
+        ("five captions", "vision encoders"),
+        ("one caption", "vision encoders"),
         ("another region", "one caption"),
         ("peer", "fast"),
         ("fast, 48 MP JPEG", "fast, small JPEG"),

@@ -17,6 +17,7 @@ from statistics import fmean
 import numpy as np
 
 from experiments.reliability import Curve, binned
+from scenecap.captioning.description import SceneCaption
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.load import locate_photos, read_dataset
 from scenecap.datasets.scenes import Scene
@@ -30,7 +31,6 @@ from scenecap.language.tokens import tokenize
 from scenecap.metrics.chair import chair
 from scenecap.metrics.cider import Cider
 from scenecap.models.about import find_noun
-from scenecap.models.description import SceneCaption
 from scenecap.models.graph_family import Describer
 from scenecap.models.loading import find_model, load_describer
 

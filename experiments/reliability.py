@@ -1,10 +1,8 @@
-"""Whether a score predicts being right: rows of (score, right), binned and drawn."""
+"""Whether a score predicts being right: rows of (score, right), binned."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.figure import Figure
 
 _EDGES = (0.2, 0.4, 0.6, 0.8)
 Curve = list[dict[str, float]]
@@ -18,14 +16,3 @@ def binned(rows: Sequence[tuple[float, bool]], edges: Sequence[float] = _EDGES) 
         | {"count": len(own)}
         for own in (table[bins == index] for index in np.unique(bins))
     ]
-
-
-def draw(curves: Mapping[str, Curve], path: Path) -> None:
-    figure = Figure((4.4, 4), layout="constrained")
-    axis = figure.subplots()
-    axis.plot([0, 100], [0, 100], color="#b8bec6", lw=1)
-    for name, rows in curves.items():
-        axis.plot([row["score"] for row in rows], [row["right"] for row in rows], "o-", label=name)
-    axis.set(xlabel="Score (%)", ylabel="Right (%)")
-    axis.legend(loc="lower right")
-    figure.savefig(path, dpi=100)

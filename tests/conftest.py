@@ -67,7 +67,7 @@ def captioner():
 def evidence_of(captioner):
     """What the detector alone says about a photo."""
     family = captioner.family
-    return lambda path: family.checker.evidence(captioner.see(path), family.heads)
+    return lambda path: family.detector.evidence(captioner.see(path))
 
 
 @pytest.fixture(scope="session")

@@ -12,32 +12,31 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from experiments import reliability
 from experiments.writer.answers import Answers
 from experiments.writer.figures import Figures
-from experiments.writer.sgpn import ranked_by_sgpn
 from scenecap import Captioner
 from scenecap.datasets.features import SEEN_SIDE, in_parallel
 from scenecap.datasets.scenes import Scene
 from scenecap.evaluation.class_files import read_classes, read_synonyms
 from scenecap.evaluation.options import Options
 from scenecap.files.writing import replacing
-from scenecap.models.loading import find_model, load_describer, load_family
-from scenecap.models.writer.torch_runtime import TorchWriter
+from scenecap.models.loading import find_model, load_family
 from scenecap.vision.backbone import BackboneSettings, TorchBackbone
 from scenecap.vision.seen import Seen
-from scripts.writer.sources import Sources
+from scenecap.vlm.smolvlm.torch_runtime import TorchLanguageModel, TorchVisionEncoder
+from scripts.writer.sources import Sources, shuffled
 
 PARTS = (
-    "first", "five", "ungated", "untuned", "detail", "untuned_detail",
-    "about", "pointing", "swaps", "references",
+    "first", "five", "untuned", "detail", "candidates",
+    "about", "pointing", "edits", "references",
 )  # fmt: skip
 
 
 def _in_fp32(captioner: Captioner) -> Callable[[Path], Seen]:
     family = captioner.family
-    family.runtime = (TorchWriter(family.adapter, "cpu"),) * 2
-    family.fast.backbone = TorchBackbone(BackboneSettings(family.heads.side))
+    family.vision_encoder = TorchVisionEncoder("cpu")
+    family.language_model = TorchLanguageModel(family.adapter, "cpu")
+    family.detector.backbone = TorchBackbone(BackboneSettings(family.heads.side))
     return lambda path: replace(captioner.see(path), size=(SEEN_SIDE, SEEN_SIDE))
 
 
@@ -51,22 +50,21 @@ def main() -> None:
     parser.add_argument("--split", default="test")
     parser.add_argument("--count", type=int, help="only the first photos, by their names' digests")
     parser.add_argument("--fp32", action="store_true", help="in PyTorch, without the shortcuts")
-    parser.add_argument("--sgpn", help="a Sub-GC model, whose sGPN ranks the seeds")
-    parser.add_argument("--curve", type=Path, help="draw the reliability of COCO's five here")
     arguments = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("scenecap").setLevel(logging.INFO)
     data, name, split = arguments.data, arguments.dataset, arguments.split
     sources, family = Sources(data), load_family(find_model(arguments.model), threads=1)
-    if arguments.sgpn:
-        family = ranked_by_sgpn(family, load_describer(find_model(arguments.sgpn)))
     captioner, see = Captioner(family), sources.cache.seen
     if arguments.fp32:
         see = _in_fp32(captioner)
     captioner.family.start()
     synonyms = read_synonyms(data / "metrics" / "synonyms.txt")
     subjects = sources.rows(name, split) if name == "subjects" else {}
-    answers = Answers(captioner, sources.scenes(name, split=split), synonyms, subjects)
+    described = {Path(file).name: row for file, row in sources.rows("described", split).items()}
+    by_file = {scene.path.name: scene for scene in sources.scenes(name, split).values()}
+    ordered = [by_file[file] for file in shuffled(by_file)]
+    answers = Answers(captioner, ordered, synonyms, subjects, described)
     options = Options(("accuracy", "diversity"))
     if name == "coco":
         options = Options((*options.families, "hallucination"), synonyms=synonyms)
@@ -89,10 +87,8 @@ def main() -> None:
     rows = list(in_parallel(answer, scenes, name))
     figures = Figures(answers, scenes, options)
     found = {part: figures.of(part, [row[part] for row in rows]) for part in arguments.parts}
-    if arguments.curve:
-        reliability.draw(found["five"]["reliability"], arguments.curve)
     text = json.dumps({"photos": len(scenes)} | found)
-    print(json.dumps(json.loads(text, parse_float=lambda number: round(float(number), 1))))
+    print(json.dumps(json.loads(text, parse_float=lambda number: round(float(number), 2))))
 
 
 if __name__ == "__main__":

@@ -1,29 +1,28 @@
 """What the writer says about one photo in each part of the measurement, as plain data."""
 
 import random
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
 from scenecap import Captioner
+from scenecap.captioning.parts import propose
+from scenecap.captioning.regions import asked_about
+from scenecap.captioning.request import Request
 from scenecap.datasets.scenes import Scene
 from scenecap.evaluation.generation import phrases_by_box
 from scenecap.graph.boxes import box_area, scale_box
-from scenecap.language.inflection import plural
-from scenecap.language.things import find_things
 from scenecap.language.tokens import tokenize
 from scenecap.metrics.control import names_target
 from scenecap.metrics.objects import CocoSynonyms
-from scenecap.models.named_graph import NamedGraph
-from scenecap.models.writer.pretrained import END, asking, decode, encode
-from scenecap.models.writer.search import Start, search
-from scenecap.models.writer.targets import asked_about
-from scenecap.models.writer.tree import STOCK
-from scenecap.training.writer.teacher import WHOLE
 from scenecap.vision.seen import Seen
+from scenecap.vlm.protocol import WHOLE
+from scenecap.vlm.smolvlm.pretrained import END
+from scenecap.vlm.smolvlm.search import Prompt, Start, search
+from scenecap.vlm.smolvlm.tree import UNTUNED
 
 _ABSENT = 4
-_DETAIL_TOKENS, _BONUS = 100, 0.45
+_CANDIDATES = 10
+_CAPTION = Prompt(f"Write a short caption for this photo.{END}\n", "Assistant:")
 
 
 @dataclass
@@ -34,6 +33,8 @@ class Answers:
     scenes: list[Scene]
     synonyms: CocoSynonyms
     subjects: dict[str, dict]
+    described: dict[str, dict]
+    """By the name of the photo's file."""
 
     def _said(self, seen: Seen, n: int, **options) -> list[dict]:
         return self.captioner.caption(seen, n, **options).to_dict()["captions"]
@@ -44,28 +45,33 @@ class Answers:
     def five(self, scene: Scene, seen: Seen) -> list[dict]:
         return self._said(seen, 5)
 
-    def ungated(self, scene: Scene, seen: Seen) -> list[dict]:
-        return self._said(seen, 1, caution=0)
-
     def detail(self, scene: Scene, seen: Seen) -> list[dict]:
         return self._said(seen, 1, detail=True)
 
     def untuned(self, scene: Scene, seen: Seen) -> list[dict]:
-        """The pretrained model with the same beam, and a bonus against stopping early."""
+        """The pretrained model, with the same beam: its longest hypothesis, as it stops early."""
         family = self.captioner.family
-        start = Start(WHOLE, STOCK, beam=family.config.beam)
-        (drafts,) = search(family.tree(seen), [start], 32, bonus=_BONUS)
-        return [{"text": draft.text, "groundings": []} for draft in drafts[:1]]
+        start = Start(_CAPTION, UNTUNED, family.config.beam)
+        (found,) = search(family.tree(seen.image_tokens), [start], 32)
+        return [{"text": max((own.text for own in found), key=len, default=""), "groundings": []}]
 
-    def untuned_detail(self, scene: Scene, seen: Seen) -> list[dict]:
-        """Its likeliest token each time, as far as its last whole sentence."""
-        tree, tokens = self.captioner.family.tree(seen).fork(), list[int]()
-        tip = tree.prompted(asking("Describe this image in detail."), STOCK)
-        while len(tokens) < _DETAIL_TOKENS and tuple(tokens[-1:]) != encode(END):
-            tokens.append(int(tree.read([tip])[0].argmax()))
-            (tip,) = tree.branches.add(tip, tokens[-1:], STOCK)
-        text = decode(tokens).strip()
-        return [{"text": text[: text.rfind(".") + 1] or text, "groundings": []}]
+    def candidates(self, scene: Scene, seen: Seen) -> list[dict]:
+        """Some of the sentences that five captions are chosen from, drawn at random."""
+        pipeline = self.captioner.family.pipeline(seen)
+        parts = propose(pipeline.checker.evidence.sight, pipeline.writer.parts(), (), 6)
+        found = pipeline.candidates(dict.fromkeys([WHOLE, *parts], ()), Request())
+        drawn = random.Random(scene.id).sample(found, min(len(found), _CANDIDATES))
+        return [{"about": c.part.nouns, "text": c.verdict.text, "score": c.score} for c in drawn]
+
+    def edits(self, scene: Scene, seen: Seen) -> list[dict]:
+        """What `ground` makes of true sentences, and of a false version of each."""
+        edits = self.described[scene.path.name]["edits"]
+        texts = [edit[key] for edit in edits for key in ("true", "false")]
+        said = self.captioner.ground(seen, texts).to_dict()["captions"]
+        return [
+            {"kind": edit["kind"], "true": true, "false": false}
+            for edit, true, false in zip(edits, said[::2], said[1::2], strict=True)
+        ]
 
     def references(self, scene: Scene, seen: Seen) -> list[dict]:
         """The references, grounded."""
@@ -94,13 +100,11 @@ class Answers:
             present = {i.label for i in scene.instances if box_area(i.box) >= 0.02}
             absent = self._absent(scene)
         absent = random.Random(scene.id).sample(absent, _ABSENT)
-        family = self.captioner.family
-        evidence = family.evidence(seen)
-        evidence.odds([*sorted(present), *absent])
-        parts = family.tree(seen), evidence, NamedGraph(evidence.sight)
+        pipeline, nouns = self.captioner.family.pipeline(seen), [*sorted(present), *absent]
+        found = dict(zip(nouns, asked_about(pipeline.checker, pipeline.graph, nouns), strict=True))
         return {
-            kind: {noun: asked_about(*parts, noun) is not None for noun in sorted(nouns)}
-            for kind, nouns in (("present", present), ("absent", absent))
+            kind: {noun: found[noun] is not None for noun in sorted(own)}
+            for kind, own in (("present", present), ("absent", absent))
         }
 
     def pointing(self, scene: Scene, seen: Seen) -> bool | None:
@@ -112,25 +116,3 @@ class Answers:
         captions = self.captioner.caption(seen, 1, regions=[pixels]).captions
         said = [(g.word, g.box) for caption in captions for g in caption.groundings]
         return names_target(said, pixels, phrases[box])
-
-    def swaps(self, scene: Scene, seen: Seen) -> dict[str, list[bool]] | None:
-        """Whether `ground` flags a reference's objects, and an absent one put in one's place.
-
-        That one is the class that occurs most often with the photo's own.
-        """
-        own, absent = {i.label for i in scene.instances}, self._absent(scene)
-        company = Counter(name for other in self._classes for name in other for _ in other & own)
-        swap = max(absent, key=company.__getitem__)
-        for text in (reference.text for reference in scene.references):
-            if objects := [t for t in find_things(text) if self.synonyms.label(t.name)]:
-                thing = random.Random(scene.id).choice(objects)
-                end, word = thing.span[1], plural(swap) if thing.plural else swap
-                start = end - max(end - thing.span[0], len(thing.name) * (" " in thing.name))
-                texts = text, text[:start] + word + text[end:]
-                true, false = self.captioner.ground(seen, texts).captions
-                flagged = {noun.span for noun in true.unsupported}
-                return {
-                    "true": [one.span in flagged for one in objects],
-                    "swapped": [any(u.span[1] == start + len(word) for u in false.unsupported)],
-                }
-        return None

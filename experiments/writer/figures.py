@@ -1,9 +1,11 @@
 """From each photo's answers to a part's figures."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+
+from scipy.stats import mannwhitneyu
 
 from experiments.reliability import Curve, binned
 from experiments.writer.answers import Answers
@@ -24,6 +26,30 @@ Said = list[list[dict]]
 
 def _share(flags: Iterable[bool]) -> float:
     return 100 * fmean(flags)
+
+
+def auc(true: Sequence[float], false: Sequence[float]) -> float:
+    """How often a true sentence outscores a false one, in percent."""
+    return 100 * mannwhitneyu(true, false).statistic / len(true) / len(false)
+
+
+def edit_figures(edits: list[dict]) -> dict:
+    def of(own: list[dict]) -> dict:
+        true, false = ([edit[key] for edit in own] for key in ("true", "false"))
+        flagged = [edit for edit in own if edit["false"]["unsupported"]]
+        return {
+            "pairs": len(own),
+            "auc": auc([c["score"] for c in true], [c["score"] for c in false]),
+            "true flagged": _share(bool(c["unsupported"]) for c in true),
+            "false flagged": 100 * len(flagged) / len(own),
+            "of those, as its kind": _share(
+                [e["kind"] in (u["kind"] for u in e["false"]["unsupported"]) for e in flagged]
+                or [0]
+            ),
+        }
+
+    kinds = sorted({edit["kind"] for edit in edits})
+    return {"all": of(edits)} | {k: of([e for e in edits if e["kind"] == k]) for k in kinds}
 
 
 def _box(grounding: dict) -> Box:
@@ -63,11 +89,10 @@ class Figures:
             return {"found": _share(present), "refused": 100 - _share(absent)}
         if part == "pointing":
             return {"named and boxed": _share(row for row in rows if row is not None)}
-        if part == "swaps":
-            return {
-                f"{kind} flagged": _share(flag for row in filter(None, rows) for flag in row[kind])
-                for kind in ("swapped", "true")
-            }
+        if part == "edits":
+            return edit_figures([edit for row in rows for edit in row])
+        if part == "candidates":
+            return {"sentences": sum(map(len, rows))}
         return self._grd(rows) if part == "references" else self._captions(rows)
 
     def _grd(self, said: Said) -> dict:
@@ -109,27 +134,21 @@ class Figures:
             )
             found |= {
                 "chair_i of the later": later["chair_i"],
+                "chair_i of all": whole["chair_i"],
                 "object_recall of all": whole["object_recall"],
                 "later with a new node": _share(n for own in said for n in _boxes_a_new_node(own)),
-                "reliability": self._reliability(said),
+                "nouns": self._reliability(said),
             }
         return found
 
-    def _reliability(self, said: Said) -> dict[str, Curve]:
-        """Of captions and of singular nouns, as far as they name COCO's classes."""
-        synonyms, captions, nouns = self.answers.synonyms, [], []
+    def _reliability(self, said: Said) -> Curve:
+        """Whether a singular noun of a COCO class has the right box, by its score."""
+        synonyms, nouns = self.answers.synonyms, []
         for scene, own in zip(self.scenes, said, strict=True):
-            true = self.answers.true_classes(scene)
-            for caption in own:
-                if named := synonyms.mentions(tokenize(caption["text"])):
-                    captions.append((caption["score"], true.issuperset(named)))
             groundings = (g for c in own for g in c["groundings"] if len(g["members"]) == 1)
             once = {(g["node"], synonyms.label(g["word"].lower())): g for g in groundings}
             for (_, name), noun in once.items():
                 if name:
                     boxes = [i.box for i in scene.instances if synonyms.label(i.label) == name]
                     nouns.append((noun["score"], box_iou(_box(noun), boxes).max(initial=0) >= 0.5))
-        return {
-            "A caption names no absent class": binned(captions, (0.45, 0.55, 0.65, 0.75)),
-            "A noun's class and box are right": binned(nouns),
-        }
+        return binned(nouns)

@@ -7,13 +7,11 @@ import numpy as np
 import torch
 
 from scenecap.datasets.features import in_parallel
-from scenecap.datasets.scenes import Scene
 from scenecap.graph.boxes import box_area
 from scenecap.language.things import find_things
 from scenecap.language.tokens import tokenize
 from scenecap.language.wordnet import is_noun, nouns_match
 from scenecap.metrics.objects import CocoSynonyms
-from scenecap.models.writer.witness import answers
 from scenecap.training.writer.fit_localiser import (
     Questions,
     fit_odds,
@@ -21,28 +19,30 @@ from scenecap.training.writer.fit_localiser import (
     pointer_examples,
 )
 from scenecap.vision.localiser import Localiser
-from scripts.writer.sources import Sources
+from scripts.writer.sources import Sources, rng_for, shuffled
 
 POINTER_PHOTOS, COCO_PHOTOS, VARIED_PHOTOS = 700, 130, 300
 
 
 def _ask(
-    sources: Sources, scene: Scene, present: list[str], absent: list[str], usual: Sequence[str]
+    sources: Sources, name: str, present: list[str], absent: list[str], usual: Sequence[str]
 ) -> Questions:
     """The absent nouns are hard: the likeliest to the detector, and the usual company."""
-    rng, sight = np.random.default_rng(list(scene.file_name.encode())), sources.sight(scene)
+    rng, sight = rng_for(name), sources.sight(name)
     likely = [absent[index] for index in np.argsort(-sight.logits(absent).max(1))[:8]]
     drawn = [*rng.choice(likely, 2, replace=False), *usual, rng.choice(absent)]
     names = [*rng.permutation(present)[:5].tolist(), *map(str, dict.fromkeys(drawn))]
-    truth = np.array([name in present for name in names])
-    return Questions(sight.presence_cues(names), answers(sources.tree(scene), names), truth)
+    truth = np.isin(names, present)
+    _, answers = sources.scorer(name).read((), names)
+    return Questions(sight.presence_cues(names), answers, truth)
 
 
 def _coco_questions(sources: Sources) -> list[Questions]:
     scenes, synonyms = sources.scenes("coco-extra"), CocoSynonyms.derived()
-    classes = [{instance.label for instance in scene.instances} for scene in scenes]
+    classes = [{instance.label for instance in scene.instances} for scene in scenes.values()]
 
-    def one(scene: Scene) -> Questions:
+    def one(photo: str) -> Questions:
+        scene = scenes[photo]
         own = {instance.label for instance in scene.instances}
         named = {name for r in scene.references for name in synonyms.mentions(tokenize(r.text))}
         nouns = Counter(n for r in scene.references for n in {t.name for t in find_things(r.text)})
@@ -51,36 +51,36 @@ def _coco_questions(sources: Sources) -> list[Questions]:
         absent = sorted(set().union(*classes) - own - named - set(nouns))
         company = Counter(name for other in classes if other & (own - {"person"}) for name in other)
         usual = sorted(absent, key=lambda name: -company[name])[:2]
-        return _ask(sources, scene, sorted(present), absent, usual)
+        return _ask(sources, photo, sorted(present), absent, usual)
 
-    return list(in_parallel(one, scenes[:COCO_PHOTOS], "Asking about COCO"))
+    return list(in_parallel(one, shuffled(scenes)[:COCO_PHOTOS], "Asking about COCO"))
 
 
 def _varied_questions(sources: Sources) -> list[Questions]:
     """For the nouns that the heads never learnt. A label of many word pieces is a rare one."""
     rows = sources.rows("varied", "train")
     labels = {
-        file: row["labels"][0].lower() for file, row in rows.items() if len(row["labels"]) == 1
+        f"varied/{file}": row["labels"][0].lower()
+        for file, row in rows.items()
+        if len(row["labels"]) == 1
     }
     known = sorted({n for n in labels.values() if is_noun(n) and not sources.encoder.tokens(n)[2:]})
 
-    def one(scene: Scene) -> Questions:
-        label = labels[scene.file_name]
-        return _ask(sources, scene, [label], [n for n in known if not nouns_match(n, label)], ())
+    def one(name: str) -> Questions:
+        label = labels[name]
+        return _ask(sources, name, [label], [n for n in known if not nouns_match(n, label)], ())
 
-    scenes = [
-        s for s in sources.scenes("varied", VARIED_PHOTOS) if labels.get(s.file_name) in known
-    ]
-    return list(in_parallel(one, scenes, "Asking about varied photos"))
+    names = [name for name in shuffled(labels)[:VARIED_PHOTOS] if labels[name] in known]
+    return list(in_parallel(one, names, "Asking about varied photos"))
 
 
 def fit_localiser(sources: Sources) -> Localiser:
-    def examples(scene: Scene) -> list:
-        return list(pointer_examples(scene, sources.sight(scene)))
+    def examples(name: str) -> list:
+        return list(pointer_examples(sources.scene(name), sources.sight(name)))
 
     torch.manual_seed(0)
-    localiser, scenes = Localiser(), sources.scenes("flickr8k", POINTER_PHOTOS)
-    found = in_parallel(examples, scenes, "Phrase boxes")
+    localiser, names = Localiser(), shuffled(sources.scenes("flickr8k"))[:POINTER_PHOTOS]
+    found = in_parallel(examples, names, "Phrase boxes")
     fit_pointer(localiser, [example for own in found for example in own])
     fit_odds(localiser, _coco_questions(sources) + _varied_questions(sources))
     return localiser.eval()

@@ -1,48 +1,111 @@
-"""The photos that the shipped writer is built from, and how they are seen."""
+"""The photos that the shipped writer is built from, and what is known of each."""
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 
+import numpy as np
+
+from scenecap.captioning.evidence import Evidence
 from scenecap.datasets.features import SeenCache
 from scenecap.datasets.load import locate_photos, read_dataset
 from scenecap.datasets.scenes import Reference, Scene
-from scenecap.models.evidence import Evidence
+from scenecap.language.wordnet import is_noun
 from scenecap.models.loading import SHIPPED
-from scenecap.models.writer.adapter import Adapter
-from scenecap.models.writer.onnx_runtime import OnnxLanguageModel
-from scenecap.models.writer.tree import Tree
-from scenecap.models.writer.witness import answers
 from scenecap.vision.heads import GraphHeads
 from scenecap.vision.localiser import Localiser
 from scenecap.vision.sight import Sight
 from scenecap.vision.text_encoder import TextEncoder
+from scenecap.vlm.smolvlm.adapter import new_adapter
+from scenecap.vlm.smolvlm.onnx_runtime import OnnxLanguageModel
+from scenecap.vlm.smolvlm.photo import SmolVlmPhoto, Style
+from scenecap.vlm.smolvlm.tree import Tree
+
+HERE = Path(__file__).parent
+
+
+def read_rows(path: Path) -> dict[str, dict]:
+    """A JSON Lines file's rows, by file name."""
+    rows = map(json.loads, path.read_text("utf-8").splitlines())
+    return {row["file_name"]: row for row in rows}
+
+
+def shuffled(names: Iterable[str]) -> list[str]:
+    """In the order of their digests, so that taking more only adds some."""
+    return sorted(names, key=lambda name: hashlib.sha256(name.encode()).digest())
+
+
+def rng_for(name: str, *more: int) -> np.random.Generator:
+    return np.random.default_rng([*name.encode(), *more])
+
+
+@cache
+def _scenes(data: Path, dataset: str, split: str) -> dict[str, Scene]:
+    folder = data / dataset
+    if (folder / f"{split}.jsonl").exists():
+        scenes = [
+            Scene(file, file, tuple(map(Reference, sentences)), path=folder / file)
+            for file, row in read_rows(folder / f"{split}.jsonl").items()
+            for sentences in row.get("descriptions", [()])[:1]
+        ]
+    else:
+        scenes = locate_photos(read_dataset(folder, (split,)), folder)[split]
+    return {scene.path.relative_to(data).as_posix(): scene for scene in scenes}
 
 
 @dataclass
 class Sources:
+    """A photo's name is its path within `data`."""
+
     data: Path
     heads: GraphHeads = field(default_factory=lambda: GraphHeads.load(SHIPPED))
 
-    def rows(self, name: str, split: str) -> dict[str, dict]:
-        """Of a dataset that is a JSON Lines file, by file name."""
-        lines = (self.data / name / f"{split}.jsonl").read_text("utf-8").splitlines()
-        return {row["file_name"]: row for row in map(json.loads, lines)}
+    def rows(self, dataset: str, split: str) -> dict[str, dict]:
+        return read_rows(self.data / dataset / f"{split}.jsonl")
 
-    def scenes(self, name: str, count: int | None = None, split: str = "train") -> list[Scene]:
-        """The first photos in the order of their names' digests, so that more only adds some."""
-        folder = self.data / name
-        if (folder / f"{split}.jsonl").exists():
-            scenes = [
-                Scene(file, file, tuple(map(Reference, sentences)), path=folder / file)
-                for file, row in self.rows(name, split).items()
-                for sentences in row.get("descriptions", [()])[:1]
-            ]
-        else:
-            scenes = locate_photos(read_dataset(folder, (split,)), folder)[split]
-        return sorted(scenes, key=lambda s: hashlib.sha256(s.path.name.encode()).digest())[:count]
+    def scenes(self, dataset: str, split: str = "train") -> dict[str, Scene]:
+        return _scenes(self.data, dataset, split)
+
+    def scene(self, name: str) -> Scene:
+        return self.scenes(name.partition("/")[0])[name]
+
+    @cached_property
+    def described(self) -> dict[str, dict]:
+        return self.rows("described", "train")
+
+    @cached_property
+    def trial(self) -> dict[str, dict]:
+        """Marked sentences of an earlier model, which come with the data."""
+        return self.rows("described", "marked")
+
+    @cached_property
+    def untuned(self) -> dict[str, dict]:
+        """The pretrained model's own captions, which keep the exact names that it knows."""
+        return read_rows(HERE / "untuned.jsonl")
+
+    @cached_property
+    def pools(self) -> tuple[list[str], list[str]]:
+        """Two sets of training photos. Each stage samples on the one that the last did not use."""
+        rest = shuffled(self.described.keys() - self.trial.keys())
+        coco = [name for name in rest if name.startswith("coco")][:250]
+        flickr = shuffled(self.scenes("flickr8k"))[:120]
+        return [*self.trial, *coco, *flickr], [name for name in rest if name not in coco][:1000]
+
+    @cached_property
+    def coco_classes(self) -> list[str]:
+        scenes = self.scenes("coco-extra").values()
+        return sorted({own.label for scene in scenes for own in scene.instances})
+
+    @cached_property
+    def subject_classes(self) -> list[str]:
+        """The labels of `varied` that are everyday words, by their few word pieces."""
+        labels = {
+            own.lower() for row in self.rows("varied", "train").values() for own in row["labels"]
+        }
+        return sorted(own for own in labels if is_noun(own) and not self.encoder.tokens(own)[1:])
 
     @cached_property
     def cache(self) -> SeenCache:
@@ -53,15 +116,20 @@ class Sources:
         return TextEncoder(threads=1)
 
     @cached_property
-    def stock(self) -> OnnxLanguageModel:
-        return OnnxLanguageModel(Adapter(1), threads=1)
+    def localiser(self) -> Localiser:
+        return Localiser.load(SHIPPED)
 
-    def sight(self, scene: Scene) -> Sight:
-        return Sight(self.cache.seen(scene.path, writer=False), self.heads, self.encoder)
+    @cached_property
+    def untuned_model(self) -> OnnxLanguageModel:
+        return OnnxLanguageModel(new_adapter(1), threads=1)
 
-    def tree(self, scene: Scene) -> Tree:
-        return Tree.of(self.stock, self.cache.seen(scene.path).image_tokens.float().numpy())
+    def scorer(self, name: str) -> SmolVlmPhoto:
+        tree = Tree.of(self.untuned_model, self.cache.image_tokens(self.data / name))
+        return SmolVlmPhoto(tree, Style())
 
-    def evidence(self, scene: Scene, localiser: Localiser) -> tuple[Tree, Evidence]:
-        tree = self.tree(scene)
-        return tree, Evidence(self.sight(scene), localiser, partial(answers, tree))
+    def sight(self, name: str) -> Sight:
+        return Sight(self.cache.seen(self.data / name, writer=False), self.heads, self.encoder)
+
+    def evidence(self, name: str) -> Evidence:
+        """The detector's alone."""
+        return Evidence(self.sight(name), self.localiser)

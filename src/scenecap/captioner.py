@@ -10,6 +10,9 @@ from typing import Any, Self
 
 from cachetools import LRUCache
 
+from scenecap.captioning.description import Description, build_result
+from scenecap.captioning.request import Request
+from scenecap.captioning.safety import presumes
 from scenecap.errors import quoted
 from scenecap.graph.boxes import scale_box
 from scenecap.graph.records import parse_graph
@@ -22,9 +25,7 @@ from scenecap.graph.user_input import (
     parse_regions,
     region_in_photo,
 )
-from scenecap.language.people import presumes
-from scenecap.models.description import Description, build_result
-from scenecap.models.family import Family, Request
+from scenecap.models.family import Family
 from scenecap.models.given_graphs import with_given_ids
 from scenecap.models.loading import find_model, load_family, save_family
 from scenecap.photos.reading import MAX_MEGAPIXELS, Photo, PhotoSource, load_photo, open_photo

@@ -31,10 +31,12 @@ class Grounding:
 
 @dataclass(frozen=True)
 class Unsupported:
-    """A noun for a visible thing that the photo gives no evidence of."""
+    """One or more words that the photo does not bear out."""
 
     word: str
     span: tuple[int, int]
+    kind: str = "thing"
+    """Or colour, attribute, count, action, relation or place."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,8 @@ class Result:
     graph: Graph
     not_found: tuple[str, ...] = ()
     """Those of the nouns asked about that are not in the photo."""
+    unanswered: tuple[str, ...] = ()
+    """The nouns that were found, and the regions ("region 2"), of which no caption speaks."""
     # A small JPEG to draw on, where there is no path. As an InitVar it is no part of the record or
     # of comparisons; type checkers would take that to mean that it is not kept.
     if TYPE_CHECKING:

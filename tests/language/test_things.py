@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scenecap.language.people import gender, presumes, without_presuming
+from scenecap.captioning.safety import presumes, without_presuming
+from scenecap.language.people import gender
 from scenecap.language.things import find_things
 
 

@@ -12,7 +12,7 @@ from scenecap.models.graph_family import GraphFamily
 
 def family_like(captioner, **abilities):
     family = GraphFamily(captioner.family.describer)
-    family.backbone = captioner.family.backbone
+    family.detector = captioner.family.detector
     family.abilities = replace(family.abilities, **abilities)
     return family
 

@@ -89,7 +89,7 @@ def caption(
         if out and resume and has_content(out):
             check_resumed_model(model, settings_path(out))
 
-        from scenecap.models.family import Request
+        from scenecap.captioning.request import Request
         from scenecap.models.loading import model_digest
 
         folder = guarded_model(model, destination.guard)

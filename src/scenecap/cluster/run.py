@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from scenecap.captioning.request import Request
 from scenecap.cluster.connection import connected
 from scenecap.cluster.part_files import count_records, escaped, part_path, read_part, write_part
 from scenecap.cluster.plan import Plan, find_inputs, is_shard
@@ -19,7 +20,6 @@ from scenecap.errors import DataError, ScenecapError
 from scenecap.files.locking import alone_in
 from scenecap.files.sources import check_reachable, source_folders, stamps_of
 from scenecap.files.writing import absolute, cache_home
-from scenecap.models.family import Request
 from scenecap.models.loading import NAMED_MODELS, find_model, load_family, model_digest
 from scenecap.outputs.resuming import changed_photos
 from scenecap.runtime.devices import find_device

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 import torch
 
 from scenecap.datasets.scenes import Scene
@@ -14,12 +15,12 @@ from scenecap.datasets.store import TensorStore, photo_bytes, photo_key
 from scenecap.errors import DataError, PhotoError
 from scenecap.files.writing import cache_home
 from scenecap.graph.scene_graph import Objects, SceneGraph
-from scenecap.models.writer.runtimes import TowerSettings
 from scenecap.photos.reading import load_photo
 from scenecap.runtime.progress import progress
 from scenecap.vision.backbone import Backbone, BackboneSettings
 from scenecap.vision.heads import GraphHeads
 from scenecap.vision.seen import Seen
+from scenecap.vlm.smolvlm.runtimes import EncoderSettings
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -50,7 +51,7 @@ def photo_of(scene: Scene) -> Path:
 class TokenCache:
     """An image tower's tokens. The detector's take 400 kB a photo, so not every run keeps them."""
 
-    def __init__(self, settings: BackboneSettings | TowerSettings, keep: bool) -> None:
+    def __init__(self, settings: BackboneSettings | EncoderSettings, keep: bool) -> None:
         self._settings, self._keep = settings, keep
         self._store = TensorStore(cache_home() / "tokens" / settings.name)
         self._backbone: Backbone | None = None
@@ -76,7 +77,10 @@ class SeenCache:
 
     def __init__(self, side: int, device: str = "cpu") -> None:
         self._detector = TokenCache(BackboneSettings(side, device), keep=True)
-        self._writer = TokenCache(TowerSettings(device), keep=True)
+        self._writer = TokenCache(EncoderSettings(device), keep=True)
+
+    def image_tokens(self, path: Path) -> np.ndarray:
+        return self._writer.tokens(path).float().numpy()
 
     def seen(self, path: Path, writer: bool = True) -> Seen:
         """Its size is a nominal one, as that of the photo is not kept."""

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from scenecap.captioner import Captioner
+from scenecap.captioning.description import SceneCaption
+from scenecap.captioning.request import Request
 from scenecap.datasets.features import FeatureCache, photo_of
 from scenecap.datasets.load import locate_photos
 from scenecap.datasets.scenes import UNSPLIT, Scene
@@ -16,8 +18,6 @@ from scenecap.evaluation.predictions import Prediction
 from scenecap.evaluation.region_sets import region_sets
 from scenecap.graph.boxes import Box, box_area
 from scenecap.metrics.control import names_target
-from scenecap.models.description import SceneCaption
-from scenecap.models.family import Request
 from scenecap.models.loading import find_model, load_family
 from scenecap.runtime.devices import find_device
 from scenecap.runtime.progress import progress

@@ -3,6 +3,7 @@
 import re
 
 from scenecap.language.grammar import word_set
+from scenecap.language.nouns import is_plural
 from scenecap.language.wordnet import PLURAL_ONLY, noun_lemma
 
 _IRREGULAR = {
@@ -53,3 +54,8 @@ def plural(noun: str) -> str:
 def article(word: str) -> str:
     """The indefinite article before a word, by its first sound: an hour, a unicycle."""
     return "an" if _VOWEL_SOUND.match(word.lower()) else "a"
+
+
+def with_article(noun: str) -> str:
+    """As in "a dog", but "dogs" and "grass"."""
+    return f"{article(noun)} {noun}" if is_countable(noun) and not is_plural(noun) else noun

@@ -104,6 +104,11 @@ def _is_visible(tokens: Sequence[str], start: int, head: int, lemma: str) -> boo
     return word in _SEEN or unknown or wordnet.is_physical(lemma) or wordnet.is_physical(word)
 
 
+def may_be_visible(noun: str) -> bool:
+    """False of words for the picture itself and for places within it, such as "background"."""
+    return wordnet.noun_lemma(noun) not in _UNSEEN | PICTURES | PLACES | {"camera"}
+
+
 def is_plural(name: str) -> bool:
     """Whether it names several things: true of "people", false of "jeans"."""
     collective = name.rpartition(" ")[2] in ("people", "cattle", "police")

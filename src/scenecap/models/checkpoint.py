@@ -13,7 +13,7 @@ from scenecap.language.vocabulary import Vocabulary
 from scenecap.models.config import Decoding, ModelConfig
 from scenecap.vision.heads import GraphInputs
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 N = TypeVar("N", bound=Any)
 """A network that is built from a ModelConfig, a vocabulary and GraphInputs."""
 V = TypeVar("V", Vocabulary, NameVocabulary)
@@ -28,9 +28,18 @@ def _name_the_parts(settings: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _drop_search_rewards(settings: dict[str, Any]) -> dict[str, Any]:
+    """Format 2's writer had rewards in its search, and a caution for nouns and not sentences."""
+    if settings["architecture"] != "writer":
+        return settings
+    dropped = ("token_bonus", "node_reward", "caution")
+    return settings | {"writer": {k: v for k, v in settings["writer"].items() if k not in dropped}}
+
+
 def read_config(folder: Path) -> dict[str, Any]:
-    """Every family's names its "architecture", its "backbones" and its "widths"."""
-    return read_settings(folder / "config.json", FORMAT_VERSION, {1: _name_the_parts})
+    """Every family's names its "architecture" and its "backbones"."""
+    upgrades = {1: _name_the_parts, 2: _drop_search_rewards}
+    return read_settings(folder / "config.json", FORMAT_VERSION, upgrades)
 
 
 def write_config(folder: Path, architecture: str, settings: Mapping[str, Any]) -> None:

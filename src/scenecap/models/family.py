@@ -1,42 +1,18 @@
 """The one interface of a model family: a photo or a graph and a request in, a description out."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from scenecap.captioning.description import Description, SceneCaption
+from scenecap.captioning.request import Request
 from scenecap.errors import ModelError
-from scenecap.graph.boxes import Box
 from scenecap.graph.scene_graph import SceneGraph
-from scenecap.models.description import Description, SceneCaption
 from scenecap.photos.reading import Photo
 from scenecap.results import Result
 from scenecap.vision.heads import GraphHeads
 from scenecap.vision.seen import Seen
-
-
-@dataclass(frozen=True)
-class Request:
-    """What a user asks of one photo or graph. `Captioner.caption` explains the fields."""
-
-    n: int = 5
-    regions: tuple[Box, ...] = ()
-    """As shares of the photo."""
-    about: Mapping[str, str] = field(default_factory=dict)
-    """Each noun as it was given → cleaned."""
-    labels: tuple[str, ...] = ()
-    caution: float | None = None
-    """None leaves it to the model."""
-    seed: int = 0
-    top_k: int = 0
-    temperature: float = 1.0
-    detail: bool = False
-
-    def __post_init__(self) -> None:
-        if self.n < 1 or self.seed < 0 or self.top_k < 0 or not self.temperature > 0:
-            raise ValueError("n and temperature must be positive; seed and top_k at least 0")
-        if self.caution is not None and not 0 <= self.caution <= 1:
-            raise ValueError("caution must be between 0 and 1")
 
 
 @dataclass(frozen=True)

@@ -3,25 +3,24 @@
 import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
 import torch
 
+from scenecap.captioning.description import Description, SceneCaption
+from scenecap.captioning.request import Request
 from scenecap.errors import ModelError
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.models.about import find_noun
-from scenecap.models.checking import Checker, ground
 from scenecap.models.checkpoint import Checkpoint
 from scenecap.models.config import Decoding
-from scenecap.models.description import Description, SceneCaption
-from scenecap.models.family import Abilities, Request
+from scenecap.models.detector import Detector
+from scenecap.models.family import Abilities
 from scenecap.models.given_graphs import node_at, to_scene_graph
 from scenecap.photos.reading import Photo
 from scenecap.results import Result
-from scenecap.vision.backbone import Backbone, BackboneSettings
 from scenecap.vision.heads import GraphHeads
 from scenecap.vision.seen import Seen
 
@@ -69,29 +68,24 @@ class GraphFamily:
 
     def __init__(self, describer: Describer, device: str = "cpu", threads: int = 0) -> None:
         self.describer, self.heads = describer, describer.heads
-        self._device, self._threads = device, threads
+        self.detector = Detector(self.heads, device, threads)
         self.abilities = Abilities(
             side=self.heads.side,
             caution=describer.decoding.caution if describer.gated else None,
             given_graphs=describer.gated,
             cached_graphs=True,
         )
-        self.checker = Checker(threads)
-        self._extended: tuple[tuple[str, ...], Describer] | None = None
+        self._extended = describer
         self._literal = WeakKeyDictionary[GraphHeads, Describer]()
 
-    @cached_property
-    def backbone(self) -> Backbone:
-        return BackboneSettings(self.heads.side, self._device).load(self._threads)
-
     def start(self) -> None:
-        _ = self.backbone
+        _ = self.detector.backbone
 
     def see(self, photo: Photo) -> Seen:
-        return Seen.of(photo, self.backbone(photo.image))
+        return self.detector.see(photo)
 
     def graph(self, seen: Seen, labels: tuple[str, ...] = ()) -> Description:
-        heads = self.knowing(labels).heads
+        heads = self.detector.knowing(labels)
         return Description(seen.scene_graph(heads)[0], heads.names)
 
     def describe(self, subject: Seen | Result, request: Request) -> Description:
@@ -125,23 +119,20 @@ class GraphFamily:
         return self.describer.describe(graphs, request.n, self._decoding(request), request.seed)
 
     def ground(self, seen: Seen, texts: Sequence[str]) -> Description:
-        return ground(self.checker.evidence(seen, self.heads), texts)
+        return self.detector.ground(seen, texts)
 
     def save(self, folder: Path) -> None:
         self.describer.save(folder)
 
     def knowing(self, labels: Iterable[str], asked: Iterable[str] = ()) -> Describer:
         """The model with the user's labels, and with any noun asked about that it lacks."""
-        own = self.heads.labels
-        nouns = [*labels, *(noun for noun in asked if own.exactly(noun) is None)]
-        wanted = tuple(sorted({own.spelling(noun) for noun in nouns}))
-        if not wanted:
+        lacking = (noun for noun in asked if self.heads.labels.exactly(noun) is None)
+        heads, extended = self.detector.knowing([*labels, *lacking]), self._extended
+        if heads is self.heads:
             return self.describer
-        extended = self._extended
-        if extended is None or extended[0] != wanted:
-            heads = self.heads.with_labels({noun: own.closest(noun) for noun in wanted})
-            extended = self._extended = wanted, self.describer.with_heads(heads)
-        return extended[1]
+        if extended.heads is not heads:
+            extended = self._extended = self.describer.with_heads(heads)
+        return extended
 
     def _taking_at_its_word(self, given: Result) -> Describer:
         """The model with a graph's labels, each a family of its own.

@@ -5,20 +5,23 @@ import os
 import re
 import tempfile
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
+from scenecap.captioning import verifier
 from scenecap.errors import ModelError
-from scenecap.models.checking import SHIPPED
 from scenecap.models.checkpoint import read_config
+from scenecap.models.detector import SHIPPED, Detector
 from scenecap.models.family import Family
 from scenecap.models.graph_family import Describer, GraphFamily
 from scenecap.models.papers.model import SubgraphDescriber
 from scenecap.models.pointer.model import PointerDescriber
-from scenecap.models.writer.adapter import Adapter
-from scenecap.models.writer.config import ARCHITECTURE, WriterConfig, load_writer
-from scenecap.models.writer.family import WriterFamily
+from scenecap.models.writer_config import ARCHITECTURE, WriterConfig, load_writer
+from scenecap.models.writer_family import WriterFamily
 from scenecap.runtime.downloads import hub_failure
+from scenecap.vision import localiser
 from scenecap.vision.heads import GraphHeads
+from scenecap.vlm.smolvlm.adapter import Adapter
 
 NAMED_MODELS = {name: SHIPPED / name for name in ("default", "fast", "sub-gc", "cgrl")}
 _DESCRIBERS: dict[str, Callable[[Path, GraphHeads, str], Describer]] = {
@@ -59,13 +62,22 @@ def heads_folder(folder: Path) -> Path:
     return SHIPPED if folder.resolve().parent == SHIPPED.resolve() else folder
 
 
-def model_digest(folder: Path) -> str:
-    """The same for two folders only if they caption alike."""
+def folder_digest(folder: Path) -> str:
+    """Of a model's own files."""
     digest = hashlib.sha256()
     for part in ("config", "model", "heads", "reranking"):
         for path in sorted((heads_folder(folder) if part == "heads" else folder).glob(f"{part}.*")):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
+
+
+def model_digest(folder: Path) -> str:
+    """The same for two folders only if they caption alike. A writer's captions also depend on the
+    localiser and the verifier, which come with scenecap."""
+    if not is_writer(folder):
+        return folder_digest(folder)
+    shared = b"".join((SHIPPED / name).read_bytes() for name in (localiser.FILE, verifier.FILE))
+    return hashlib.sha256(folder_digest(folder).encode() + shared).hexdigest()[:16]
 
 
 def is_writer(folder: Path) -> bool:
@@ -101,8 +113,12 @@ def writer_family(
     threads: int = 0,
     cpu_photos: int = 1,
 ) -> WriterFamily:
-    fast = GraphFamily(PointerDescriber.load(NAMED_MODELS["fast"], heads, device), device, threads)
-    return WriterFamily(config, adapter, fast, device, threads, cpu_photos)
+    @cache
+    def fast() -> Family:
+        describer = PointerDescriber.load(NAMED_MODELS["fast"], heads, device)
+        return GraphFamily(describer, device, threads)
+
+    return WriterFamily(config, adapter, Detector(heads, device, threads), fast, cpu_photos)
 
 
 def save_family(family: Family, folder: Path, overwrite: bool) -> None:

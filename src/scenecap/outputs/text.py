@@ -73,16 +73,18 @@ def plain_text(result: Result) -> str:
         boxes = (f"{printable(g.word)} {_box(g.box)}" for g in caption.groundings)
         if caption.groundings:
             lines.append(" " * 8 + "  ".join(boxes))
-        if unsupported := ", ".join(noun.word for noun in caption.unsupported):
+        if unsupported := ", ".join(f"{own.word} ({own.kind})" for own in caption.unsupported):
             lines.append(" " * 8 + f"Unsupported: {printable(unsupported)}")
     return "\n".join([*lines, *(f"  {remark}" for remark in remarks(result))])
 
 
 def remarks(result: Result) -> list[str]:
     """What a reader is told besides the captions, or instead of them."""
-    if not result.captions and not result.not_found:
-        return ["No caption: nothing was recognised surely enough to be named."]
-    return [f"Not found: {printable(noun)}" for noun in result.not_found]
+    lines = [f"Not found: {printable(noun)}" for noun in result.not_found]
+    lines += [f"Nothing sure to say about: {printable(own)}" for own in result.unanswered]
+    if not result.captions and not lines:
+        return ["No caption: no sentence was sure enough. A lower --caution gives the best one."]
+    return lines
 
 
 def graph_text(result: Result) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 from scenecap.runtime.onnx_builder import FUSED, Builder
 
 _BLOCK = 32
-_HADAMARD = (reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 5) / _BLOCK**0.5).astype(np.float32)
+HADAMARD = (reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 5) / _BLOCK**0.5).astype(np.float32)
 
 
 def mixed_product(
@@ -21,12 +21,12 @@ def mixed_product(
 ) -> str:
     """x (1, T, in) @ weight (out, in)ᵀ + bias → (1, T, out)."""
     size = weight.shape[1]
-    mixed = (weight.reshape(-1, _BLOCK) @ _HADAMARD).reshape(weight.shape)
+    mixed = (weight.reshape(-1, _BLOCK) @ HADAMARD).reshape(weight.shape)
     # Seven bits per channel: with eight, AVX2's 16-bit partial sums can saturate.
     scale = np.maximum(np.abs(mixed).max(axis=1), 1e-12) / 64
     levels = np.ascontiguousarray(np.round(mixed / scale[:, None]).astype(np.int8).T)
 
-    x = build.op("MatMul", build.op("Reshape", x, np.array([-1, _BLOCK])), _HADAMARD)
+    x = build.op("MatMul", build.op("Reshape", x, np.array([-1, _BLOCK])), HADAMARD)
     x = build.op("Reshape", x, np.array([1, -1, size]))
     peak = build.op("Add", build.op("ReduceMax", build.op("Abs", x), axes=[-1]), 1e-12)
     zero = np.array(128, np.uint8)

@@ -24,6 +24,11 @@ class Builder:
         self._constants: list[TensorProto] = []
 
     def op(self, kind: str, *inputs: str | np.ndarray | float, **attributes: Any) -> str:
+        return self.outputs(1, kind, *inputs, **attributes)[0]
+
+    def outputs(
+        self, count: int, kind: str, *inputs: str | np.ndarray | float, **attributes: Any
+    ) -> list[str]:
         names = []
         for value in inputs:
             if not isinstance(value, str):
@@ -31,9 +36,9 @@ class Builder:
                 self._constants.append(numpy_helper.from_array(array, f"c{len(self._constants)}"))
                 value = self._constants[-1].name
             names.append(value)
-        output = f"t{len(self._nodes)}"
-        self._nodes.append(helper.make_node(kind, names, [output], **attributes))
-        return output
+        outputs = [f"t{len(self._nodes)}.{index}" for index in range(count)]
+        self._nodes.append(helper.make_node(kind, names, outputs, **attributes))
+        return outputs
 
     def norm(self, x: str, name: str) -> str:
         scale, bias = (self.weights[f"{name}.{part}"].numpy() for part in ("weight", "bias"))

@@ -9,7 +9,7 @@ from scenecap.errors import DataError, quoted
 from scenecap.files.settings import from_mapping, require_positive
 from scenecap.files.text import read_text
 from scenecap.models.config import Decoding, ModelConfig
-from scenecap.models.writer.config import WriterConfig
+from scenecap.models.writer_config import WriterConfig
 
 PRESETS = Path(__file__).parent.parent / "presets"
 

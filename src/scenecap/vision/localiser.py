@@ -32,6 +32,8 @@ class Place:
     """The main one first; several for a plural."""
     chance: float
     """That the box is right, if the thing is there at all."""
+    instances: tuple[float, ...] = ()
+    """The same for each separate box of such a thing, whatever number the text gives."""
 
 
 class Localiser(nn.Module):
@@ -77,10 +79,12 @@ class Localiser(nn.Module):
             attention, own = self(torch.from_numpy(regions.cues))
             fit = attention.numpy() + _ZERO_SHOT * regions.zero_shot
             chances, members = own.sigmoid().numpy(), [int(fit.argmax())]
+            boxes = sight.boxes[regions.patches]
+            instances = tuple(chances[_members(members[0], chances, boxes, None)].tolist())
             if thing.plural:
-                members = _members(members[0], chances, sight.boxes[regions.patches], thing.count)
+                members = _members(members[0], chances, boxes, thing.count)
             patches = tuple(regions.patches[members].tolist())
-            places.append(Place(patches, float(chances[members].mean())))
+            places.append(Place(patches, float(chances[members].mean()), instances))
         return places
 
 

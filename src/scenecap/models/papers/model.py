@@ -7,6 +7,7 @@ from typing import Self
 
 import torch
 
+from scenecap.captioning.description import SceneCaption, SceneGrounding
 from scenecap.errors import ModelError
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.language.nouns import find_nouns
@@ -14,7 +15,6 @@ from scenecap.language.vocabulary import Vocabulary, write_sentence
 from scenecap.language.wordnet import is_kind_of
 from scenecap.models.checkpoint import Checkpoint
 from scenecap.models.config import Decoding
-from scenecap.models.description import SceneCaption, SceneGrounding
 from scenecap.models.papers.batch import GraphBatch
 from scenecap.models.papers.language_encoder import term_graph
 from scenecap.models.papers.network import CaptionNetwork, Encoded

@@ -12,11 +12,11 @@ from typing import Self
 import numpy as np
 import torch
 
+from scenecap.captioning.description import SceneCaption
 from scenecap.errors import ModelError
 from scenecap.files.versioned import read_settings, read_tensors, write_settings, write_tensors
 from scenecap.language.vocabulary import caption_words
 from scenecap.metrics.cider import Cider
-from scenecap.models.description import SceneCaption
 
 FORMAT_VERSION = 1
 CANDIDATES = 4

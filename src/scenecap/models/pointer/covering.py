@@ -7,6 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
+from scenecap.captioning.description import SceneCaption, SceneGrounding
 from scenecap.graph.boxes import enclosing_box
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.language.punctuation import punctuate
@@ -14,7 +15,6 @@ from scenecap.language.support import is_part, is_setting
 from scenecap.language.vocabulary import write_sentence
 from scenecap.language.wordnet import is_kind_of
 from scenecap.models.config import Decoding
-from scenecap.models.description import SceneCaption, SceneGrounding
 from scenecap.models.pointer.drafts import Draft
 from scenecap.models.pointer.evidence import Evidence, Lexicon
 from scenecap.models.pointer.int8_steps import Int8Network, Int8Steps

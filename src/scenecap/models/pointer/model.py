@@ -6,11 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from scenecap.captioning.description import SceneCaption
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.language.names import NameVocabulary
 from scenecap.models.checkpoint import Checkpoint
 from scenecap.models.config import Decoding
-from scenecap.models.description import SceneCaption
 from scenecap.models.pointer.covering import describe
 from scenecap.models.pointer.evidence import Lexicon
 from scenecap.models.pointer.int8_steps import Int8Network

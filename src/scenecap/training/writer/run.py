@@ -1,4 +1,4 @@
-"""`scenecap train` for the writer, from photos and their lessons to a model folder."""
+"""`scenecap train` for the writer, from photos and their examples to a model folder."""
 
 import hashlib
 import logging
@@ -7,40 +7,57 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import torch
 
+from scenecap.captioning.request import Request
 from scenecap.datasets.features import SeenCache, in_parallel, photo_of
 from scenecap.datasets.scenes import Scene
 from scenecap.datasets.store import photo_bytes, photo_key
 from scenecap.errors import PhotoError
+from scenecap.files.versioned import read_settings
 from scenecap.metrics.cider import cider
-from scenecap.models.family import Request
-from scenecap.models.loading import SHIPPED, heads_folder, model_digest, writer_family
-from scenecap.models.writer.adapter import Adapter
-from scenecap.models.writer.config import WriterConfig, load_writer, save_writer
-from scenecap.models.writer.family import WriterFamily
-from scenecap.models.writer.pretrained import encode, plain
+from scenecap.models.loading import (
+    NAMED_MODELS,
+    SHIPPED,
+    folder_digest,
+    heads_folder,
+    writer_family,
+)
+from scenecap.models.writer_config import WriterConfig, load_writer, save_writer
+from scenecap.models.writer_family import WriterFamily
+from scenecap.runtime.int8_training import has_int8
 from scenecap.training.config import Preset
 from scenecap.training.data import Corpus, apart
 from scenecap.training.process_group import ProcessGroup
-from scenecap.training.run import Run
+from scenecap.training.run import FORMAT_VERSION, RUN_FILE, Run
 from scenecap.training.stages import Stage
-from scenecap.training.writer.lessons import caption_lessons, fixed_opening, own_nouns
-from scenecap.training.writer.objective import Taught, WriterObjective
+from scenecap.training.writer.examples import caption_examples, fixed_opening, own_nouns
+from scenecap.training.writer.objective import PhotoExamples, WriterObjective
 from scenecap.vision.heads import GraphHeads
+from scenecap.vlm.smolvlm.adapter import new_adapter
+from scenecap.vlm.smolvlm.pretrained import encode, plain, token_spans
+from scenecap.vlm.smolvlm.torch_runtime import TorchLanguageModel
 
 log = logging.getLogger(__name__)
 _VALIDATED = 100
-_MOST_WORDS = 60
+_MOST_WORDS, _MOST_TOKENS = 60, 128
+_EARLIER_DEFAULTS = ("283e7b4dac863ab4",)
+"""The digests of earlier releases' defaults. A stopped run holds its own adapter, and so goes on."""
+
+
+def _shortened(text: str) -> str:
+    """A text without spaces is one word however long it is, so its tokens are limited too."""
+    text = " ".join(text.split()[:_MOST_WORDS])
+    spans = token_spans(text)
+    return text[: spans[_MOST_TOKENS, 0]] if len(spans) > _MOST_TOKENS else text
 
 
 def _texts(scene: Scene) -> list[str]:
-    return [" ".join(reference.text.split()[:_MOST_WORDS]) for reference in scene.references]
+    return [_shortened(reference.text) for reference in scene.references]
 
 
 def fit_writer(
     family: WriterFamily,
-    photos: Sequence[Taught],
+    photos: Sequence[PhotoExamples],
     val: Sequence[Scene],
     cache: SeenCache,
     run: Run,
@@ -49,13 +66,18 @@ def fit_writer(
     val = val[:_VALIDATED]
 
     def validate() -> float:
-        family.forget()
-        said = (family.describe(cache.seen(photo_of(s)), Request(1)).captions for s in val)
+        said = (
+            family.describe(cache.seen(photo_of(s)), Request(1, caution=0)).captions for s in val
+        )
         return cider([own[0].text if own else "" for own in said], list(map(_texts, val)))
 
-    objective = WriterObjective(family, cache, run.group.device)
+    # On a CPU the two share the adapter's memory, so validation follows the training.
+    model = family.language_model
+    if not isinstance(model, TorchLanguageModel):
+        model = TorchLanguageModel(family.adapter, "cpu", has_int8())
+    objective = WriterObjective(model, cache, family.config.one_sentence)
     stage = Stage("captions", objective, photos, run.preset.training, "resume.state")
-    run.fit([stage], validate, lambda: save_writer(run.out, family.config, family.adapter))
+    run.fit([stage], validate, lambda: save_writer(run.out, family.config, model.adapter.arrays()))
 
 
 def _suited(
@@ -72,6 +94,7 @@ def _suited(
     return replace(
         config,
         strength=1.0,
+        shipped=False,
         longest=max(config.longest, int(np.quantile(lengths, 0.95)) + 4),
         one_sentence=bool(simple),
         opening=opening,
@@ -94,14 +117,26 @@ def _readable(scenes: Sequence[Scene], cache: SeenCache) -> list[tuple[Scene, st
     return [(scene, own) for own, scene in zip(keys, scenes, strict=True) if own]
 
 
+def _data_digest(keys: list[str], texts: list[list[str]], parent: Path | None, out: Path) -> str:
+    parents = [parent and folder_digest(parent)]
+    parents += _EARLIER_DEFAULTS if parent == NAMED_MODELS["default"] else ()
+    contents = (ascii((keys, texts, own)).encode() for own in parents)
+    digests = [hashlib.sha256(content).hexdigest()[:16] for content in contents]
+    begun = (
+        read_settings(out / RUN_FILE, FORMAT_VERSION)["data"] if (out / RUN_FILE).exists() else ""
+    )
+    return begun if begun in digests else digests[0]
+
+
 def train_writer(
     corpus: Corpus, preset: Preset, parent: Path | None, out: Path, group: ProcessGroup
 ) -> None:
     """From the adapter in the folder `parent`, or else from the pretrained model alone."""
-    torch.manual_seed(preset.training.seed)
     heads = GraphHeads.load(heads_folder(parent) if parent else SHIPPED)
     config, adapter = (
-        load_writer(parent) if parent else (preset.writer, Adapter(preset.writer.rank))
+        load_writer(parent)
+        if parent
+        else (preset.writer, new_adapter(preset.writer.rank, preset.training.seed))
     )
     cache = SeenCache(heads.side, group.device)
     if group.size > 1:
@@ -113,9 +148,9 @@ def train_writer(
     family = writer_family(config, adapter, heads, group.device)
     rng, photos = np.random.default_rng(preset.training.seed), []
     for (scene, _), own in zip(train, texts, strict=True):
-        evidence = family.fast.checker.evidence(cache.seen(photo_of(scene)), heads)
-        lessons = caption_lessons(scene, own, evidence, rng, len(config.opening))
-        photos.append(Taught(photo_of(scene), list(lessons)))
-    content = ascii(([key for _, key in train + val], texts, parent and model_digest(parent)))
-    run = Run.begin(out, preset, hashlib.sha256(content.encode()).hexdigest()[:16], heads, group)
+        evidence = family.detector.evidence(cache.seen(photo_of(scene)))
+        examples = caption_examples(scene, own, evidence, rng, len(config.opening))
+        photos.append(PhotoExamples(photo_of(scene), list(examples)))
+    data = _data_digest([key for _, key in train + val], texts, parent, out)
+    run = Run.begin(out, preset, data, heads, group)
     fit_writer(family, photos, [scene for scene, _ in val], cache, run)

@@ -1,0 +1,1 @@
+"""From a photo to checked, boxed captions, with any vision-language model."""

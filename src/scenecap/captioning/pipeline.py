@@ -1,0 +1,141 @@
+"""A photo's parts → candidates for each → verify → select → ground."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from scenecap.captioning.description import Description, SceneCaption, paragraph
+from scenecap.captioning.evidence import Finding
+from scenecap.captioning.named_graph import NamedGraph
+from scenecap.captioning.parts import propose
+from scenecap.captioning.regions import Target, asked_about, pointed_at
+from scenecap.captioning.request import Request
+from scenecap.captioning.safety import presumes, without_presuming
+from scenecap.captioning.selection import Candidate, best, later_threshold, suppress
+from scenecap.captioning.verifier import Checker, Verdict
+from scenecap.language.wordnet import nouns_match
+from scenecap.results import Unsupported
+from scenecap.vlm.protocol import WHOLE, Part, Writer
+
+_SPARE_PARTS, _MOST_PARTS = 2, 14
+_SENTENCES = 6
+"""Of a detailed description."""
+_TOGETHER = 3
+"""The most chosen things that one sentence is asked to relate."""
+
+
+def _pinned(verdict: Verdict, targets: Sequence[Target]) -> dict[Finding, Target]:
+    """The first noun that can stand for each target. One box is not "two men"."""
+    pinned: dict[Finding, Target] = {}
+    for target in targets:
+        for found in (found for found in verdict.findings if found not in pinned):
+            thing = found.thing
+            named = target.words in thing.phrase or target.words == thing.name
+            if named and nouns_match(thing.name, target.name) and not thing.count:
+                pinned[found] = target
+                break
+    return pinned
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """For one photo and one request."""
+
+    writer: Writer
+    checker: Checker
+    graph: NamedGraph
+    given: bool = False
+    """Whether the writer is another than the shipped one."""
+    opening: str = ""
+    """What every sentence begins with, unchecked."""
+
+    def candidates(
+        self, parts: Mapping[Part, Sequence[Target]], request: Request
+    ) -> list[Candidate]:
+        """Those that are safe to say, and that name all their part's targets."""
+        start, written = len(self.opening), self.writer.write([*parts], request.sampling)
+        safe = {
+            (part, self.opening + text): None
+            for part, own in zip(parts, written, strict=True)
+            for hypothesis in own
+            if (text := without_presuming(hypothesis.text[start:]))
+        }
+        verdicts = self.checker([text for _, text in safe], self.given, start, self.graph.unnamed())
+        found = (
+            Candidate(part, verdict, _pinned(verdict, parts[part]))
+            for (part, _), verdict in zip(safe, verdicts, strict=True)
+        )
+        return [c for c in found if c.verdict.words and len(c.pinned) == len(parts[c.part])]
+
+    def _of_photo(self, request: Request, n: int, caution: float) -> list[Candidate]:
+        sight, named = self.checker.evidence.sight, self.writer.parts()
+        count = min(n - 1 + _SPARE_PARTS, _MOST_PARTS) if n > 1 else 0
+        parts = [WHOLE, *propose(sight, named, request.labels, count)]
+        candidates = self.candidates(dict.fromkeys(parts, ()), request)
+        if not (first := [c for c in candidates if c.part == WHOLE and c.score >= caution]):
+            return []
+        later = [c for c in candidates if c.part != WHOLE and c.score >= later_threshold(caution)]
+        said = [best(first, named)]
+        return said + suppress(later, said, n - 1, sight.boxes)
+
+    def part_of(self, targets: Sequence[Target]) -> Part:
+        boxes = (self.graph.nodes[node].box for target in targets for node in target.nodes)
+        return Part(tuple(target.words for target in targets), tuple(boxes))
+
+    def _of_targets(
+        self, targets: list[Target], request: Request, n: int, caution: float
+    ) -> list[Candidate]:
+        """One sentence about them all if it is sure, and otherwise one about each."""
+        groups = [targets] * (1 < len(targets) <= _TOGETHER) + [[own] for own in targets[:n]]
+        candidates = self.candidates({self.part_of(group): group for group in groups}, request)
+        sure, said = [c for c in candidates if c.score >= later_threshold(caution)], []
+        for group in groups:
+            pool = sure if group[1:] else [c for c in candidates if c.score >= caution]
+            own = [c for c in pool if c.part == self.part_of(group)]
+            if own and not any(group[0] in other.pinned.values() for other in said):
+                said.append(best(own, {}))
+        return said[:n] + suppress(sure, said, n - len(said), self.checker.evidence.sight.boxes)
+
+    def caption(self, verdict: Verdict, pinned: Mapping[Finding, Target]) -> SceneCaption:
+        """Tie its nouns to nodes. One that the photo does not bear out gets none."""
+        unsupported, boxed, nodes = list(verdict.unsupported), [], {}
+        for found in verdict.findings:
+            start, end = found.thing.span
+            doubted = any(u.span[0] < end and start < u.span[1] for u in unsupported)
+            if target := pinned.get(found):
+                boxed.append(
+                    replace(found, presence=target.score, place=replace(found.place, chance=1))
+                )
+                nodes[boxed[-1]] = target.nodes
+            elif presumes(found.thing.name) and not doubted:
+                unsupported.append(Unsupported(verdict.text[start:end], (start, end)))
+            elif not doubted and (found.boxed or not found.thing.scenery):
+                boxed.append(found)
+        unsupported.sort(key=lambda own: own.span)
+        return self.graph.caption(verdict.text, verdict.score, boxed, unsupported, nodes)
+
+    def describe(self, request: Request, caution: float) -> Description:
+        regions = {
+            f"region {number}": pointed_at(self.checker, self.graph, box)
+            for number, box in enumerate(request.regions, 1)
+        }
+        found = asked_about(self.checker, self.graph, [*request.about.values()])
+        asked = dict(zip(request.about, found, strict=True))
+        targets = list(filter(None, [*regions.values(), *found]))
+        n = max(_SENTENCES, len(targets)) if request.detail else request.n
+        if regions or asked:
+            said = self._of_targets(targets, request, n, caution) if targets else []
+        else:
+            said = self._of_photo(request, n, caution)
+        said[1:] = sorted(said[1:], key=lambda candidate: -candidate.score)
+        captions = [self.caption(own.verdict, own.pinned) for own in said]
+        if captions and request.detail:
+            captions = [paragraph(captions, self.opening)]
+        self.graph.reconsider(self.checker.evidence)
+        told = [target for own in said for target in own.pinned.values()]
+        not_found = [noun for noun, target in asked.items() if target is None]
+        chosen = regions | {noun: target for noun, target in asked.items() if target}
+        unanswered = [name for name, target in chosen.items() if target not in told]
+        return replace(self.graph.description(captions, not_found), unanswered=unanswered)
+
+    def ground(self, texts: Sequence[str]) -> Description:
+        return self.graph.description([self.caption(own, {}) for own in self.checker(texts)])

@@ -1,1 +1,0 @@
-"""The default model: a pretrained vision-language model, steered and checked by the scene graph."""

@@ -1,0 +1,62 @@
+"""A writer's settings, and the folder that stores them with its adapter."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from scenecap.errors import ModelError
+from scenecap.files.settings import from_mapping, require_positive
+from scenecap.files.versioned import read_tensors, write_tensors
+from scenecap.models.checkpoint import read_config, write_config
+from scenecap.vision.backbone import OWLVIT
+from scenecap.vlm.smolvlm.adapter import Adapter
+from scenecap.vlm.smolvlm.photo import Style
+from scenecap.vlm.smolvlm.pretrained import SMOLVLM
+
+ARCHITECTURE = "writer"
+_BACKBONES = {"detector": OWLVIT.repository, "writer": SMOLVLM.repository}
+
+
+@dataclass(frozen=True)
+class WriterConfig(Style):
+    rank: int = 16
+    caution: float = 0.4
+    """The least score of a caption."""
+    own_nouns: tuple[str, ...] = ()
+    """Its training captions' nouns that the verifier cannot know, and so does not check."""
+    shipped: bool = False
+    """Whether the verifier was fitted to this very adapter's sentences."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_positive(self, "rank")
+        if not 0 <= self.caution <= 1:
+            raise ValueError("caution must be between 0 and 1")
+
+
+def save_adapter(path: Path, adapter: Adapter) -> None:
+    import torch
+
+    write_tensors(path, {name: torch.from_numpy(own).half() for name, own in adapter.items()})
+
+
+def load_adapter(path: Path) -> Adapter:
+    return {name: factor.float().numpy() for name, factor in read_tensors(path)[0].items()}
+
+
+def save_writer(folder: Path, config: WriterConfig, adapter: Adapter) -> None:
+    save_adapter(folder / "model.safetensors", adapter)
+    write_config(folder, ARCHITECTURE, {"backbones": _BACKBONES, "writer": asdict(config)})
+
+
+def load_writer(folder: Path) -> tuple[WriterConfig, Adapter]:
+    path, settings = folder / "config.json", read_config(folder)
+    try:
+        config = from_mapping(WriterConfig, settings["writer"])
+    except (KeyError, ValueError) as error:
+        raise ModelError(f"{path}: damaged, or from a newer scenecap ({error!r})") from error
+    if (named := settings.get("backbones")) != _BACKBONES:
+        raise ModelError(f"{path}: has the backbones {named}, but scenecap {_BACKBONES}")
+    adapter = load_adapter(weights := folder / "model.safetensors")
+    if "b.0" not in adapter or len(adapter["b.0"]) != config.rank:
+        raise ModelError(f"{weights}: does not fit the settings beside it")
+    return config, adapter

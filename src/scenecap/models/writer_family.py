@@ -1,0 +1,125 @@
+"""The default model behind the Family interface: SmolVLM in the captioning pipeline."""
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from cachetools import LRUCache, cachedmethod
+from PIL import Image
+from torch import Tensor
+from xxhash import xxh3_128_digest
+
+from scenecap.captioning.description import Description, SceneCaption
+from scenecap.captioning.named_graph import NamedGraph
+from scenecap.captioning.pipeline import Pipeline
+from scenecap.captioning.request import Request
+from scenecap.captioning.verifier import Checker, Verifier
+from scenecap.errors import ModelError
+from scenecap.graph.scene_graph import SceneGraph
+from scenecap.models.detector import SHIPPED, Detector
+from scenecap.models.family import Abilities, Family
+from scenecap.models.writer_config import WriterConfig, save_writer
+from scenecap.photos.reading import Photo
+from scenecap.results import Result
+from scenecap.vision.seen import Seen
+from scenecap.vlm.smolvlm.adapter import Adapter
+from scenecap.vlm.smolvlm.photo import SmolVlmPhoto
+from scenecap.vlm.smolvlm.runtimes import EncoderSettings, language_model
+from scenecap.vlm.smolvlm.tree import LanguageModel, Tree
+
+_TREES = 3
+"""Earlier photos whose keys and values are kept, at 6 MB each."""
+_GPU_PHOTOS = 8
+
+
+class WriterFamily:
+    def __init__(
+        self,
+        config: WriterConfig,
+        adapter: Adapter,
+        detector: Detector,
+        fast: Callable[[], Family],
+        cpu_photos: int = 1,
+    ) -> None:
+        """`fast` gives the model that describes graphs which have no photo."""
+        self.config, self.adapter, self.detector, self._fast = config, adapter, detector, fast
+        self.heads = detector.heads
+        self.abilities = Abilities(
+            self.heads.side,
+            config.caution,
+            given_graphs=True,
+            cached_graphs=False,
+            detail=True,
+            at_once=cpu_photos if detector.device == "cpu" else _GPU_PHOTOS,
+        )
+        self._trees = LRUCache[bytes, Tree](_TREES + self.abilities.at_once)
+        self._lock = threading.Lock()
+        # A second photo in the encoders would double their buffers, which are never given back.
+        self._encoding = threading.Lock() if cpu_photos > 1 else nullcontext()
+
+    @cached_property
+    def vision_encoder(self) -> Callable[[Image.Image], Tensor]:
+        return EncoderSettings(self.detector.device).load(self.detector.threads)
+
+    @cached_property
+    def language_model(self) -> LanguageModel:
+        return language_model(self.adapter, self.detector.device, self.detector.threads)
+
+    @cached_property
+    def verifier(self) -> Verifier:
+        return Verifier.load(SHIPPED)
+
+    def start(self) -> None:
+        _ = self.detector.backbone, self.detector.text_encoder, self.verifier
+        _ = self.vision_encoder, self.language_model
+
+    def see(self, photo: Photo) -> Seen:
+        with self._encoding:
+            return replace(self.detector.see(photo), image_tokens=self.vision_encoder(photo.image))
+
+    @cachedmethod(
+        lambda self: self._trees,
+        key=lambda _, tokens: xxh3_128_digest(tokens.numpy().tobytes()),
+        lock=lambda self: self._lock,
+    )
+    def tree(self, tokens: Tensor) -> Tree:
+        return Tree.of(self.language_model, tokens.float().numpy())
+
+    def forget(self) -> None:
+        """Drop what it has kept of earlier photos."""
+        self._trees.clear()
+
+    def pipeline(self, seen: Seen, labels: Sequence[str] = ()) -> Pipeline:
+        if seen.image_tokens is None:
+            raise ModelError("this photo was seen by another model; pass the photo itself")
+        config, evidence = self.config, self.detector.evidence(seen, labels)
+        model = SmolVlmPhoto(self.tree(seen.image_tokens), config)
+        checker = Checker(self.verifier, model, evidence, config.own_nouns)
+        return Pipeline(
+            model, checker, NamedGraph(evidence.sight), not config.shipped, config.opening
+        )
+
+    def graph(self, seen: Seen, labels: tuple[str, ...] = ()) -> Description:
+        """With the first caption's names, which are better than the detector's."""
+        return replace(self.describe(seen, Request(1, labels=labels)), captions=())
+
+    def describe(self, subject: Seen | Result, request: Request) -> Description:
+        if not isinstance(subject, Seen):
+            return self._fast().describe(subject, request)
+        caution = self.config.caution if request.caution is None else request.caution
+        return self.pipeline(subject, request.labels).describe(request, caution)
+
+    def describe_cached(
+        self, graphs: list[SceneGraph], request: Request
+    ) -> list[list[SceneCaption]]:
+        raise ModelError("the writer needs the photos, not only their graphs")
+
+    def ground(self, seen: Seen, texts: Sequence[str]) -> Description:
+        return self.pipeline(seen).ground(texts)
+
+    def save(self, folder: Path) -> None:
+        self.heads.save(folder)
+        save_writer(folder, self.config, self.adapter)

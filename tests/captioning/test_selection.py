@@ -1,0 +1,84 @@
+"""Choosing among candidates and joining them, on made-up verdicts."""
+
+import numpy as np
+import pytest
+
+from scenecap.captioning.description import SceneCaption, SceneGrounding, paragraph
+from scenecap.captioning.evidence import Finding
+from scenecap.captioning.selection import Candidate, best, later_threshold, suppress
+from scenecap.captioning.verifier import KINDS, Verdict, Word, _unsupported
+from scenecap.language.claims import claims_of
+from scenecap.vision.localiser import Place
+from scenecap.vlm.protocol import Part
+
+NOUNS = ("man", "bottle", "table", "lamp", "bird", "puffin", "rock")
+BOXES = np.array([[0.1 * index, 0, 0.1 * index + 0.1, 1] for index in range(len(NOUNS))])
+
+
+def candidate(text, score=0.9, dull=0.0, **same_box):
+    (claims,) = claims_of(text)
+    words = tuple(Word(span, score ** (1 / len(claims.words)), np.ones(7)) for span in claims.words)
+    findings = tuple(
+        Finding(thing, 1.0, Place((NOUNS.index(same_box.get(thing.name, thing.name)),), 1.0))
+        for thing in claims.things
+    )
+    return Candidate(Part((text,)), Verdict(text, words, findings, (), dull))
+
+
+def kept(first, *later):
+    return [own.verdict.text for own in suppress(later, [first], 4, BOXES)]
+
+
+def test_the_score_is_the_product_of_the_words():
+    assert candidate("A man holds a bottle.", 0.6).score == pytest.approx(0.6)
+
+
+def test_truth_comes_first_but_dullness_and_an_exact_name_count():
+    vague, exact = candidate("A bird is on a rock."), candidate("A puffin is on a rock.", 0.8)
+    assert best([vague, exact], {}) is vague
+    assert best([vague, exact], {"puffin": 0.3}) is exact
+    assert best([candidate("A bird is on a rock.", dull=0.5), exact], {}) is exact
+
+
+def test_what_has_been_said_is_suppressed():
+    again, new = candidate("The man holds the bottles.", 0.99), candidate("A lamp is on a table.")
+    twice = candidate("A table has a lamp on it.", 0.8)
+    assert kept(candidate("A man holds a bottle."), again, twice, new) == [new.verdict.text]
+
+
+def test_one_box_does_not_get_two_names():
+    other_name = candidate("A tall green cup stands upright.", cup="bottle")
+    other_box = candidate("A tall green cup stands upright.", cup="lamp")
+    assert not kept(candidate("A man holds a bottle."), other_name)
+    assert kept(candidate("A man holds a bottle."), other_box)
+
+
+def test_every_step_of_caution_raises_the_later_threshold():
+    steps = np.linspace(0, 1, 11)
+    thresholds = np.array([later_threshold(step) for step in steps])
+    assert (np.diff(thresholds) > 0).all() and (thresholds >= steps).all()
+    assert thresholds[[0, -1]].tolist() == [0, 1]
+
+
+def test_neighbouring_false_words_of_one_kind_are_one_claim():
+    text, said = "Five men ride on top", [(0.1, "count"), (0.9, "thing"), (0.2, "action")]
+    said += [(0.3, "relation"), (0.4, "relation")]
+    words = [
+        Word(span, probability, np.eye(7)[KINDS.index(kind)])
+        for span, (probability, kind) in zip(claims_of(text)[0].words, said, strict=True)
+    ]
+    found = [(own.word, own.kind) for own in _unsupported(text, words, 0.5)]
+    assert found == [("Five", "count"), ("ride", "action"), ("on top", "relation")]
+
+
+def test_a_paragraph_has_the_opening_once_and_keeps_its_nouns():
+    def caption(text, word, node):
+        span = text.index(word), text.index(word) + len(word)
+        return SceneCaption(text, 0.5, (node,), (SceneGrounding(word, span, (node,), (0,) * 4, 1),))
+
+    joined = paragraph(
+        [caption("ohwx, a man", "man", 3), caption("ohwx, cups", "cups", 1)], "ohwx,"
+    )
+    assert (joined.text, joined.score, joined.nodes) == ("ohwx, a man. Cups", 0.25, (1, 3))
+    assert [joined.text[slice(*g.span)] for g in joined.groundings] == ["man", "Cups"]
+    assert [g.word for g in joined.groundings] == ["man", "Cups"]
