@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,16 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
-    os.environ["SCENECAP_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    """Each worker has its own, but all share the converted models, which take long to make."""
+    cache = tmp_path_factory.mktemp("cache")
+    run = tmp_path_factory.getbasetemp()
+    run = run.parent if "PYTEST_XDIST_WORKER" in os.environ else run
+    models = Path(os.environ.get("SCENECAP_TEST_MODELS") or run / "converted")
+    for kind in ("detectors", "writers"):
+        (models / kind).mkdir(parents=True, exist_ok=True)
+        with suppress(OSError):  # Windows may allow no links, and then each worker converts.
+            (cache / kind).symlink_to(models / kind, target_is_directory=True)
+    os.environ["SCENECAP_CACHE"] = str(cache)
 
 
 @pytest.fixture(scope="session")
