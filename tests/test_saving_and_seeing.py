@@ -56,7 +56,7 @@ def test_a_photo_from_memory_shows_in_a_notebook(captioner):
     assert max(result.draw().crop((40, 120, 880, 960)).getcolors(1 << 20))[1] == pytest.approx(
         (0, 0, 255), abs=3
     )
-    assert list(result.to_dict()) == ["path", "width", "height", "captions", "graph", "not_found"]
+    assert "preview" not in result.to_dict()
 
 
 def test_a_saved_model_names_its_parts_and_is_refused_with_others(captioner, tmp_path):

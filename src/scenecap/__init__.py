@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from scenecap.errors import DataError, ModelError, PhotoError, RegionError, ScenecapError
-from scenecap.results import Caption, Edge, Graph, Grounding, Node, Result, Unsupported
+from scenecap.results import Caption, Edge, Graph, Grounding, Node, Result, TextLine, Unsupported
 
 if TYPE_CHECKING:
     from scenecap.captioner import Captioner
@@ -22,6 +22,7 @@ __all__ = [
     "RegionError",
     "Result",
     "ScenecapError",
+    "TextLine",
     "Unsupported",
 ]
 

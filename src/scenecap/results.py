@@ -2,7 +2,7 @@
 
 import io
 import json
-from dataclasses import InitVar, asdict, dataclass, replace
+from dataclasses import InitVar, asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 Box: TypeAlias = tuple[float, float, float, float]
 
+FORMAT_VERSION = 1
 CONFIDENT = 0.2
 """The least score of a node that is shown when a graph is printed or drawn."""
 
@@ -74,9 +75,19 @@ class Graph:
 
 
 @dataclass(frozen=True)
+class TextLine:
+    """One line of the writing in a photo."""
+
+    text: str
+    box: Box
+    score: float
+
+
+@dataclass(frozen=True)
 class Result:
     """The captions of one photo, best first. `path` is None for a photo given from memory."""
 
+    format_version: int = field(default=FORMAT_VERSION, kw_only=True, repr=False)
     path: str | None
     width: int
     height: int
@@ -86,6 +97,10 @@ class Result:
     """Those of the nouns asked about that are not in the photo."""
     unanswered: tuple[str, ...] = ()
     """The nouns that were found, and the regions ("region 2"), of which no caption speaks."""
+    review: tuple[str, ...] = ()
+    """Why a person should look, in a few words each, such as "low score". Empty if no reason."""
+    text: tuple[TextLine, ...] = ()
+    """The writing in the photo, if it was asked for."""
     # A small JPEG to draw on, where there is no path. As an InitVar it is no part of the record or
     # of comparisons; type checkers would take that to mean that it is not kept.
     if TYPE_CHECKING:

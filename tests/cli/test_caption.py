@@ -21,7 +21,7 @@ def test_bad_files_get_error_records_and_the_rest_is_done(scenecap, captioner, c
         assert set(record) == {"path", "error"}
         assert cause in record["error"]
     assert good == captioner.caption(tmp_path / "d [red]\n☕.jpg").to_dict()
-    assert list(good) == ["path", "width", "height", "captions", "graph", "not_found"]
+    assert good["format_version"] == 1
 
 
 def test_text_and_drawings_of_photos_with_one_name(scenecap, astronaut, coffee, tmp_path):

@@ -136,7 +136,7 @@ def test_parts_from_before_a_field_existed_are_read_with_later_ones(captioner, c
     rows = pq.read_table(tmp_path, schema=pq.read_schema(last)).to_pylist()
     assert [row["captions"][0]["unsupported"] for row in rows] == [
         None,
-        [{"word": "zebra", "span": [12, 17]}],
+        [{"word": "zebra", "span": [12, 17], "kind": "thing"}],
     ]
 
 

@@ -218,7 +218,7 @@ def test_unsupported_nouns_are_shown_after_any_prefix(make_result, written):
     assert written(PlainText(), result).splitlines()[1:] == [
         "  1.00  <b> Cats and a ball.",
         "        ball [150,60,190,80]",
-        "        Unsupported: Cats",
+        "        Unsupported: Cats (thing)",
     ]
     assert next(csv.DictReader(io.StringIO(written(Table(), result))))["unsupported"] == "Cats"
     page = written(Gallery(), result)

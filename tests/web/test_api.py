@@ -53,7 +53,8 @@ def test_further_questions_need_no_detector(
 def test_a_given_caption_is_grounded_as_in_python(client, captioner, coffee, address):
     text = "A cup, a spoon and a parrot."
     expected = captioner.ground(coffee, text).to_dict() | {"path": "coffee.jpg"}
-    assert expected["captions"][0]["unsupported"] == [{"word": "parrot", "span": [21, 27]}]
+    (parrot,) = expected["captions"][0]["unsupported"]
+    assert parrot == {"word": "parrot", "span": [21, 27], "kind": "thing"}
     assert client.get(address, params={"text": text}).json() == expected
     sent = {"photo": ("coffee.jpg", coffee.read_bytes())}
     assert client.post("/v1/photos", params={"text": text}, files=sent).json() == expected

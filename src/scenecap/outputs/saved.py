@@ -16,11 +16,10 @@ from scenecap.errors import DataError, check_version, quoted
 from scenecap.files.text import read_lines
 from scenecap.files.writing import is_device
 from scenecap.outputs.corrections import realigned
-from scenecap.results import Result
+from scenecap.results import FORMAT_VERSION, Result
 
 log = logging.getLogger(__name__)
 _VALUE_START = re.compile(r"[^\s\[\],]")
-FORMAT_VERSION = 1
 
 
 @cache

@@ -13,31 +13,46 @@ UPLOAD_HEADERS = {
 }
 
 _BOX = "`x1, y1, x2, y2` in pixels of the upright, full-size photo, from its top left corner."
-_WORD = "The noun, as it stands in the caption."
 _SPAN = "Its start and end in the caption's `text`, in Unicode characters. The end is left out."
 _FIELDS = {
     "Result": {
+        "format_version": "Of this record. Fields may be added without raising it.",
         "path": "The uploaded file's name.",
         "width": "Of the upright, full-size photo, in pixels.",
         "height": "Of the upright, full-size photo, in pixels.",
         "captions": "Best first. Empty if nothing was recognised surely enough.",
         "graph": "Everything that was detected, however unsure.",
         "not_found": "The `about` nouns that are not in the photo.",
+        "unanswered": "The `about` nouns and the regions (`region 2`) that no caption speaks of.",
+        "review": (
+            "Why a person should look: `no caption`, `low score`, `unsupported words` or "
+            "`not a photo`. Empty if there is no reason."
+        ),
+        "text": "The writing in the photo. Only the command line and Python read it.",
+    },
+    "TextLine": {
+        "text": "One line of writing.",
+        "box": _BOX,
+        "score": "How surely it was read, from 0 to 1.",
     },
     "Caption": {
         "text": "The caption, with any `prefix`.",
-        "score": "From 0 to 1, for ranking one photo's captions. Not a probability.",
+        "score": "With the default model, the probability that the whole caption is true.",
         "nodes": "The ids of the sub-graph that it is about.",
         "groundings": "Its nouns that have a box. One for the scene or the medium may have none.",
-        "unsupported": "Its nouns for visible things that the photo gives no evidence of.",
+        "unsupported": "Its words that the photo does not bear out.",
     },
-    "Unsupported": {"word": _WORD, "span": _SPAN},
+    "Unsupported": {
+        "word": "One or more words, as they stand in the caption.",
+        "span": _SPAN,
+        "kind": "`thing`, `colour`, `attribute`, `count`, `action`, `relation` or `place`.",
+    },
     "Grounding": {
-        "word": _WORD,
+        "word": "The noun, as it stands in the caption.",
         "span": _SPAN,
         "node": "The id of the node that it names; for a plural, the main one.",
         "box": f"{_BOX} A plural's encloses its members.",
-        "score": "The chance that such a thing is in that box.",
+        "score": "The probability that such a thing is in that box.",
         "members": "The ids of all the nodes that it names: several for a plural.",
     },
     "Graph": {
@@ -48,7 +63,7 @@ _FIELDS = {
         "id": "Holds within this answer only.",
         "label": "What it is.",
         "box": _BOX,
-        "score": "The chance that label and box are right.",
+        "score": "The probability that label and box are right.",
         "attributes": "Words for it, such as its colour.",
     },
     "Edge": {
