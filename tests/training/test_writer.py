@@ -1,19 +1,28 @@
 """The writer's and the verifier's examples and losses."""
 
+import json
 import math
 
 import numpy as np
 import pytest
 import torch
 
+from scenecap.datasets.load import read_dataset
 from scenecap.datasets.scenes import Instance, Reference, Scene
 from scenecap.language.support import Labels
-from scenecap.training.writer.examples import Example, _named_boxes, fixed_opening, own_nouns
+from scenecap.training.writer.examples import (
+    Example,
+    _named_boxes,
+    caption_examples,
+    fixed_opening,
+    own_nouns,
+)
 from scenecap.training.writer.fit_verifier import truth_loss
 from scenecap.training.writer.objective import likelihood, preference, unlikelihood
 from scenecap.training.writer.run import _shortened
+from scenecap.vlm.protocol import WHOLE, Part
 from scenecap.vlm.smolvlm.pretrained import encode
-from scenecap.vlm.smolvlm.search import NAME
+from scenecap.vlm.smolvlm.search import NAME, prompt_for
 
 
 def log_probs(*rows):
@@ -59,6 +68,18 @@ def test_a_false_span_needs_only_one_false_word():
 def test_a_caption_without_spaces_is_cut_by_its_tokens():
     assert 100 < len(encode(" " + _shortened("猫坐在垫子上" * 550))) <= 128
     assert _shortened("A cat  on a mat.") == "A cat on a mat."
+
+
+def test_a_corrected_records_later_captions_teach_sentences_about_parts(
+    evidence_of, coffee, tmp_path
+):
+    texts = ["A cup of espresso stands on a table.", "The spoon is steel."]
+    record = {"path": str(coffee), "captions": [{"text": text} for text in texts], "graph": {}}
+    (tmp_path / "said.jsonl").write_text(json.dumps(record))
+    ((scene,),) = read_dataset(tmp_path / "said.jsonl", ("train",)).values()
+    examples = caption_examples(scene, texts, evidence_of(coffee), np.random.default_rng(0))
+    found = {(own.prompt, own.answer) for own in examples if not own.boxes}
+    assert found == {(prompt_for(WHOLE), texts[0]), (prompt_for(Part(("spoon",))), texts[1])}
 
 
 def scene_of(*labels):

@@ -58,7 +58,7 @@ def _row(record: Any, place: str) -> Row:
     # Our own metadata.jsonl repeats the best caption as "text", which is what people then edit.
     if "captions" in record and record.get("text") and record["text"] not in texts:
         raise ValueError("its 'text' is not one of its 'captions'; keep only the right field")
-    return Row(place, photo, texts, key, split)
+    return Row(place, photo, texts, key, split, later_of_parts="graph" in record)
 
 
 def record_rows(records: Iterable[tuple[str, Any]], path: Path) -> list[Row]:

@@ -26,6 +26,8 @@ class Row:
     captions: tuple[str, ...]
     id: str | None = None
     split: str | None = None
+    later_of_parts: bool = False
+    """Whether only the first caption is of the whole photo."""
 
     @property
     def file_name(self) -> str:
@@ -71,7 +73,7 @@ def row_splits(given: Iterable[Row], wanted: tuple[str, ...]) -> Splits:
     if all(row.split is None for row in rows):
         rows = _split_by_folder(rows)
     divided = any(row.split for row in rows)
-    photos: dict[str, tuple[str, str, list[str]]] = {}
+    photos: dict[str, tuple[str, str, list[Reference]]] = {}
     owners: dict[str, str] = {}
     for row in rows:
         name = row.file_name
@@ -89,9 +91,10 @@ def row_splits(given: Iterable[Row], wanted: tuple[str, ...]) -> Splits:
             raise DataError(f"{row.place}: {name} has the ids {key} and {row.id}")
         if owners.setdefault(key, name) != name:
             raise DataError(f"{row.place}: {owners[key]} and {name} both have the id {key}")
-        captions += row.captions
+        for index, text in enumerate(row.captions):
+            captions.append(Reference(text, of_part=row.later_of_parts and index > 0))
     splits: Splits = {}
     for name, (key, split, captions) in photos.items():
         if split in (*wanted, UNSPLIT):
-            splits.setdefault(split, []).append(Scene(key, name, tuple(map(Reference, captions))))
+            splits.setdefault(split, []).append(Scene(key, name, tuple(captions)))
     return splits

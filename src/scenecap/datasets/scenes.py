@@ -26,6 +26,8 @@ class Reference:
 
     text: str
     phrases: tuple[Phrase, ...] = ()
+    of_part: bool = False
+    """Whether it is known to be about one part of the photo, as scenecap's later captions are."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -89,7 +90,11 @@ def caption_examples(
     scene: Scene, texts: Sequence[str], evidence: Evidence, rng: np.random.Generator, start: int = 0
 ) -> Iterator[Example]:
     """From a photo's captions, whose first `start` characters are fixed wording, and its boxes."""
-    texts = [texts[index] for index in rng.permutation(len(texts))]
+    of_part = [reference.of_part for reference in scene.references]
+    for text in compress(texts, of_part):
+        if subject := evidence.check(text, start=start)[:1]:
+            yield example_for(Part((subject[0].thing.name,)), text)
+    texts = [texts[index] for index in rng.permutation(len(texts)) if not of_part[index]]
     yield from (example_for(WHOLE, text) for text in texts[:_CAPTIONS])
     parts = (part_example(text, evidence, rng, start) for text in reversed(texts))
     if part := next(filter(None, parts), None):
