@@ -29,11 +29,11 @@ def _fit(sources: Sources, photos: Sequence[PhotoExamples], work: Path, stage: i
     config = TrainConfig(
         epochs=1,
         batch=3,
-        learning_rate=4e-4 if stage else 8e-4,
+        learning_rate=3.5e-4 if stage else 8e-4,
         schedule="one-cycle",
         clip_norm=1.0,
     )
-    objective = WriterObjective(model, sources.cache, unlikelihood_weight=1.0 if stage else 0.4)
+    objective = WriterObjective(model, sources.cache, unlikelihood_weight=0.6 if stage else 0.4)
     fit(objective, photos, config, work / f"stage-{stage}.state")
     save_weights(model.adapter, adapter_file(work, stage))
 

@@ -117,7 +117,7 @@ class Captioner:
         `photo` is a path, a file's bytes, a PIL image or an RGB array. `regions`, in (x1, y1, x2,
         y2) pixels of the upright photo, and the nouns in `about` are described together. `labels`
         are nouns for the detector to look for as well. `caution`, from 0 to 1, is the least score
-        at which a thing may be named. With `top_k` above 0, words are sampled from the K likeliest
+        of a caption, or for `fast` of a thing. With `top_k` above 0, words are sampled from the K likeliest
         at `temperature` instead of found by beam search. `detail` gives one caption of several
         sentences. `prefix` is put before each caption exactly as it is.
         """

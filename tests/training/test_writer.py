@@ -70,9 +70,7 @@ def test_a_caption_without_spaces_is_cut_by_its_tokens():
     assert _shortened("A cat  on a mat.") == "A cat on a mat."
 
 
-def test_a_corrected_records_later_captions_teach_sentences_about_parts(
-    evidence_of, coffee, tmp_path
-):
+def test_a_records_later_captions_teach_sentences_about_parts(evidence_of, coffee, tmp_path):
     texts = ["A cup of espresso stands on a table.", "The spoon is steel."]
     record = {"path": str(coffee), "captions": [{"text": text} for text in texts], "graph": {}}
     (tmp_path / "said.jsonl").write_text(json.dumps(record))

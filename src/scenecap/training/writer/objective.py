@@ -104,7 +104,7 @@ class WriterObjective(nn.Module):
         for name, loss, weight in (
             ("caption", likelihood, 1.0),
             ("unlikelihood", unlikelihood, self._unlikelihood_weight),
-            ("preference", preference, 2.0),
+            ("preference", preference, 1.0),
         ):
             # Each photo counts the same, or those with five captions would drown those with one.
             step.add(name, torch.stack([loss(*photo) for photo in read]).mean(), weight)

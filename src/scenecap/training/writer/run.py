@@ -41,7 +41,7 @@ log = logging.getLogger(__name__)
 _VALIDATED = 100
 _MOST_WORDS, _MOST_TOKENS = 60, 128
 _EARLIER_DEFAULTS = ("283e7b4dac863ab4",)
-"""The digests of earlier releases' defaults. A stopped run holds its own adapter, and so goes on."""
+"""The digests of earlier releases' defaults. A stopped run has its own adapter, and goes on."""
 
 
 def _shortened(text: str) -> str:
