@@ -11,7 +11,9 @@ from typing import Any, Self
 from cachetools import LRUCache
 
 from scenecap.captioning.description import Description, build_result
+from scenecap.captioning.editing import with_prefix
 from scenecap.captioning.request import Request
+from scenecap.captioning.review import reviewed
 from scenecap.captioning.safety import presumes
 from scenecap.errors import quoted
 from scenecap.graph.boxes import scale_box
@@ -129,8 +131,7 @@ class Captioner:
         seen = self.see(photo)
         shares = tuple(region_in_photo(box, *seen.size, seen.path or "the photo") for box in boxes)
         said = self._describe(seen, replace(request, regions=shares))
-        said = replace(said, captions=[caption.after(prefix) for caption in said.captions])
-        return build_result(said, seen.path, seen.size, seen.preview)
+        return reviewed(with_prefix(build_result(said, seen.path, seen.size, seen.preview), prefix))
 
     def _describe(self, seen: Seen, request: Request) -> Description:
         """No model is asked for a word that accuses or demeans: it is never found."""
@@ -145,7 +146,8 @@ class Captioner:
     def ground(self, photo: PhotoSource | Seen, text: str | Iterable[str]) -> Result:
         """Box the nouns of one or more given captions; those without evidence are `unsupported`."""
         texts, seen = check_captions(text), self.see(photo)
-        return build_result(self.family.ground(seen, texts), seen.path, seen.size, seen.preview)
+        said = self.family.ground(seen, texts)
+        return reviewed(build_result(said, seen.path, seen.size, seen.preview))
 
     def graph(self, photo: PhotoSource | Seen, *, labels: Iterable[str] | None = None) -> Result:
         """The photo's scene graph, in a result without captions."""
@@ -176,4 +178,5 @@ class Captioner:
             scale_box(box, 1 / given.width, 1 / given.height) for box in parse_regions(regions)
         )
         said = self.family.describe(given, replace(request, regions=shares))
-        return with_given_ids(build_result(said, given.path, (given.width, given.height)), given)
+        result = build_result(said, given.path, (given.width, given.height))
+        return reviewed(with_given_ids(result, given))

@@ -64,9 +64,8 @@ def test_bad_lines_are_named_and_the_rest_is_done(run, saved, record, caplog):
     assert sidecars().keys() == {"a.jpg", "b.jpg", "b.caption"}
     causes = ["line 1: the box", "is empty", "gone.jpg: no such photo", "line 4: has no path"]
     causes += ["graph lacks", "newer scenecap", "line 7: not a record", "line 9: a second record"]
-    for message, cause in zip(
-        caplog.messages, [*causes, "line 10: cut off", "9 of 10"], strict=True
-    ):
+    errors = [own.getMessage() for own in caplog.records if own.levelname == "ERROR"]
+    for message, cause in zip(errors, [*causes, "line 10: cut off", "9 of 10"], strict=True):
         assert cause in message
 
 
@@ -87,6 +86,16 @@ def test_an_unfinished_batch_is_an_error(run, saved, caplog):
     assert "1 of its 2 parts" in caplog.text
     shutil.copy(saved, "batch/part-000001.jsonl")
     assert run("export batch").exit_code == 0
+
+
+def test_a_run_counts_the_photos_to_review_and_names_them_beside_sidecars(run, saved, caplog):
+    caplog.set_level("INFO", "scenecap")
+    first, second = map(json.loads, saved.read_text().splitlines())
+    saved.write_text(lines_of([first | {"review": []}, second | {"review": ["not a photo"]}]))
+    run("export saved.jsonl --format csv")
+    assert "1 of 2 (not a photo: 1)" in caplog.text and "b.jpg" not in caplog.text
+    run("export saved.jsonl --format txt")
+    assert "b.jpg: review: not a photo" in caplog.text and "a.jpg" not in caplog.text
 
 
 def lines_of(records, **options):

@@ -117,7 +117,8 @@ def test_a_folder_without_photos_stays_to_be_reported(tmp_path):
 
 
 def test_parquet_holds_the_same_records_in_one_schema(captioner, coffee, tmp_path):
-    record = captioner.caption(coffee).to_dict()
+    record = captioner.ground(coffee, "A cup and a zebra.").to_dict()
+    record |= {"unanswered": ["cup"], "text": [{"text": "A", "box": [0, 0, 1, 1], "score": 1}]}
     failure = {"path": os.fsdecode(b"caf\xe9.jpg"), "error": "damaged"}
     write_part(part_path(tmp_path, 0, "parquet"), [failure], features=False)
     write_part(part_path(tmp_path, 1, "parquet"), [record], features=False)
@@ -133,6 +134,8 @@ def test_parts_from_before_a_field_existed_are_read_with_later_ones(captioner, c
     pq.write_table(table, part_path(tmp_path, 0, "parquet"))
     write_part(last := part_path(tmp_path, 1, "parquet"), [record], features=False)
     assert pq.read_table(tmp_path).num_rows == 2
+    assert count_records(part_path(tmp_path, 0, "parquet")) == ({(): 1}, [])
+    assert count_records(last) == ({tuple(record["review"]): 1}, [])
     rows = pq.read_table(tmp_path, schema=pq.read_schema(last)).to_pylist()
     assert [row["captions"][0]["unsupported"] for row in rows] == [
         None,
@@ -144,7 +147,7 @@ def test_parts_from_before_a_field_existed_are_read_with_later_ones(captioner, c
 def test_a_damaged_part_is_not_taken_for_done(tmp_path, file_format):
     path = part_path(tmp_path, 0, file_format)
     write_part(path, [{"path": "a", "key": "error"}, {"path": "b", "error": "x"}], features=True)
-    assert count_records(path) == (2, {"b"})
+    assert count_records(path) == ({(): 1}, ["b"])
     for size in (path.stat().st_size - 9, 0):
         path.write_bytes(path.read_bytes()[:size])
         with pytest.raises(DataError, match="delete it"):

@@ -33,3 +33,11 @@ def test_each_word_that_is_still_there_keeps_its_own_box(text, marks):
         assert text[start:end] == noun.word
         marked = f"{marked[:end]}{getattr(noun, 'node', '?')}{marked[end:]}"
     assert marked == marks
+
+
+def test_a_boxed_noun_among_unsupported_words_keeps_both_marks():
+    dog = Grounding("dog", (6, 9), 0, (0, 0, 1, 1), 1)
+    doubts = Unsupported("red dog", (2, 9), "colour"), Unsupported("dog", (6, 9))
+    fitted = realigned(Caption("Look, a red dog.", 1, (), (dog,), doubts))
+    assert [own.span for own in fitted.groundings] == [(12, 15)]
+    assert [own.span for own in fitted.unsupported] == [(8, 15), (12, 15)]

@@ -19,6 +19,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from scenecap import Caption, DataError, Grounding, ScenecapError
+from scenecap.captioning.editing import with_prefix
 from scenecap.outputs.coco import CocoResults
 from scenecap.outputs.gallery import Gallery
 from scenecap.outputs.grounded import Grounded
@@ -27,7 +28,6 @@ from scenecap.outputs.label_studio import LabelStudioTasks, percent_box
 from scenecap.outputs.layouts import EditableGraphs, GraphText, PlainText
 from scenecap.outputs.streams import Stream
 from scenecap.outputs.table import Table
-from scenecap.outputs.text import with_prefix
 from scenecap.results import Unsupported, nodes_above
 
 FAILURE = ("bad.jpg", "bad.jpg: the file is empty")
@@ -223,7 +223,7 @@ def test_unsupported_nouns_are_shown_after_any_prefix(make_result, written):
     assert next(csv.DictReader(io.StringIO(written(Table(), result))))["unsupported"] == "Cats"
     page = written(Gallery(), result)
     assert '&lt;b&gt; <span class="unsupported">Cats</span>' in page
-    assert "<b> Cats and a ball. Unsupported: Cats" in Page(page).text
+    assert "<b> Cats and a ball. Unsupported: Cats (thing)" in Page(page).text
 
 
 def test_a_name_that_is_not_unicode_breaks_no_format(tmp_path, make_result, written):

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scenecap import DataError
+from scenecap.captioning.editing import with_prefix
 from scenecap.outputs.sidecars import Sidecars, Tags
-from scenecap.outputs.text import with_prefix
 
 BOTH = "Dogs and a ball.\nA second.\n"
 

@@ -47,10 +47,6 @@ class SceneCaption:
         nouns = tuple(map(moved, self.groundings)), tuple(map(moved, self.unsupported))
         return SceneCaption(self.text, self.score, self.nodes, *nouns)
 
-    def after(self, prefix: str) -> "SceneCaption":
-        """With this text in front, exactly as it is."""
-        return replace(self.shifted(len(prefix)), text=prefix + self.text)
-
 
 def paragraph(captions: Sequence[SceneCaption], opening: str = "") -> SceneCaption:
     """Several sentences as one caption, which has their common opening only once."""

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from scenecap.captioning.editing import with_prefix
 from scenecap.cli import formats, options
 from scenecap.cli.folder_run import Job, list_photos, photo_jobs
 from scenecap.cli.formats import FOR_GRAPHS, RESUMABLE, Output, implied_format, refuse
@@ -16,7 +17,6 @@ from scenecap.files.writing import has_content
 from scenecap.graph.user_input import parse_regions
 from scenecap.outputs.graph_files import read_graphs
 from scenecap.outputs.resuming import settings_path
-from scenecap.outputs.text import with_prefix
 from scenecap.photos.reading import MAX_MEGAPIXELS, Photo
 from scenecap.results import Result
 

@@ -1,6 +1,7 @@
 """Where a run's results go. Every command that writes as it goes does so through this."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -10,6 +11,7 @@ from typing import Any
 import typer
 from PIL import Image
 
+from scenecap.captioning.review import review_summary
 from scenecap.cli.folder_run import Job, Sink, run_jobs
 from scenecap.errors import UnavailableError
 from scenecap.files.guard import Guard, OverwriteError
@@ -53,6 +55,7 @@ class Destination:
         self._stamps: Mapping[str, str] = {}
         self._done: set[str] | None = None
         self._unwritable = 0
+        self._reviews = Counter[tuple[str, ...]]()
 
     @contextmanager
     def claimed(self, may_exist: bool, remedy: str = "--overwrite") -> Iterator[None]:
@@ -101,6 +104,8 @@ class Destination:
         else:
             failures = self._stream(self._form, jobs, total, sinks)
         self._filter.report()
+        if self._reviews.total() > 1 and any(self._reviews):
+            log.info("%s", review_summary(self._reviews))
         if failures or self._unwritable:
             raise typer.Exit(1)
 
@@ -108,7 +113,11 @@ class Destination:
         self, work: Callable[[], tuple[Result, Image.Image | None]]
     ) -> tuple[Result, Image.Image | None]:
         result, photo = work()
-        return self._filter(result), photo
+        result = self._filter(result)
+        self._reviews[result.review] += 1
+        if result.review and not (isinstance(self._form, Layout) and self._form.shows_review):
+            log.warning("%s: review: %s", result.path, ", ".join(result.review))
+        return result, photo
 
     def _stream(self, layout: Layout, jobs: Iterable[Job], total: int, sinks: list[Sink]) -> int:
         out, resumable = self._out, self._done is not None

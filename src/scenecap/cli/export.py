@@ -8,11 +8,11 @@ from typing import Annotated
 
 import typer
 
+from scenecap.captioning.editing import with_prefix
 from scenecap.cli import formats, options
 from scenecap.cli.formats import BESIDE, FOR_GRAPHS, TRUSTED, Format, Output, implied_format
 from scenecap.errors import DataError
 from scenecap.files.writing import absolute
-from scenecap.outputs.text import with_prefix
 from scenecap.results import Result
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, is_dataclass
 from itertools import islice
@@ -84,11 +85,12 @@ def read_part(path: Path, columns: list[str] | None = None) -> Iterator[Record]:
         raise DataError(f"{path}: damaged; delete it, and --resume makes it again") from error
 
 
-def count_records(path: Path) -> tuple[int, set[str]]:
-    """How many records a part has, and the `escaped` paths of those that are errors."""
-    records, failed = 0, set()
-    for record in read_part(path, ["path", "error"]):
-        records += 1
+def count_records(path: Path) -> tuple[Counter[tuple[str, ...]], list[str]]:
+    """How many of a part's results have each `review`, and the `escaped` paths of its errors."""
+    reviews, failed = Counter[tuple[str, ...]](), []
+    for record in read_part(path, ["path", "error", "review"]):
         if "error" in record:
-            failed.add(escaped(record["path"]))
-    return records, failed
+            failed.append(escaped(record["path"]))
+        else:
+            reviews[tuple(record.get("review", ()))] += 1
+    return reviews, failed

@@ -4,6 +4,7 @@ import logging
 import os
 import shutil
 import uuid
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from scenecap.captioning.request import Request
+from scenecap.captioning.review import review_summary
 from scenecap.cluster.connection import connected
 from scenecap.cluster.part_files import count_records, escaped, part_path, read_part, write_part
 from scenecap.cluster.plan import Plan, find_inputs, is_shard
@@ -166,7 +168,9 @@ def run_batch(job: Job, paths: Sequence[str], address: str | None, workers: int 
             with origin as shared, connected(address, workers):
                 _write_parts(job, shared, todo, _pool(job, workers, memory, len(todo)))
         counts |= {number: count_records(files[number]) for number in todo}
-    records = sum(count for count, _ in counts.values())
+    reviews = sum((own for own, _ in counts.values()), Counter[tuple[str, ...]]())
     failures = sum(len(failed) for _, failed in counts.values())
-    log.info("%s has %d records, of which %d are errors", out, records, failures)
+    log.info("%s has %d records, of which %d are errors", out, reviews.total() + failures, failures)
+    if any(reviews):
+        log.info("%s", review_summary(reviews))
     return failures

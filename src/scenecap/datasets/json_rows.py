@@ -56,7 +56,8 @@ def _row(record: Any, place: str) -> Row:
     )
     texts = tuple(text for at in columns.captions for text in caption_texts(values[at]))
     # Our own metadata.jsonl repeats the best caption as "text", which is what people then edit.
-    if "captions" in record and record.get("text") and record["text"] not in texts:
+    best = record.get("text")  # In a result, this is a list of the writing in the photo.
+    if "captions" in record and isinstance(best, str) and best and best not in texts:
         raise ValueError("its 'text' is not one of its 'captions'; keep only the right field")
     return Row(place, photo, texts, key, split, later_of_parts="graph" in record)
 

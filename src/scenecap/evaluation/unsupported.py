@@ -14,12 +14,30 @@ from scenecap.evaluation.matching import match, some_of
 from scenecap.evaluation.predictions import Prediction
 from scenecap.evaluation.report import Report
 from scenecap.graph.user_input import check_captions
+from scenecap.language.claims import claims_of
 from scenecap.metrics.tally import Tally
 from scenecap.models.loading import model_digest
 from scenecap.photos.finding import find_photos
+from scenecap.results import Caption
 from scenecap.runtime.progress import progress
 
 METRIC = "unsupported_nouns"
+
+
+def count_nouns(caption: Caption) -> tuple[int, int]:
+    """Count its unsupported nouns, and those together with its boxed ones.
+
+    Other unsupported words, such as a colour, do not count; and a run of them may hold two nouns.
+    """
+    boxed = {grounding.span for grounding in caption.groundings}
+    nouns = boxed | {
+        (thing.span[0] + sentence.offset, thing.span[1] + sentence.offset)
+        for sentence in claims_of(caption.text)
+        for thing in sentence.things
+    }
+    spans = [own.span for own in caption.unsupported]
+    false = {(start, end) for start, end in nouns if any(a < end and start < b for a, b in spans)}
+    return len(false), len(false | boxed)
 
 
 class NounCheck:
@@ -32,13 +50,12 @@ class NounCheck:
         self._images, self._checker = images, model_digest(folder)
 
     def _counts(self, photo: str | Path, prediction: Prediction) -> tuple[int, int]:
-        """Its unsupported nouns, and those together with its boxed ones."""
         try:
             texts = check_captions((prediction.captions or ("",))[0])
         except ValueError as error:
             raise DataError(f"{photo}: {error}") from error
         (caption,) = self._captioner.ground(photo, texts).captions
-        return len(caption.unsupported), len(caption.unsupported) + len(caption.groundings)
+        return count_nouns(caption)
 
     def _added(self, report: Report, said: Mapping[str, tuple[str | Path, Prediction]]) -> Report:
         """`said` has a photo's file and prediction by its id in the report."""

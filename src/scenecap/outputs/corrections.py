@@ -5,7 +5,6 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import pairwise, product
 
-from scenecap.outputs.text import marked_nouns
 from scenecap.results import Caption, Grounding, Unsupported
 
 # Not `\w`, as scripts without spaces have a word's neighbours right beside it.
@@ -16,6 +15,10 @@ def _fits(noun: Grounding | Unsupported, text: str) -> bool:
     start, end = noun.span
     whole = 0 <= start < end <= len(text) and not re.match(_LETTER * 2, text[end - 1 :])
     return whole and text[start:end].lower() == noun.word.lower()
+
+
+def _overlap(first: tuple[int, int], second: tuple[int, int]) -> bool:
+    return first[0] < second[1] and second[0] < first[1]
 
 
 def _paired(old: list[int], new: list[int]) -> dict[int, int]:
@@ -32,26 +35,34 @@ def _paired(old: list[int], new: list[int]) -> dict[int, int]:
 
 def realigned(caption: Caption) -> Caption:
     """Each boxed or unsupported word moves to where it now stands, or is dropped if it is gone."""
-    nouns, text = marked_nouns(caption), caption.text
+    nouns: list[Grounding | Unsupported] = [*caption.groundings, *caption.unsupported]
+    text = caption.text
     boxed = sorted(grounding.span for grounding in caption.groundings)
     if all(_fits(noun, text) for noun in nouns) and all(a[1] <= b[0] for a, b in pairwise(boxed)):
         return caption
     by_word: dict[str, list[Grounding | Unsupported]] = defaultdict(list)
     for noun in nouns:
         by_word[noun.word.lower()].append(noun)
-    moved: list[Grounding | Unsupported] = []
+    moves: list[tuple[Grounding | Unsupported, re.Match[str]]] = []
     # The longest first, so that "ball" does not take the end of "tennis ball".
     for word in sorted(filter(None, by_word), key=len, reverse=True):
+        own = by_word[word]
+        # But a boxed noun that stood among unsupported words may still do so.
+        taken = [
+            found.span()
+            for other, found in moves
+            if not any(type(n) is not type(other) and _overlap(n.span, other.span) for n in own)
+        ]
         places = [
             found
             for found in re.finditer(f"(?<!{_LETTER}){re.escape(word)}(?!{_LETTER})", text, re.I)
-            if not any(found.start() < n.span[1] and n.span[0] < found.end() for n in moved)
+            if not any(_overlap(found.span(), span) for span in taken)
         ]
-        own = by_word[word]
-        pairs = _paired([noun.span[0] for noun in own], [found.start() for found in places])
-        moved += [
-            replace(own[a], word=places[b][0], span=places[b].span()) for a, b in pairs.items()
-        ]
+        marks = {(noun.span[0], type(noun)): noun for noun in own}
+        starts = sorted({start for start, _ in marks})
+        for a, b in _paired(starts, [found.start() for found in places]).items():
+            moves += [(noun, places[b]) for noun in marks.values() if noun.span[0] == starts[a]]
+    moved = [replace(noun, word=found[0], span=found.span()) for noun, found in moves]
     moved.sort(key=lambda noun: noun.span)
     return replace(
         caption,

@@ -10,7 +10,7 @@ from PIL import Image
 
 from scenecap.graph.boxes import Box, box_area, box_intersection
 from scenecap.outputs.canvas import Canvas, Piece, Point, wrap
-from scenecap.outputs.text import remarks
+from scenecap.outputs.text import marked_text, remarks
 from scenecap.outputs.things import Thing, edges_of, members_of, thing_colours, thing_of
 from scenecap.photos.previews import PREVIEW_SIDE
 from scenecap.results import Caption, Edge, Result
@@ -93,20 +93,16 @@ def _tag_spot(box: Box, size: Point, boxes: list[Box], taken: list[Box], area: B
 
 
 def caption_pieces(caption: Caption, colours: dict[Thing, str]) -> list[list[Piece]]:
-    """Its words, with each noun on its thing's colour."""
-    text = caption.text
-    nouns = {g.span: Piece(g.word, "white", colours[thing_of(g)]) for g in caption.groundings}
-    nouns |= {u.span: Piece(u.word, GREY, struck=True) for u in caption.unsupported}
+    """Its words, with each noun on its thing's colour, and unsupported ones struck out."""
     groups: list[list[Piece]] = [[]]
-    position = 0
-    for start, end in (*sorted(nouns), (len(text), 0)):
-        for word in re.findall(r"\S*\s|\S+", re.sub(r"\s", " ", text[position:start])):
-            groups[-1].append(Piece(word, INK))
+    for text, grounding, unsupported in marked_text(caption):
+        if grounding and not unsupported:
+            groups[-1].append(Piece(text, "white", colours[thing_of(grounding)]))
+            continue
+        for word in re.findall(r"\S*\s|\S+", re.sub(r"\s", " ", text)):
+            groups[-1].append(Piece(word, GREY if unsupported else INK, struck=unsupported))
             if word.endswith(" "):
                 groups.append([])
-        if end:
-            groups[-1].append(nouns[start, end])
-        position = end
     return groups
 
 

@@ -12,10 +12,10 @@ from scenecap.errors import printable
 from scenecap.graph.boxes import Box, scale_box
 from scenecap.outputs.layouts import Layout
 from scenecap.outputs.pictures import backdrop
-from scenecap.outputs.text import marked_nouns, remarks
+from scenecap.outputs.text import details, marked_text, remarks, unsupported_words
 from scenecap.outputs.things import Thing, thing_colours, thing_of
 from scenecap.photos.previews import preview_of
-from scenecap.results import Caption, Grounding, Result
+from scenecap.results import Caption, Result
 
 _THUMBNAIL = 640
 _STAGE = 100, 75
@@ -34,6 +34,8 @@ body { margin: 1.5rem }
 h1 { margin: 0; font-size: 1.4rem }
 main { display: grid; gap: 1.5rem; grid-template-columns: repeat(auto-fill, minmax(min(26rem, 100%), 1fr)) }
 article { position: relative; container-type: inline-size; border: 1px solid #8885 }
+.review { outline: 3px solid #e90 }
+body:has(input:checked) article:not(.review) { display: none }
 img { display: block; width: 100cqw; height: 75cqw; object-fit: contain; background: #8882 }
 h2, article p { margin: .6rem .8rem; font-size: .9rem; font-weight: 400; overflow-wrap: anywhere }
 ol { margin: 0 0 .6rem; padding: 0; list-style: none }
@@ -50,6 +52,7 @@ li:has(.noun:hover) .noun:not(:hover) .box { display: none }
 </style>
 <h1>Captions</h1>
 <p>Point at a caption or a noun to see its boxes.</p>
+<p><label><input type="checkbox"> Show only the photos to review</label></p>
 <main>
 """  # noqa: E501
 
@@ -70,12 +73,10 @@ def _box(box: Box, result: Result) -> str:
 
 def _caption(caption: Caption, result: Result, colours: dict[Thing, str]) -> str:
     boxes = {node.id: node.box for node in result.graph.nodes}
-    parts, position = [], 0
-    for noun in marked_nouns(caption):
-        start, end = noun.span
-        parts.append(_text(caption.text[position:start]))
-        word, position = _text(caption.text[start:end]), end
-        if isinstance(noun, Grounding):
+    parts = []
+    for text, noun, unsupported in marked_text(caption):
+        word = f'<span class="unsupported">{_text(text)}</span>' if unsupported else _text(text)
+        if noun:
             parts += [
                 f'<span class="noun" tabindex="0" title="{noun.score:.2f}" '
                 f'style="--colour:{colours[thing_of(noun)]}">{word}',
@@ -83,28 +84,29 @@ def _caption(caption: Caption, result: Result, colours: dict[Thing, str]) -> str
                 "</span>",
             ]
         else:
-            parts.append(f'<span class="unsupported">{word}</span>')
-    parts.append(_text(caption.text[position:]))
-    if unsupported := ", ".join(noun.word for noun in caption.unsupported):
-        parts.append(f" <small>Unsupported: {_text(unsupported)}</small>")
+            parts.append(word)
+    if caption.unsupported:
+        parts.append(f" <small>Unsupported: {_text(unsupported_words(caption))}</small>")
     return f"<li><small>{caption.score:.2f}</small> {''.join(parts)}</li>"
 
 
 class Gallery(Layout):
     head, tail = _HEAD, "</main>\n</html>\n"
+    shows_review = True
 
     def entry(self, result: Result, photo: Image.Image | None) -> str:
         data = base64.b64encode(preview_of(photo or backdrop(result), _THUMBNAIL)).decode()
         alt, colours = result.captions[0].text if result.captions else "", thing_colours(result)
+        marked = ' class="review"' if result.review else ""
         lines = [
-            f'<article><img alt="{_text(alt)}" src="data:image/jpeg;base64,{data}">',
+            f'<article{marked}><img alt="{_text(alt)}" src="data:image/jpeg;base64,{data}">',
             f"<h2>{_text(result.path or 'photo')}</h2><ol>",
             *(_caption(caption, result, colours) for caption in result.captions),
             "</ol>",
-            *(f"<p>{_text(remark)}</p>" for remark in remarks(result)),
+            *(f"<p>{_text(remark)}</p>" for remark in remarks(result) + details(result)),
         ]
         return "\n".join(lines) + "</article>\n"
 
     def failure(self, path: str, message: str) -> str:
-        cause = message.removeprefix(f"{printable(path)}: ")
-        return f"<article><h2>{_text(path)}</h2><p>Failed: {_text(cause)}</p></article>\n"
+        cause = _text(message.removeprefix(f"{printable(path)}: "))
+        return f'<article class="review"><h2>{_text(path)}</h2><p>Failed: {cause}</p></article>\n'

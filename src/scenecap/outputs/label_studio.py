@@ -12,7 +12,7 @@ from scenecap.errors import DataError
 from scenecap.files.writing import absolute
 from scenecap.graph.boxes import Box, scale_box
 from scenecap.outputs.layouts import JsonList
-from scenecap.outputs.text import json_line
+from scenecap.outputs.text import json_line, unsupported_words
 from scenecap.results import Result, node_words
 
 _ROOT = "LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT"
@@ -26,6 +26,8 @@ def percent_box(box: Box, width: int, height: int) -> dict[str, float]:
 
 class LabelStudioTasks(JsonList):
     """Photos are addressed as Label Studio's local files, below its document root."""
+
+    shows_review = True
 
     def __init__(self, paths: Sequence[str], model: str) -> None:
         self._root = absolute(os.environ.get(_ROOT) or Path.cwd().anchor)
@@ -63,6 +65,8 @@ class LabelStudioTasks(JsonList):
         data = {
             "image": f"/data/local-files/?d={quote(os.fsencode(name))}",
             "labels": [{"value": label} for label in labels],
+            "review": ", ".join(result.review),
+            "unsupported": ", ".join(filter(None, map(unsupported_words, result.captions))),
         }
         score = result.captions[0].score if texts else 0.0
         prediction = {"model_version": self._model, "score": score, "result": regions}

@@ -14,6 +14,8 @@ class Layout:
     """A stream is its head, its entries with a separator between them, and its tail."""
 
     head = separator = tail = ""
+    shows_review = False
+    """If not, a run names the photos to review on standard error."""
 
     def entry(self, result: Result, photo: Image.Image | None) -> str:
         raise NotImplementedError
@@ -28,11 +30,15 @@ class JsonList(Layout):
 
 
 class PlainText(Layout):
+    shows_review = True
+
     def entry(self, result: Result, photo: Image.Image | None) -> str:
         return plain_text(result) + "\n"
 
 
 class Records(Layout):
+    shows_review = True
+
     def entry(self, result: Result, photo: Image.Image | None) -> str:
         return json_line(result.to_dict()) + "\n"
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from scenecap.captioning.review import reviewed
 from scenecap.errors import DataError, check_version, quoted
 from scenecap.files.text import read_lines
 from scenecap.files.writing import is_device
@@ -42,7 +43,10 @@ def parse_result(record: Any) -> Result:
         ) from error
     if min(result.width, result.height) < 1:
         raise ValueError("'width' and 'height' must be above 0")
-    result = replace(result, captions=tuple(map(realigned, result.captions)))
+    captions = tuple(map(realigned, result.captions))
+    # Otherwise the reasons stay as they are, as a person may have looked and cleared them.
+    if captions != result.captions or "review" not in given:
+        result = reviewed(replace(result, captions=captions))
     groundings = [grounding for caption in result.captions for grounding in caption.groundings]
     boxes = [node.box for node in result.graph.nodes]
     boxes += [grounding.box for grounding in groundings]

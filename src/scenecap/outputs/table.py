@@ -14,7 +14,7 @@ from scenecap.results import Result
 
 _COLUMNS = (
     "path", "width", "height", "rank", "caption", "score", "nouns", "not_found", "error",
-    "unsupported",
+    "unsupported", "unsupported_kinds", "unanswered", "review", "text_in_photo",
 )  # fmt: skip
 
 
@@ -37,9 +37,18 @@ def _lines(rows: Iterable[dict[str, object]]) -> str:
 
 class Table(Layout):
     head = ",".join(_COLUMNS) + "\n"
+    shows_review = True
 
     def entry(self, result: Result, photo: Image.Image | None) -> str:
-        shared = {"path": result.path or "", "width": result.width, "height": result.height}
+        shared = {
+            "path": result.path or "",
+            "width": result.width,
+            "height": result.height,
+            "not_found": ", ".join(result.not_found),
+            "unanswered": ", ".join(result.unanswered),
+            "review": ", ".join(result.review),
+            "text_in_photo": " / ".join(line.text for line in result.text),
+        }
         rows: list[dict[str, object]] = [
             {
                 "rank": rank,
@@ -47,11 +56,11 @@ class Table(Layout):
                 "score": caption.score,
                 "nouns": json.dumps([{"word": g.word, "box": g.box} for g in caption.groundings]),
                 "unsupported": ", ".join(noun.word for noun in caption.unsupported),
+                "unsupported_kinds": ", ".join(noun.kind for noun in caption.unsupported),
             }
             for rank, caption in enumerate(result.captions, 1)
         ]
-        missing = ", ".join(result.not_found)
-        return _lines({**shared, **row, "not_found": missing} for row in rows or [{}])
+        return _lines(shared | row for row in rows or [{}])
 
     def failure(self, path: str, message: str) -> str:
         return _lines([{"path": path, "error": message.removeprefix(f"{printable(path)}: ")}])

@@ -1,15 +1,13 @@
 """Results as lines of text."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, TypeVar
+from collections.abc import Iterator, Mapping
+from itertools import chain, pairwise
+from typing import Any
 
 from scenecap.errors import printable
 from scenecap.graph.boxes import Box
-from scenecap.results import Caption, Grounding, Result, Unsupported
-
-Noun = TypeVar("Noun", Grounding, Unsupported)
+from scenecap.results import Caption, Grounding, Result
 
 
 def json_line(record: Mapping[str, Any]) -> str:
@@ -17,31 +15,18 @@ def json_line(record: Mapping[str, Any]) -> str:
     return json.dumps(record)
 
 
-def marked_nouns(caption: Caption) -> list[Grounding | Unsupported]:
-    """Those with a box and those without evidence, in the order of the text."""
-    nouns: list[Grounding | Unsupported] = [*caption.groundings, *caption.unsupported]
-    return sorted(nouns, key=lambda noun: noun.span)
+def marked_text(caption: Caption) -> Iterator[tuple[str, Grounding | None, bool]]:
+    """The caption in pieces, each with its grounding, if any, and whether it is unsupported."""
+    spans = [own.span for own in caption.groundings] + [own.span for own in caption.unsupported]
+    for start, end in pairwise(sorted({0, len(caption.text), *chain(*spans)})):
+        grounding = next((g for g in caption.groundings if g.span[0] <= start < g.span[1]), None)
+        unsupported = any(own.span[0] <= start < own.span[1] for own in caption.unsupported)
+        yield caption.text[start:end], grounding, unsupported
 
 
-def with_prefix(result: Result, prefix: str) -> Result:
-    """For captions that were made without it."""
-    if not prefix:
-        return result
-
-    def moved(nouns: tuple[Noun, ...]) -> tuple[Noun, ...]:
-        shift = len(prefix)
-        return tuple(replace(n, span=(n.span[0] + shift, n.span[1] + shift)) for n in nouns)
-
-    captions = (
-        replace(
-            c,
-            text=prefix + c.text,
-            groundings=moved(c.groundings),
-            unsupported=moved(c.unsupported),
-        )
-        for c in result.captions
-    )
-    return replace(result, captions=tuple(captions))
+def unsupported_words(caption: Caption) -> str:
+    """List them with their kinds, as in "red (colour), on top of (relation)"."""
+    return ", ".join(f"{own.word} ({own.kind})" for own in caption.unsupported)
 
 
 def keyword(word: str) -> str:
@@ -73,9 +58,9 @@ def plain_text(result: Result) -> str:
         boxes = (f"{printable(g.word)} {_box(g.box)}" for g in caption.groundings)
         if caption.groundings:
             lines.append(" " * 8 + "  ".join(boxes))
-        if unsupported := ", ".join(f"{own.word} ({own.kind})" for own in caption.unsupported):
+        if unsupported := unsupported_words(caption):
             lines.append(" " * 8 + f"Unsupported: {printable(unsupported)}")
-    return "\n".join([*lines, *(f"  {remark}" for remark in remarks(result))])
+    return "\n".join([*lines, *(f"  {remark}" for remark in remarks(result) + details(result))])
 
 
 def remarks(result: Result) -> list[str]:
@@ -85,6 +70,15 @@ def remarks(result: Result) -> list[str]:
     if not result.captions and not lines:
         return ["No caption: no sentence was sure enough. A lower --caution gives the best one."]
     return lines
+
+
+def details(result: Result) -> list[str]:
+    """The writing that was read, and the reasons for a review, as a line each."""
+    lines = {
+        "Text": " / ".join(own.text for own in result.text),
+        "Review": ", ".join(result.review),
+    }
+    return [f"{name}: {printable(line)}" for name, line in lines.items() if line]
 
 
 def graph_text(result: Result) -> str:

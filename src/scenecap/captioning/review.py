@@ -1,0 +1,30 @@
+"""Why a person should look at a result before it is used."""
+
+from collections import Counter
+from dataclasses import replace
+
+from scenecap.results import Result
+
+LOW_SCORE = 0.5
+"""A first caption that scores less than this is one to review."""
+NOT_A_PHOTO = "not a photo"
+NO_SUBJECT = "subject not found"
+
+
+def reviewed(result: Result, *reasons: str) -> Result:
+    """Bring the reasons that lie in the captions up to date, keep the others, and add these."""
+    captions = result.captions
+    applies = dict.fromkeys([*result.review, *reasons], True) | {
+        "no caption": not captions,
+        "low score": bool(captions) and captions[0].score < LOW_SCORE,
+        "unsupported words": any(caption.unsupported for caption in captions),
+    }
+    return replace(result, review=tuple(sorted(filter(applies.get, applies))))
+
+
+def review_summary(reviews: Counter[tuple[str, ...]]) -> str:
+    """A line for the end of a run, from how many of its photos have each `review`."""
+    reasons = (reason for review in reviews.elements() for reason in review)
+    counts = ", ".join(f"{reason}: {count}" for reason, count in Counter(reasons).most_common())
+    line = f"Photos to review: {reviews.total() - reviews[()]} of {reviews.total()}"
+    return f"{line} ({counts})" if counts else line
