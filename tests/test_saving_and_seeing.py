@@ -81,7 +81,9 @@ def test_a_hub_id_may_name_its_revision(monkeypatch, tmp_path, revision):
     from scenecap.models.loading import find_model
 
     def download(repo_id, revision, **_):
-        return tmp_path / repo_id / str(revision)
+        (folder := tmp_path / repo_id / str(revision)).mkdir(parents=True, exist_ok=True)
+        (folder / "config.json").write_text('{"format_version": 1}')
+        return folder
 
     monkeypatch.setattr("huggingface_hub.snapshot_download", download)
     name = f"owner/name@{revision}" if revision else "owner/name"

@@ -22,11 +22,13 @@ from scenecap.graph.user_input import (
     check_captions,
     check_count,
     check_prefix,
+    check_prompt,
     clean_labels,
     clean_nouns,
     parse_regions,
     region_in_photo,
 )
+from scenecap.models.chats import find_chat
 from scenecap.models.family import Family
 from scenecap.models.given_graphs import with_given_ids
 from scenecap.models.loading import find_model, load_family, save_family
@@ -59,6 +61,8 @@ class Captioner:
         cls,
         model: str | os.PathLike[str] = "default",
         *,
+        writer: str | os.PathLike[str] | None = None,
+        writer_model: str | None = None,
         device: str = "auto",
         threads: int | None = None,
         max_megapixels: float = MAX_MEGAPIXELS,
@@ -67,11 +71,15 @@ class Captioner:
 
         Files of more than `max_megapixels` are refused before they are decoded. `threads` limits
         the CPU threads; for PyTorch and NumPy, that holds in the whole process.
+
+        A `writer` writes the captions, which the model then boxes and checks. It is the hub id or
+        folder of a model for transformers, or the URL of a chat server that has `writer_model`.
         """
         if not max_megapixels > 0:
             raise ValueError("max_megapixels must be above 0")
         device, threads = find_device(device), limit_threads(threads)
-        family = load_family(find_model(model), device, threads)
+        chat = find_chat(writer, writer_model, device)
+        family = load_family(find_model(model), device, threads, chat=chat)
         family.start()
         return cls(family, max_megapixels)
 
@@ -113,6 +121,7 @@ class Captioner:
         temperature: float = 1.0,
         detail: bool = False,
         prefix: str = "",
+        prompt: str = "",
     ) -> Result:
         """Up to `n` different captions, best first.
 
@@ -121,12 +130,14 @@ class Captioner:
         are nouns for the detector to look for as well. `caution`, from 0 to 1, is the least score
         of a caption, or for `fast` of a thing. With `top_k` above 0, words are sampled from the K likeliest
         at `temperature` instead of found by beam search. `detail` gives one caption of several
-        sentences. `prefix` is put before each caption exactly as it is.
+        sentences. `prefix` is put before each caption exactly as it is. `prompt` is an instruction
+        for a `writer`.
         """
         check_count(n)
         check_prefix(prefix)
+        check_prompt(prompt)
         asked, sought, boxes = clean_nouns(about), _fair_labels(labels), parse_regions(regions)
-        request = Request(n, (), asked, sought, caution, seed, top_k, temperature, detail)
+        request = Request(n, (), asked, sought, caution, seed, top_k, temperature, detail, prompt)
         self.family.abilities.check(request)
         seen = self.see(photo)
         shares = tuple(region_in_photo(box, *seen.size, seen.path or "the photo") for box in boxes)

@@ -53,7 +53,8 @@ def paragraph(captions: Sequence[SceneCaption], opening: str = "") -> SceneCapti
     whole = captions[0]
     for caption in captions[1:]:
         sentence = caption.text.removeprefix(opening).lstrip()
-        before = whole.text + (" " if whole.text.endswith(".") else ". ")
+        ended = whole.text.rstrip('"”)').endswith((".", "!", "?"))
+        before = whole.text + (" " if ended else ". ")
         text = before + sentence[0].upper() + sentence[1:]
         moved = caption.shifted(len(text) - len(caption.text))
         whole = SceneCaption(

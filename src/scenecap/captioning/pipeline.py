@@ -66,14 +66,20 @@ class Pipeline:
         )
         return [c for c in found if c.verdict.words and len(c.pinned) == len(parts[c.part])]
 
+    def passes(self, candidate: Candidate, caution: float, later: bool = False) -> bool:
+        return candidate.score >= (later_threshold(caution) if later else caution)
+
+    def ranked(self, said: Sequence[Candidate]) -> list[Candidate]:
+        return [*said[:1], *sorted(said[1:], key=lambda candidate: -candidate.score)]
+
     def _of_photo(self, request: Request, n: int, caution: float) -> list[Candidate]:
         sight, named = self.checker.evidence.sight, self.writer.parts()
         count = min(n - 1 + _SPARE_PARTS, _MOST_PARTS) if n > 1 else 0
         parts = [WHOLE, *propose(sight, named, request.labels, count)]
         candidates = self.candidates(dict.fromkeys(parts, ()), request)
-        if not (first := [c for c in candidates if c.part == WHOLE and c.score >= caution]):
+        if not (first := [c for c in candidates if c.part == WHOLE and self.passes(c, caution)]):
             return []
-        later = [c for c in candidates if c.part != WHOLE and c.score >= later_threshold(caution)]
+        later = [c for c in candidates if c.part != WHOLE and self.passes(c, caution, later=True)]
         said = [best(first, named)]
         return said + suppress(later, said, n - 1, sight.boxes)
 
@@ -87,9 +93,9 @@ class Pipeline:
         """One sentence about them all if it is sure, and otherwise one about each."""
         groups = [targets] * (1 < len(targets) <= _TOGETHER) + [[own] for own in targets[:n]]
         candidates = self.candidates({self.part_of(group): group for group in groups}, request)
-        sure, said = [c for c in candidates if c.score >= later_threshold(caution)], []
+        sure, said = [c for c in candidates if self.passes(c, caution, later=True)], []
         for group in groups:
-            pool = sure if group[1:] else [c for c in candidates if c.score >= caution]
+            pool = sure if group[1:] else [c for c in candidates if self.passes(c, caution)]
             own = [c for c in pool if c.part == self.part_of(group)]
             if own and not any(group[0] in other.pinned.values() for other in said):
                 said.append(best(own, {}))
@@ -126,8 +132,7 @@ class Pipeline:
             said = self._of_targets(targets, request, n, caution) if targets else []
         else:
             said = self._of_photo(request, n, caution)
-        said[1:] = sorted(said[1:], key=lambda candidate: -candidate.score)
-        captions = [self.caption(own.verdict, own.pinned) for own in said]
+        captions = [self.caption(own.verdict, own.pinned) for own in self.ranked(said)]
         if captions and request.detail:
             captions = [paragraph(captions, self.opening)]
         self.graph.reconsider(self.checker.evidence)

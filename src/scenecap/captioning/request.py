@@ -23,6 +23,7 @@ class Request:
     top_k: int = 0
     temperature: float = 1.0
     detail: bool = False
+    prompt: str = ""
 
     def __post_init__(self) -> None:
         if self.n < 1 or self.seed < 0 or self.top_k < 0 or not self.temperature > 0:

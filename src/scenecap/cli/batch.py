@@ -22,7 +22,10 @@ class WorkerDevice(StrEnum):
     CUDA = "cuda"
 
 
-_CAPTIONING = ("n", "detail", "prefix", "about", "label", "caution", "seed", "max_megapixels")
+_CAPTIONING = (
+    "n", "detail", "prefix", "about", "label", "caution", "seed", "max_megapixels",
+    "writer", "writer_model", "prompt",
+)  # fmt: skip
 
 
 def _check_address(address: str) -> None:
@@ -77,6 +80,9 @@ def batch(
     ] = None,
     device: Annotated[WorkerDevice, typer.Option(help="What the workers use.")] = WorkerDevice.CPU,
     model: options.Model = "default",
+    writer: options.Writer = None,
+    writer_model: options.WriterModel = None,
+    prompt: options.Prompt = "",
     n: options.Count = 5,
     detail: options.Detail = False,
     prefix: options.Prefix = "",
@@ -94,6 +100,7 @@ def batch(
             [],
         ):
             raise typer.BadParameter("does not apply to --features", param_hint=option.opts[0])
+    options.check_prompted(prompt, writer)
     _check_out(out, resume)
     require("ray", "scenecap batch", "ray", "pyarrow")
 
@@ -104,6 +111,17 @@ def batch(
     check_resumed_model(model, out / PLAN_FILE)
     asked: dict[str, Any] = {"n": n, "about": about, "labels": label, "caution": caution}
     asked |= {"seed": seed, "detail": detail, "prefix": prefix}
-    job = Job(out, output_format.value, model, device.value, features, max_megapixels, asked)
+    asked |= {"prompt": prompt} if prompt else {}
+    job = Job(
+        out,
+        output_format.value,
+        model,
+        device.value,
+        features,
+        max_megapixels,
+        asked,
+        writer,
+        writer_model,
+    )
     if run_batch(job, paths, address, workers):
         raise typer.Exit(1)

@@ -1,6 +1,7 @@
 """`scenecap caption`."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from typing import Annotated, Any
 
@@ -10,7 +11,7 @@ from scenecap.captioning.editing import with_prefix
 from scenecap.cli import formats, options
 from scenecap.cli.folder_run import Job, list_photos, photo_jobs
 from scenecap.cli.formats import FOR_GRAPHS, RESUMABLE, Output, implied_format, refuse
-from scenecap.cli.models import check_resumed_model, guarded_model, load_captioner
+from scenecap.cli.models import check_resumed_model, guarded_model, load_captioner, writer_files
 from scenecap.errors import DataError, RegionError
 from scenecap.files.sources import stamps_of
 from scenecap.files.writing import has_content
@@ -40,6 +41,9 @@ def caption(
         bool, typer.Option("--from-graph", help="Each PATH is JSON from `scenecap graph`.")
     ] = False,
     model: options.Model = "default",
+    writer: options.Writer = None,
+    writer_model: options.WriterModel = None,
+    prompt: options.Prompt = "",
     output_format: formats.Chosen = None,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
@@ -68,12 +72,14 @@ def caption(
     refuse(
         ("--from-graph", from_graph and (resume or label), "takes neither --resume nor --label"),
         ("--detail", from_graph and detail, "needs a photo, not --from-graph"),
+        ("--writer", from_graph and writer, "needs a photo, not --from-graph"),
         (
             "--from-graph",
             from_graph and chosen not in FOR_GRAPHS,
             f"writes {', '.join(FOR_GRAPHS)}",
         ),
     )
+    options.check_prompted(prompt, writer)
     output = Output(
         chosen, out, overwrite, append, draw, coco_images, extension, lightroom, prefix,
         resume, keep_unsupported,
@@ -85,15 +91,20 @@ def caption(
     asked: dict[str, Any] = {"n": n, "regions": regions, "about": about or None, "caution": caution}
     asked |= {"seed": seed, "top_k": top_k, "temperature": temperature}
 
-    with destination.claimed(overwrite or resume, "--resume or " * resumable + "--overwrite"):
+    remedy = "--resume or " * resumable + "--overwrite"
+    with destination.claimed(overwrite or resume, remedy), ExitStack() as stack:
         if out and resume and has_content(out):
             check_resumed_model(model, settings_path(out))
 
         from scenecap.captioning.request import Request
+        from scenecap.models.chats import find_chat
         from scenecap.models.loading import model_digest
 
         folder = guarded_model(model, destination.guard)
-        captioner = load_captioner(folder, device, max_megapixels, len(photos), threads)
+        if chat := find_chat(writer, writer_model, device):
+            stack.callback(chat.close)
+            destination.guard.check(writer_files(chat))
+        captioner = load_captioner(folder, device, max_megapixels, len(photos), threads, chat)
         captioner.family.abilities.check(Request(caution=caution, detail=detail))
         if from_graph:
             jobs = _graph_jobs(
@@ -102,7 +113,8 @@ def caption(
             destination.write(jobs, len(jobs))
             return
         asked |= {"labels": label or None, "detail": detail, "prefix": prefix}
-        settings = {"model": model_digest(folder), **asked}
+        asked |= {"prompt": prompt} if prompt else {}
+        settings = {"model": model_digest(folder), **asked, **(chat.settings if chat else {})}
         output.make_resumable(destination, settings, stamps_of(photos))
 
         def answer(photo: Photo) -> Result:

@@ -9,6 +9,7 @@ from scenecap.outputs.resuming import noted_model
 
 if TYPE_CHECKING:
     from scenecap.captioner import Captioner
+    from scenecap.vlm.chat import Chat
 
 _AT_ONCE, _MANY = 2, 4
 """The writer's steps are too small to keep the cores busy, so of many photos it takes two at once.
@@ -37,8 +38,19 @@ def guarded_model(model: str, guard: Guard) -> Path:
     return folder
 
 
+def writer_files(chat: "Chat") -> list[Path]:
+    """Those that no output may replace, if the writer is a folder."""
+    folder = Path(chat.settings["writer"])
+    return [file for kind in ("json", "safetensors") for file in folder.glob(f"*.{kind}")]
+
+
 def load_captioner(
-    folder: Path, device: str, max_megapixels: float, photos: int = 1, threads: int | None = None
+    folder: Path,
+    device: str,
+    max_megapixels: float,
+    photos: int = 1,
+    threads: int | None = None,
+    chat: "Chat | None" = None,
 ) -> "Captioner":
     """For a command that has so many photos, and follows the model's `at_once`."""
     import torch
@@ -48,13 +60,16 @@ def load_captioner(
     from scenecap.runtime.devices import find_device
     from scenecap.runtime.threads import limit_threads
 
-    cores = limit_threads(threads)
-    if photos < _MANY or cores < _AT_ONCE or find_device(device) != "cpu" or not is_writer(folder):
+    device, cores = find_device(device), limit_threads(threads)
+    if chat:
+        family = load_family(folder, device, cores, chat=chat)
+    elif photos < _MANY or cores < _AT_ONCE or device != "cpu" or not is_writer(folder):
         return Captioner.from_pretrained(
             folder, device=device, threads=threads, max_megapixels=max_megapixels
         )
-    # Each photo's own thread computes too, so the pool that they share needs one less.
-    torch.set_num_threads(1)
-    family = load_family(folder, "cpu", cores - _AT_ONCE + 1, _AT_ONCE)
+    else:
+        # Each photo's own thread computes too, so the pool that they share needs one less.
+        torch.set_num_threads(1)
+        family = load_family(folder, "cpu", cores - _AT_ONCE + 1, _AT_ONCE)
     family.start()
     return Captioner(family, max_megapixels)

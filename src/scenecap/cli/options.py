@@ -8,7 +8,13 @@ from typing import Annotated, Any
 import typer
 
 from scenecap.files.guard import OverwriteError
-from scenecap.graph.user_input import MOST_CAPTIONS, check_prefix, clean_labels, clean_nouns
+from scenecap.graph.user_input import (
+    MOST_CAPTIONS,
+    check_prefix,
+    check_prompt,
+    clean_labels,
+    clean_nouns,
+)
 
 
 def checked(check: Callable[[Any], object]) -> Callable[[Any], Any]:
@@ -30,6 +36,12 @@ def number(given: float | None) -> float | None:
     if given != given:
         raise typer.BadParameter("is not a number")
     return given
+
+
+def check_prompted(prompt: str, writer: str | None) -> None:
+    if prompt and writer is None:
+        rule = "scenecap's own models cannot follow one; add a chat model with --writer"
+        raise typer.BadParameter(rule, param_hint="--prompt")
 
 
 def _positive(given: float) -> float:
@@ -95,6 +107,26 @@ Model = Annotated[
     typer.Option(
         metavar="NAME_OR_DIR",
         help="default, fast, sub-gc, cgrl, a model folder, or a hub id: OWNER/NAME[@REVISION].",
+    ),
+]
+Writer = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME_DIR_OR_URL",
+        help="Have this vision-language model write: a hub id, a folder, or the URL of a server "
+        "with OpenAI's chat API, which is sent the photos. Its key goes in SCENECAP_API_KEY.",
+    ),
+]
+WriterModel = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Which of the --writer server's models.")
+]
+Prompt = Annotated[
+    str,
+    typer.Option(
+        metavar="TEXT",
+        callback=checked(check_prompt),
+        show_default=False,
+        help="An instruction for the --writer: length, tone, what to mention or leave out.",
     ),
 ]
 Out = Annotated[Path | None, typer.Option(dir_okay=False, help="Write results to this file.")]

@@ -17,6 +17,8 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
     model: options.Model = "default",
+    writer: options.Writer = None,
+    writer_model: options.WriterModel = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
@@ -33,5 +35,7 @@ def serve(
         from scenecap.captioner import Captioner
         from scenecap.web.app import create_app
 
-        captioner = Captioner.from_pretrained(model, device=device, threads=threads)
+        captioner = Captioner.from_pretrained(
+            model, writer=writer, writer_model=writer_model, device=device, threads=threads
+        )
         run(create_app(captioner, host), listener)

@@ -22,11 +22,13 @@ from scenecap.errors import DataError, ScenecapError
 from scenecap.files.locking import alone_in
 from scenecap.files.sources import check_reachable, source_folders, stamps_of
 from scenecap.files.writing import absolute, cache_home
+from scenecap.models.chats import find_chat
 from scenecap.models.loading import NAMED_MODELS, find_model, load_family, model_digest
 from scenecap.outputs.resuming import changed_photos
 from scenecap.runtime.devices import find_device
 from scenecap.runtime.progress import progress
 from scenecap.vision.backbone import BackboneSettings
+from scenecap.vlm.chat import Chat
 
 log = logging.getLogger(__name__)
 _SCRATCH = ".batch-"
@@ -87,18 +89,20 @@ def _write_parts(job: Job, origin: Origin, parts: dict[int, list[str]], pool: Po
         raise ScenecapError(f"Ray gave up ({cause}); --resume goes on from here") from error
 
 
-def _check_model(job: Job, folder: Path, local: bool) -> int:
+def _check_model(job: Job, folder: Path, local: bool, chat: Chat | None) -> int:
     """Fail before the cluster starts, or return the bytes that a worker needs.
 
     Local workers then need not each fetch the pretrained parts.
     """
-    family = load_family(folder, find_device(job.device) if local else "cpu", threads=1)
+    family = load_family(folder, find_device(job.device) if local else "cpu", threads=1, chat=chat)
     family.abilities.check(Request(caution=job.options["caution"], detail=job.options["detail"]))
     if local and job.features:
         BackboneSettings(family.heads.side, find_device(job.device)).load(threads=1)
     elif local:
         family.start()
-    return DETECTOR_MEMORY if job.features or family.abilities.cached_graphs else WRITER_MEMORY
+    if job.features or family.abilities.cached_graphs:
+        return DETECTOR_MEMORY
+    return WRITER_MEMORY + (chat.memory if chat else 0)
 
 
 def _withdraw_changed(job: Job, plan: Plan) -> None:
@@ -141,14 +145,18 @@ def _planned(job: Job, out: Path, paths: Sequence[str], settings: Mapping[str, A
 def run_batch(job: Job, paths: Sequence[str], address: str | None, workers: int | None) -> int:
     """Do what `job.out` still lacks. Returns how many of all its records are errors."""
     out, folder = job.out, find_model(job.model)
-    memory = _check_model(job, folder, local=address is None)
+    chat = find_chat(job.writer, job.writer_model, "cpu" if address else job.device)
+    memory = _check_model(job, folder, address is None, chat)
+    writer: dict[str, Any] = chat.settings if chat else {}
+    del chat  # Its weights would stay in memory, beside every worker's.
     digest = model_digest(folder)
     settings = {"model": digest, "format": job.file_format, "features": job.features, **job.options}
+    settings |= writer
     if job.features:  # These decide which cache is filled.
         settings |= {"device": job.device, "cache": str(cache_home().absolute())}
     if job.model not in NAMED_MODELS and Path(job.model).expanduser().is_dir():
         job = replace(job, model=str(folder.absolute()))
-    job = replace(job, out=out.absolute())
+    job = replace(job, out=out.absolute(), **writer)
 
     with alone_in(out):
         sources, plan = source_folders(paths), _planned(job, out, paths, settings)

@@ -20,6 +20,7 @@ from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.store import photo_bytes
 from scenecap.errors import DataError, ModelError, PhotoError, ScenecapError
 from scenecap.files.sources import check_reachable
+from scenecap.models.chats import find_chat
 from scenecap.models.loading import find_model, heads_folder, load_family, model_digest
 from scenecap.runtime.devices import find_device
 from scenecap.runtime.together import ahead
@@ -39,6 +40,8 @@ class Job:
     max_megapixels: float
     options: dict[str, Any]
     """For `Captioner.caption`."""
+    writer: str | None = None
+    writer_model: str | None = None
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,8 @@ class Worker:
             raise ModelError(f"{job.model}: is another model here; give every node the same one")
         if job.features:
             return FeatureCache(GraphHeads.load(heads_folder(folder)), device, self._origin.cache)
-        family = load_family(folder, device, threads=1)
+        chat = find_chat(job.writer, job.writer_model, device)
+        family = load_family(folder, device, threads=1, chat=chat)
         family.start()
         return Captioner(family, job.max_megapixels)
 

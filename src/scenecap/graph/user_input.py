@@ -16,6 +16,7 @@ MOST_LABELS = 2000
 """That are added to the detector's, which leaves room for all of LVIS."""
 LONGEST_CAPTION = 2000
 LONGEST_PREFIX = 500
+LONGEST_PROMPT = 4000
 _LONGEST_NOUN = 60
 _SLACK = 1.0
 """Pixels by which a region may overshoot the photo, as rounding in other tools makes it do."""
@@ -40,6 +41,10 @@ def check_captions(texts: str | Iterable[str]) -> tuple[str, ...]:
 
 def check_prefix(prefix: str) -> None:
     _check_text(prefix, "prefix", LONGEST_PREFIX)
+
+
+def check_prompt(prompt: str) -> None:
+    _check_text(prompt, "prompt", LONGEST_PROMPT)
 
 
 def _check_text(text: object, kind: str, longest: int) -> None:

@@ -31,6 +31,8 @@ class Abilities:
     """Whether it writes detailed descriptions."""
     at_once: int = 1
     """How many photos should be given to it at a time, each by its own thread."""
+    prompt: bool = False
+    """Whether it follows a user's instruction."""
 
     def check(self, request: Request) -> None:
         """Refuse what it cannot do, before any photo is read."""
@@ -38,6 +40,8 @@ class Abilities:
             raise ModelError("caution needs a model with a gate, such as default or fast")
         if request.detail and not self.detail:
             raise ModelError("detail needs the default model, or one fine-tuned from it")
+        if request.prompt and not self.prompt:
+            raise ModelError("this model cannot follow a prompt; add a chat model with --writer")
 
 
 class Family(Protocol):

@@ -1,8 +1,8 @@
 """The table of named models, and finding, loading and saving a model folder."""
 
 import hashlib
+import json
 import os
-import re
 import tempfile
 from collections.abc import Callable
 from functools import cache
@@ -18,9 +18,10 @@ from scenecap.models.papers.model import SubgraphDescriber
 from scenecap.models.pointer.model import PointerDescriber
 from scenecap.models.writer_config import ARCHITECTURE, WriterConfig, load_writer
 from scenecap.models.writer_family import WriterFamily
-from scenecap.runtime.downloads import hub_failure
+from scenecap.runtime.downloads import hub_failure, hub_id
 from scenecap.vision import localiser
 from scenecap.vision.heads import GraphHeads
+from scenecap.vlm.chat import Chat
 from scenecap.vlm.smolvlm.adapter import Adapter
 
 NAMED_MODELS = {name: SHIPPED / name for name in ("default", "fast", "sub-gc", "cgrl")}
@@ -33,6 +34,14 @@ _FILES = (
     "reranking.json", "reranking.safetensors",
 )  # fmt: skip
 """All that any family writes."""
+_FOREIGN = "not a scenecap model; to have a vision-language model write, pass it as --writer"
+
+
+def _any_config(folder: Path) -> dict[str, object]:
+    try:
+        return dict(json.loads((folder / "config.json").read_bytes()))
+    except (OSError, TypeError, ValueError):
+        return {}
 
 
 def find_model(name: str | os.PathLike[str]) -> Path:
@@ -41,20 +50,26 @@ def find_model(name: str | os.PathLike[str]) -> Path:
         return NAMED_MODELS[name]
     path = Path(name).expanduser()
     if path.is_dir():
+        if "model_type" in _any_config(path):
+            raise ModelError(f"{name}: {_FOREIGN}")
         return path
-    hub_id = re.fullmatch(r"(\w[\w.-]*/[\w.-]+)(?:@(\w[\w./-]*))?", str(name))
-    # A mistyped folder under one that exists is not sent to the hub.
-    if not hub_id or Path(hub_id[1]).parent.exists():
+    if "://" in str(name):
+        raise ModelError("a server's URL goes with --writer, not --model")
+    if not (found := hub_id(name)):
         raise ModelError(f"{name}: no such model folder")
     from huggingface_hub import snapshot_download
 
-    try:
-        wanted = ["*.json", "*.safetensors"]
-        return Path(snapshot_download(hub_id[1], revision=hub_id[2], allow_patterns=wanted))
-    except Exception as error:  # The hub client raises its HTTP library's errors as they are.
-        raise ModelError(
-            f"{name}: no such folder, and the hub did not supply it ({hub_failure(error)})"
-        ) from error
+    def fetch(*files: str) -> Path:
+        try:
+            return Path(snapshot_download(found[0], revision=found[1], allow_patterns=[*files]))
+        except Exception as error:  # The hub client raises its HTTP library's errors as they are.
+            raise ModelError(
+                f"{name}: no such folder, and the hub did not supply it ({hub_failure(error)})"
+            ) from error
+
+    if "format_version" not in _any_config(fetch("config.json")):
+        raise ModelError(f"{name}: {_FOREIGN}")
+    return fetch("*.json", "*.safetensors")
 
 
 def heads_folder(folder: Path) -> Path:
@@ -94,15 +109,23 @@ def load_describer(folder: Path, device: str = "cpu") -> Describer:
     return _DESCRIBERS[architecture](folder, GraphHeads.load(heads_folder(folder)), device)
 
 
-def load_family(folder: Path, device: str = "cpu", threads: int = 0, cpu_photos: int = 1) -> Family:
+def load_family(
+    folder: Path,
+    device: str = "cpu",
+    threads: int = 0,
+    cpu_photos: int = 1,
+    chat: Chat | None = None,
+) -> Family:
     """Any model folder. Nothing is downloaded until it is started. `threads=0` uses every core.
 
-    On a CPU, the writer asks to be given `cpu_photos` at a time.
+    On a CPU, the writer asks to be given `cpu_photos` at a time. A `chat` writes in its place.
     """
     if not is_writer(folder):
+        if chat:
+            raise ModelError("--writer needs the default model, which checks what it writes")
         return GraphFamily(load_describer(folder, device), device, threads)
     heads = GraphHeads.load(heads_folder(folder))
-    return writer_family(*load_writer(folder), heads, device, threads, cpu_photos)
+    return writer_family(*load_writer(folder), heads, device, threads, cpu_photos, chat)
 
 
 def writer_family(
@@ -112,13 +135,14 @@ def writer_family(
     device: str = "cpu",
     threads: int = 0,
     cpu_photos: int = 1,
+    chat: Chat | None = None,
 ) -> WriterFamily:
     @cache
     def fast() -> Family:
         describer = PointerDescriber.load(NAMED_MODELS["fast"], heads, device)
         return GraphFamily(describer, device, threads)
 
-    return WriterFamily(config, adapter, Detector(heads, device, threads), fast, cpu_photos)
+    return WriterFamily(config, adapter, Detector(heads, device, threads), fast, cpu_photos, chat)
 
 
 def save_family(family: Family, folder: Path, overwrite: bool) -> None:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from cachetools import LRUCache, cachedmethod
@@ -16,15 +16,18 @@ from scenecap.captioning.description import Description, SceneCaption
 from scenecap.captioning.named_graph import NamedGraph
 from scenecap.captioning.pipeline import Pipeline
 from scenecap.captioning.request import Request
+from scenecap.captioning.trusting import CAUTION, TrustingPipeline
 from scenecap.captioning.verifier import Checker, Verifier
 from scenecap.errors import ModelError
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.models.detector import SHIPPED, Detector
 from scenecap.models.family import Abilities, Family
 from scenecap.models.writer_config import WriterConfig, save_writer
+from scenecap.photos.previews import preview_of
 from scenecap.photos.reading import Photo
 from scenecap.results import Result
 from scenecap.vision.seen import Seen
+from scenecap.vlm.chat import PICTURE_SIDE, Ask, Chat, ChatWriter
 from scenecap.vlm.smolvlm.adapter import Adapter
 from scenecap.vlm.smolvlm.photo import SmolVlmPhoto
 from scenecap.vlm.smolvlm.runtimes import EncoderSettings, language_model
@@ -33,6 +36,8 @@ from scenecap.vlm.smolvlm.tree import LanguageModel, Tree
 _TREES = 3
 """Earlier photos whose keys and values are kept, at 6 MB each."""
 _GPU_PHOTOS = 8
+_REPLIES = 32
+"""Of a chat model, which are kept so that another caution or prefix costs no further call."""
 
 
 class WriterFamily:
@@ -43,19 +48,26 @@ class WriterFamily:
         detector: Detector,
         fast: Callable[[], Family],
         cpu_photos: int = 1,
+        chat: Chat | None = None,
     ) -> None:
-        """`fast` gives the model that describes graphs which have no photo."""
+        """`fast` gives the model that describes graphs which have no photo. With a `chat`, that
+        writes, and SmolVLM only checks."""
         self.config, self.adapter, self.detector, self._fast = config, adapter, detector, fast
-        self.heads = detector.heads
+        self.heads, self.chat = detector.heads, chat
+        self._caution = CAUTION if chat else config.caution
+        cpu_photos = chat.at_once if chat else cpu_photos
+        gpu_photos = chat.at_once if chat else _GPU_PHOTOS
         self.abilities = Abilities(
             self.heads.side,
-            config.caution,
+            self._caution,
             given_graphs=True,
             cached_graphs=False,
             detail=True,
-            at_once=cpu_photos if detector.device == "cpu" else _GPU_PHOTOS,
+            at_once=cpu_photos if detector.device == "cpu" else gpu_photos,
+            prompt=chat is not None,
         )
         self._trees = LRUCache[bytes, Tree](_TREES + self.abilities.at_once)
+        self._ask = lru_cache(_REPLIES)(chat.ask) if chat else None
         self._lock = threading.Lock()
         # A second photo in the encoders would double their buffers, which are never given back.
         self._encoding = threading.Lock() if cpu_photos > 1 else nullcontext()
@@ -75,10 +87,13 @@ class WriterFamily:
     def start(self) -> None:
         _ = self.detector.backbone, self.detector.text_encoder, self.verifier
         _ = self.vision_encoder, self.language_model
+        if self.chat:
+            self.chat.start()
 
     def see(self, photo: Photo) -> Seen:
         with self._encoding:
-            return replace(self.detector.see(photo), image_tokens=self.vision_encoder(photo.image))
+            seen = replace(self.detector.see(photo), image_tokens=self.vision_encoder(photo.image))
+        return replace(seen, picture=preview_of(photo.image, PICTURE_SIDE)) if self.chat else seen
 
     @cachedmethod(
         lambda self: self._trees,
@@ -102,14 +117,25 @@ class WriterFamily:
             model, checker, NamedGraph(evidence.sight), not config.shipped, config.opening
         )
 
+    def _with_chat(self, ask: Ask, seen: Seen, request: Request) -> Pipeline:
+        if seen.picture is None:
+            raise ModelError("this photo was seen without a writer; pass the photo itself")
+        own, name = self.pipeline(seen, request.labels), seen.path or "the photo"
+        asked = request.n, request.detail, request.prompt, request.sampling
+        writer = ChatWriter(ask, seen.picture, name, *asked)
+        return TrustingPipeline(writer, own.checker, own.graph, given=True)
+
     def graph(self, seen: Seen, labels: tuple[str, ...] = ()) -> Description:
         """With the first caption's names, which are better than the detector's."""
-        return replace(self.describe(seen, Request(1, labels=labels)), captions=())
+        said = self.pipeline(seen, labels).describe(Request(1, labels=labels), self.config.caution)
+        return replace(said, captions=())
 
     def describe(self, subject: Seen | Result, request: Request) -> Description:
         if not isinstance(subject, Seen):
             return self._fast().describe(subject, request)
-        caution = self.config.caution if request.caution is None else request.caution
+        caution = self._caution if request.caution is None else request.caution
+        if self._ask:
+            return self._with_chat(self._ask, subject, request).describe(request, caution)
         return self.pipeline(subject, request.labels).describe(request, caution)
 
     def describe_cached(

@@ -3,6 +3,8 @@
 import errno
 import hashlib
 import logging
+import os
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -92,6 +94,13 @@ def _fetch(model: Pretrained, names: list[str], force: bool = False) -> Path:
             f"on another machine and copy what its ~/.cache/huggingface/hub holds to {HF_HUB_CACHE}"
         ) from error
     return Path(folder)
+
+
+def hub_id(name: str | os.PathLike[str]) -> tuple[str, str | None] | None:
+    """The repository and the revision of "owner/name[@revision]"."""
+    found = re.fullmatch(r"(\w[\w.-]*/[\w.-]+)(?:@(\w[\w./-]*))?", str(name))
+    # A mistyped folder under one that exists is not sent to the hub.
+    return (found[1], found[2]) if found and not Path(found[1]).parent.exists() else None
 
 
 def hub_failure(error: BaseException) -> str:

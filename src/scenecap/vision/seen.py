@@ -28,6 +28,8 @@ class Seen:
     """By each set of heads that has looked; a user's labels make another set."""
     image_tokens: Tensor | None = None
     """From a family's own image tower, if it has one."""
+    picture: bytes | None = None
+    """A JPEG with no metadata, if a chat model is to write about it."""
 
     @classmethod
     def of(cls, photo: Photo, tokens: Tensor) -> Self:

@@ -49,7 +49,7 @@ def create_routers(captioner: Captioner, limits: Limits) -> tuple[APIRouter, API
         "/photos",
         status_code=201,
         response_description="The record.",
-        responses={201: {"headers": headers}} | refusals(limits, 400, 408, 413, 422, 503),
+        responses={201: {"headers": headers}} | refusals(limits, 400, 408, 413, 422, 502, 503),
     )
     async def upload_photo(
         photo: Annotated[UploadFile, File(description="The photo's file.")],
@@ -80,7 +80,7 @@ def create_routers(captioner: Captioner, limits: Limits) -> tuple[APIRouter, API
     @queued.get(
         "/photos/{id}",
         response_description="The record.",
-        responses=refusals(limits, 404, 422, 503),
+        responses=refusals(limits, 404, 422, 502, 503),
     )
     async def ask_again(id: PhotoId, question: Asked, request: Request) -> Result:
         """Caption an uploaded photo, which the model need not look at again."""
@@ -91,7 +91,7 @@ def create_routers(captioner: Captioner, limits: Limits) -> tuple[APIRouter, API
         "/photos/{id}/drawing",
         response_class=Response,
         response_description="A PNG.",
-        responses=picture("image/png") | refusals(limits, 404, 422, 503),
+        responses=picture("image/png") | refusals(limits, 404, 422, 502, 503),
     )
     async def draw(id: PhotoId, question: Asked, request: Request) -> Response:
         """The answer as a picture, like that of `scenecap caption --draw`."""

@@ -96,6 +96,7 @@ def refusals(limits: Limits, *statuses: int) -> dict[int | str, dict[str, Any]]:
             "A parameter is wrong, unknown or beyond this model; or the photo cannot be read, or "
             f"is over {limits.megapixels:g} megapixels."
         ),
+        502: "The server given as `--writer` is out of reach, or refuses every request.",
         503: f"The queue holds {limits.queue} requests. `Retry-After` says when to try again.",
     }
     return {

@@ -8,7 +8,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from scenecap.errors import ScenecapError
+from scenecap.errors import ScenecapError, UnavailableError
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def explain_refusals(app: FastAPI) -> None:
 
     @app.exception_handler(ScenecapError)
     async def unusable(_: Request, error: ScenecapError) -> Response:
-        return refusal(422, str(error))
+        return refusal(502 if isinstance(error, UnavailableError) else 422, str(error))
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:

@@ -37,7 +37,7 @@ class Upload:
     @property
     def nbytes(self) -> int:
         tokens = sum(getattr(part, "nbytes", 0) for part in vars(self.seen).values())
-        return tokens + len(self.preview) + _SMALL_PARTS
+        return tokens + len(self.seen.picture or b"") + len(self.preview) + _SMALL_PARTS
 
     def ask(self, captioner: Captioner, question: Question) -> Result:
         self.last = question, question.ask(captioner, self.seen)
