@@ -130,8 +130,8 @@ class Captioner:
         are nouns for the detector to look for as well. `caution`, from 0 to 1, is the least score
         of a caption, or for `fast` of a thing. With `top_k` above 0, words are sampled from the K likeliest
         at `temperature` instead of found by beam search. `detail` gives one caption of several
-        sentences. `prefix` is put before each caption exactly as it is. `prompt` is an instruction
-        for a `writer`.
+        sentences. `prefix` is put before each caption exactly as it is.
+        `prompt` is an instruction for a `writer`.
         """
         check_count(n)
         check_prefix(prefix)
