@@ -9,13 +9,16 @@ from pathlib import Path
 from typing import Any, Self
 
 from cachetools import LRUCache
+from PIL import Image
 
 from scenecap.captioning.description import Description, build_result
 from scenecap.captioning.editing import with_prefix
+from scenecap.captioning.quotes import with_text
 from scenecap.captioning.request import Request
-from scenecap.captioning.review import reviewed
+from scenecap.captioning.review import NO_SUBJECT, reviewed
 from scenecap.captioning.safety import presumes
-from scenecap.errors import quoted
+from scenecap.captioning.subject import with_triggers
+from scenecap.errors import quoted, require
 from scenecap.graph.boxes import scale_box
 from scenecap.graph.records import parse_graph
 from scenecap.graph.user_input import (
@@ -25,6 +28,7 @@ from scenecap.graph.user_input import (
     check_prompt,
     clean_labels,
     clean_nouns,
+    clean_subjects,
     parse_regions,
     region_in_photo,
 )
@@ -36,6 +40,7 @@ from scenecap.photos.reading import MAX_MEGAPIXELS, Photo, PhotoSource, load_pho
 from scenecap.results import Result
 from scenecap.runtime.devices import find_device
 from scenecap.runtime.threads import limit_threads
+from scenecap.vision import ocr
 from scenecap.vision.seen import Seen
 
 log = logging.getLogger(__name__)
@@ -122,27 +127,61 @@ class Captioner:
         detail: bool = False,
         prefix: str = "",
         prompt: str = "",
+        subject: Mapping[str, str] | None = None,
+        read_text: bool = False,
     ) -> Result:
         """Up to `n` different captions, best first.
 
         `photo` is a path, a file's bytes, a PIL image or an RGB array. `regions`, in (x1, y1, x2,
         y2) pixels of the upright photo, and the nouns in `about` are described together. `labels`
         are nouns for the detector to look for as well. `caution`, from 0 to 1, is the least score
-        of a caption, or for `fast` of a thing. With `top_k` above 0, words are sampled from the K likeliest
-        at `temperature` instead of found by beam search. `detail` gives one caption of several
-        sentences. `prefix` is put before each caption exactly as it is.
+        of a caption, or for `fast` of a thing. With `top_k` above 0, words are sampled from the K
+        likeliest at `temperature` instead of found by beam search. `detail` gives one caption of
+        several sentences. `prefix` is put before each caption exactly as it is.
+
         `prompt` is an instruction for a `writer`.
+        `subject` maps a noun to the trigger word that takes the place of that thing and its looks.
+        `read_text` reads the writing in the photo, with which quoted words then have to agree.
         """
         check_count(n)
         check_prefix(prefix)
         check_prompt(prompt)
+        subjects = clean_subjects(subject)
+        if read_text:
+            require("ocr", "read_text", "rapidocr")
         asked, sought, boxes = clean_nouns(about), _fair_labels(labels), parse_regions(regions)
         request = Request(n, (), asked, sought, caution, seed, top_k, temperature, detail, prompt)
         self.family.abilities.check(request)
         seen = self.see(photo)
         shares = tuple(region_in_photo(box, *seen.size, seen.path or "the photo") for box in boxes)
-        said = self._describe(seen, replace(request, regions=shares))
-        return reviewed(with_prefix(build_result(said, seen.path, seen.size, seen.preview), prefix))
+        result = self._with_subjects(seen, replace(request, regions=shares), subjects)
+        if read_text:
+            result = with_text(result, ocr.read_lines(self._sharper(photo), seen.size))
+        return reviewed(with_prefix(result, prefix))
+
+    def _sharper(self, photo: PhotoSource | Photo | Seen) -> Image.Image:
+        """Small writing needs more pixels than the models read, so the photo is decoded again."""
+        if isinstance(photo, Seen):
+            photo = photo.path or photo.preview or b""
+        elif isinstance(photo, Photo):
+            photo = photo.path or photo.image
+        return load_photo(photo, ocr.SIDE, max_megapixels=self._max_megapixels).image
+
+    def _with_subjects(self, seen: Seen, request: Request, subjects: Mapping[str, str]) -> Result:
+        """A subject that no caption names may still be there, so the model is asked about it."""
+
+        def answer(request: Request) -> tuple[Result, list[str]]:
+            said = self._describe(seen, request)
+            return with_triggers(build_result(said, seen.path, seen.size, seen.preview), subjects)
+
+        result, missing = answer(request)
+        if missing and not request.about and not request.regions:
+            again = answer(replace(request, about={noun: noun for noun in subjects}))
+            result, missing = min((result, missing), again, key=lambda own: len(own[1]))
+        if not missing:
+            return result
+        not_found = tuple(dict.fromkeys([*result.not_found, *missing]))
+        return reviewed(replace(result, not_found=not_found), NO_SUBJECT)
 
     def _describe(self, seen: Seen, request: Request) -> Description:
         """No model is asked for a word that accuses or demeans: it is never found."""

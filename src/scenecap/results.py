@@ -37,7 +37,7 @@ class Unsupported:
     word: str
     span: tuple[int, int]
     kind: str = "thing"
-    """Or colour, attribute, count, action, relation or place."""
+    """Or colour, attribute, count, action, relation, place, or text for a quote."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from PIL import Image
 
 from scenecap import Captioner
 from scenecap.cluster.attempts import DEATHS, Attempt
@@ -23,6 +24,7 @@ from scenecap.cluster.worker import Job, Origin, Worker, outcome_of, part_row
 from scenecap.errors import DataError, PhotoError, ScenecapError
 from scenecap.files.locking import alone_in
 from scenecap.models.loading import find_model, model_digest
+from tests.photos.raw_files import write_raw
 
 
 def pack(path, members, mode="w"):
@@ -183,6 +185,18 @@ def test_a_photo_that_kills_workers_gets_an_error_record(work, tmp_path, coffee,
     for _ in range(2 * DEATHS):
         Attempt(tmp_path / "notes", 0)
     assert "keep dying at the start of part 0" in work(row)[1]
+
+
+def test_a_raw_file_in_a_shard_is_captioned_by_its_preview(tmp_path, captioner, coffee):
+    write_raw(raw := tmp_path / "a.NEF", Image.open(coffee))
+    shard = pack(tmp_path / "s.tar", {"a.NEF": raw.read_bytes(), "b.CR2": b"x"})
+    job = Job(tmp_path, "jsonl", "fast", "cpu", False, 250, {"n": 1})
+    worker = Worker(job, Origin("", tmp_path, None, tmp_path, ()))
+    worker._model = captioner
+    (error,), _ = outcome_of(worker(part_row(0, [shard])))
+    record, _ = map(json.loads, part_path(tmp_path, 0, "jsonl").read_text().splitlines())
+    assert record == captioner.caption(raw, 1).to_dict() | {"path": f"{shard}/a.NEF"}
+    assert error.count("b.CR2") == 1
 
 
 def test_photos_go_to_the_model_together_until_a_worker_has_died(tmp_path, captioner, coffee):

@@ -41,6 +41,7 @@ def grounded(size=None, **changes):
         ("C:\\photos\\COCO_val2014_000000000042.JPG", "42"),
         ("images/1001773457.webp", "7"),
         ("/data/b/dog.jpg", "9"),
+        ("raw/000000000042.NEF", "42"),
         ("9", "9"),
         ("9.jpg", "10"),
         ("8.jpg", None),

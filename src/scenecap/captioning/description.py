@@ -79,6 +79,8 @@ class Description:
     not_found: Sequence[str] = ()
     """Nouns that were asked about, as the user gave them."""
     unanswered: Sequence[str] = ()
+    review: Sequence[str] = ()
+    """Those reasons for one that the captions do not show."""
 
 
 def _rounded(score: float) -> float:
@@ -121,5 +123,5 @@ def build_result(
         )
     )
     captions = tuple(map(caption, said.captions))
-    missing = tuple(said.not_found), tuple(said.unanswered)
-    return Result(path, *size, captions, Graph(nodes, edges), *missing, preview=preview)
+    notes = tuple(said.not_found), tuple(said.unanswered), tuple(said.review)
+    return Result(path, *size, captions, Graph(nodes, edges), *notes, preview=preview)

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 
 from scenecap.captioning.description import Description, SceneCaption, paragraph
 from scenecap.captioning.evidence import Finding
+from scenecap.captioning.medium import is_photo
 from scenecap.captioning.named_graph import NamedGraph
 from scenecap.captioning.parts import propose
 from scenecap.captioning.regions import Target, asked_about, pointed_at
 from scenecap.captioning.request import Request
+from scenecap.captioning.review import NOT_A_PHOTO
 from scenecap.captioning.safety import presumes, without_presuming
 from scenecap.captioning.selection import Candidate, best, later_threshold, suppress
 from scenecap.captioning.verifier import Checker, Verdict
@@ -140,7 +142,11 @@ class Pipeline:
         not_found = [noun for noun, target in asked.items() if target is None]
         chosen = regions | {noun: target for noun, target in asked.items() if target}
         unanswered = [name for name, target in chosen.items() if target not in told]
-        return replace(self.graph.description(captions, not_found), unanswered=unanswered)
+        return replace(self._description(captions), not_found=not_found, unanswered=unanswered)
 
     def ground(self, texts: Sequence[str]) -> Description:
-        return self.graph.description([self.caption(own, {}) for own in self.checker(texts)])
+        return self._description([self.caption(own, {}) for own in self.checker(texts)])
+
+    def _description(self, captions: Sequence[SceneCaption]) -> Description:
+        review = [] if is_photo(self.checker) else [NOT_A_PHOTO]
+        return replace(self.graph.description(captions), review=review)

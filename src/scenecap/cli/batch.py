@@ -24,7 +24,7 @@ class WorkerDevice(StrEnum):
 
 _CAPTIONING = (
     "n", "detail", "prefix", "about", "label", "caution", "seed", "max_megapixels",
-    "writer", "writer_model", "prompt",
+    "writer", "writer_model", "prompt", "subject", "read_text",
 )  # fmt: skip
 
 
@@ -86,6 +86,8 @@ def batch(
     n: options.Count = 5,
     detail: options.Detail = False,
     prefix: options.Prefix = "",
+    subject: options.Subjects = None,
+    read_text: options.ReadText = False,
     about: options.About = None,
     label: options.Labels = None,
     caution: options.Caution = None,
@@ -103,6 +105,8 @@ def batch(
     options.check_prompted(prompt, writer)
     _check_out(out, resume)
     require("ray", "scenecap batch", "ray", "pyarrow")
+    if read_text:
+        require("ocr", "--read-text", "rapidocr")
 
     from scenecap.cluster.plan import PLAN_FILE
     from scenecap.cluster.run import run_batch
@@ -111,6 +115,7 @@ def batch(
     check_resumed_model(model, out / PLAN_FILE)
     asked: dict[str, Any] = {"n": n, "about": about, "labels": label, "caution": caution}
     asked |= {"seed": seed, "detail": detail, "prefix": prefix}
+    asked |= {"subject": options.parse_subjects(subject), "read_text": read_text}
     asked |= {"prompt": prompt} if prompt else {}
     job = Job(
         out,

@@ -12,7 +12,7 @@ from scenecap.cli import formats, options
 from scenecap.cli.folder_run import Job, list_photos, photo_jobs
 from scenecap.cli.formats import FOR_GRAPHS, RESUMABLE, Output, implied_format, refuse
 from scenecap.cli.models import check_resumed_model, guarded_model, load_captioner, writer_files
-from scenecap.errors import DataError, RegionError
+from scenecap.errors import DataError, RegionError, require
 from scenecap.files.sources import stamps_of
 from scenecap.files.writing import has_content
 from scenecap.graph.user_input import parse_regions
@@ -28,6 +28,8 @@ def caption(
     n: options.Count = 5,
     detail: options.Detail = False,
     prefix: options.Prefix = "",
+    subject: options.Subjects = None,
+    read_text: options.ReadText = False,
     region: Annotated[
         list[str] | None,
         typer.Option(
@@ -73,6 +75,8 @@ def caption(
         ("--from-graph", from_graph and (resume or label), "takes neither --resume nor --label"),
         ("--detail", from_graph and detail, "needs a photo, not --from-graph"),
         ("--writer", from_graph and writer, "needs a photo, not --from-graph"),
+        ("--subject", from_graph and subject, "needs a photo, not --from-graph"),
+        ("--read-text", from_graph and read_text, "needs a photo, not --from-graph"),
         (
             "--from-graph",
             from_graph and chosen not in FOR_GRAPHS,
@@ -80,6 +84,8 @@ def caption(
         ),
     )
     options.check_prompted(prompt, writer)
+    if read_text:
+        require("ocr", "--read-text", "rapidocr")
     output = Output(
         chosen, out, overwrite, append, draw, coco_images, extension, lightroom, prefix,
         resume, keep_unsupported,
@@ -113,6 +119,7 @@ def caption(
             destination.write(jobs, len(jobs))
             return
         asked |= {"labels": label or None, "detail": detail, "prefix": prefix}
+        asked |= {"subject": options.parse_subjects(subject), "read_text": read_text}
         asked |= {"prompt": prompt} if prompt else {}
         settings = {"model": model_digest(folder), **asked, **(chat.settings if chat else {})}
         output.make_resumable(destination, settings, stamps_of(photos))

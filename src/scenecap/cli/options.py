@@ -14,6 +14,7 @@ from scenecap.graph.user_input import (
     check_prompt,
     clean_labels,
     clean_nouns,
+    clean_subjects,
 )
 
 
@@ -48,6 +49,13 @@ def _positive(given: float) -> float:
     if not given > 0:
         raise typer.BadParameter("has to be above 0")
     return given
+
+
+def parse_subjects(given: list[str] | None) -> dict[str, str] | None:
+    pairs = [pair.split("=", 1) for pair in given or ()]
+    if any(len(pair) < 2 for pair in pairs) or len(subjects := dict(pairs)) < len(pairs):
+        raise ValueError("give each noun once, with its trigger word, as in dog=ohwx")
+    return clean_subjects(subjects) or None
 
 
 @contextmanager
@@ -100,6 +108,18 @@ Prefix = Annotated[
         show_default=False,
         help="Put this before each caption, exactly as typed.",
     ),
+]
+Subjects = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NOUN=TRIGGER",
+        callback=checked(parse_subjects),
+        help="Put a trigger word in place of this thing and its looks.",
+    ),
+]
+ReadText = Annotated[
+    bool,
+    typer.Option("--read-text", help="Read the writing in each photo; quoted words have to agree."),
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**32, help="For whatever is sampled.")]
 Model = Annotated[

@@ -22,6 +22,8 @@ from scenecap.errors import DataError, ModelError, PhotoError, ScenecapError
 from scenecap.files.sources import check_reachable
 from scenecap.models.chats import find_chat
 from scenecap.models.loading import find_model, heads_folder, load_family, model_digest
+from scenecap.photos.raw import has_raw_name
+from scenecap.photos.reading import PhotoSource, load_photo
 from scenecap.runtime.devices import find_device
 from scenecap.runtime.together import ahead
 from scenecap.vision.heads import GraphHeads
@@ -108,8 +110,11 @@ class Worker:
             return {"path": name, "key": model.add(data, name)}
         if data is None:
             return model.caption(name, **self._job.options).to_dict()
+        photo: PhotoSource = data
+        if has_raw_name(name):  # Only its name tells some RAW files from a TIFF.
+            photo = load_photo(data, max_megapixels=self._job.max_megapixels, name=name).image
         try:
-            return replace(model.caption(data, **self._job.options), path=name).to_dict()
+            return replace(model.caption(photo, **self._job.options), path=name).to_dict()
         except PhotoError as error:
             raise PhotoError(f"{name}: {str(error).removeprefix('the photo: ')}") from error
 

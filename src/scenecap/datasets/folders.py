@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from scenecap.photos.finding import SUFFIXES, is_hidden
+from scenecap.photos.raw import RAW_SUFFIXES
 
-_PHOTO_ENDINGS = tuple(SUFFIXES)
+_PHOTO_ENDINGS = (*SUFFIXES, *RAW_SUFFIXES)
 
 
 def is_photo_name(name: str) -> bool:

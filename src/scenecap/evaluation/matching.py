@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from scenecap.datasets.folders import is_photo_name
 from scenecap.datasets.scenes import Scene
 from scenecap.errors import DataError, one_line
 from scenecap.evaluation.predictions import Prediction
 from scenecap.evaluation.region_sets import RegionSet, closest_region_set, region_sets
 from scenecap.metrics.sentences import has_words
-from scenecap.photos.finding import SUFFIXES
 
 # 42, 000000000042, COCO_val2014_000000000042 and Flickr's 42_0123456789 are one photo.
 _NUMBERED = re.compile(r"(?:COCO_[a-z-]+\d{4}_)?0*([0-9]+)(?:_[0-9a-f]{10})?")
@@ -22,8 +22,7 @@ def _spellings(path: str) -> Iterator[tuple[str, str]]:
     """Ever looser keys for a file: its path, the path's tails, its stem, its number."""
     parts = re.split(r"[/\\]", unicodedata.normalize("NFC", path.strip()))
     yield from (("path", "/".join(parts[start:])) for start in range(len(parts)))
-    stem, dot, suffix = parts[-1].rpartition(".")
-    stem = stem if dot + suffix.lower() in SUFFIXES else parts[-1]
+    stem = parts[-1].rpartition(".")[0] if is_photo_name(parts[-1]) else parts[-1]
     yield "stem", stem
     if numbered := _NUMBERED.fullmatch(stem):
         yield "number", numbered[1]

@@ -1,7 +1,7 @@
 """Check the counts, boxes, nouns and text that a user gives, against limits above real use."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
 
 from scenecap.errors import RegionError, quoted
@@ -112,6 +112,22 @@ def clean_nouns(nouns: str | Iterable[str] | None, most: int = MOST_NOUNS) -> di
         cleaned[noun] = name
     if max(len(given), len(cleaned)) > most:
         raise ValueError(f"too many nouns; the most is {most}")
+    return cleaned
+
+
+def clean_subjects(subjects: Mapping[str, str] | None) -> dict[str, str]:
+    """Each noun, cleaned, with its trigger word."""
+    if not isinstance(subjects := subjects or {}, Mapping) or len(subjects) > MOST_NOUNS:
+        raise ValueError(f"subject has to map up to {MOST_NOUNS} nouns to their trigger words")
+    cleaned = {}
+    for given, trigger in subjects.items():
+        _check_text(trigger, "trigger", _LONGEST_NOUN)
+        if not trigger.strip() or not trigger.isprintable():
+            raise ValueError(f"the trigger {quoted(trigger)} is not a word")
+        noun, *others = clean_nouns([given]).values()
+        if others or noun in cleaned:
+            raise ValueError(f"{quoted(given)} has to be one noun, with one trigger")
+        cleaned[noun] = trigger.strip()
     return cleaned
 
 

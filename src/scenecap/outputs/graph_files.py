@@ -8,6 +8,7 @@ from scenecap.errors import DataError
 from scenecap.files.text import json_values, read_text
 from scenecap.graph.records import FORMAT_VERSION, parse_graph
 from scenecap.photos.finding import SUFFIXES
+from scenecap.photos.raw import RAW_SUFFIXES
 from scenecap.results import Result
 
 
@@ -33,7 +34,7 @@ def read_graphs(path: str) -> Iterator[tuple[str, Result | DataError]]:
 
 def _records(path: str) -> Iterator[tuple[str, Any]]:
     """Those of a JSON object, a JSON list or JSON Lines, each with a name for its place."""
-    if Path(path).suffix.lower() in SUFFIXES:
+    if Path(path).suffix.lower() in SUFFIXES | RAW_SUFFIXES:
         raise DataError(f"{path}: a photo, not a graph; `scenecap graph` writes its graph")
     number = 0
     for _, document in json_values(read_text(Path(path)), Path(path)):

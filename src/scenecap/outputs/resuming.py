@@ -13,7 +13,9 @@ from scenecap.files.writing import absolute, rewriting, sync
 
 log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
-_LATER_SETTINGS = {"detail": False, "prefix": "", "writer": None, "prompt": ""}
+_LATER_SETTINGS = {
+    "detail": False, "prefix": "", "writer": None, "prompt": "", "subject": None, "read_text": False
+}  # fmt: skip
 """How a run was made if it began before these settings existed."""
 
 

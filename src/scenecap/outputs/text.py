@@ -38,8 +38,11 @@ def keyword(word: str) -> str:
 
 def keywords(result: Result) -> list[str]:
     """The nouns that have a box, each once, those of the best caption first."""
-    words = (grounding.word for caption in result.captions for grounding in caption.groundings)
-    return list(dict.fromkeys(map(keyword, words)))
+    nouns = (grounding for caption in result.captions for grounding in caption.groundings)
+    labels = {node.id: node.label for node in result.graph.nodes}
+    # A trigger word is its node's label, and has to stay as it was typed.
+    words = (g.word if g.word == labels.get(g.node) else keyword(g.word) for g in nouns)
+    return list(dict.fromkeys(words))
 
 
 def _heading(result: Result) -> str:
