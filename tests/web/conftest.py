@@ -1,5 +1,6 @@
 import io
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from threading import Thread
 
 import httpx
@@ -43,6 +44,19 @@ def start(captioner):
     """Start a server with other limits; returns its client."""
     with ExitStack() as servers:
         yield lambda **options: servers.enter_context(serving(captioner, **options))
+
+
+@pytest.fixture
+def answering(captioner, monkeypatch):
+    """Have a function of the question's parameters answer in the model's place."""
+    return lambda answer: monkeypatch.setattr(captioner, "caption", lambda _, **ask: answer(**ask))
+
+
+@pytest.fixture
+def able(captioner, monkeypatch):
+    """Change what the model claims that it can do, for servers that are started afterwards."""
+    family = captioner.family
+    return lambda **new: monkeypatch.setattr(family, "abilities", replace(family.abilities, **new))
 
 
 @pytest.fixture(scope="session")

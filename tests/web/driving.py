@@ -116,3 +116,8 @@ def assert_boxes_line_up(page, record):
         x1, y1, x2, y2 = record["graph"]["nodes"][grounding["node"]]["box"]
         expected = (*on_screen(page, record, x1, y1), *on_screen(page, record, x2, y2))
         assert drawn == pytest.approx(expected, abs=1.5)
+
+
+def assert_outlined(page, record, box):
+    expected = (*on_screen(page, record, *box[:2]), *on_screen(page, record, *box[2:]))
+    assert corners(page.locator(".region")) == pytest.approx(expected, abs=1.5)

@@ -2,18 +2,19 @@
 
 import json
 import re
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from scenecap.photos.raw import RAW_SUFFIXES
 from tests.web.driving import (
     LIT,
     MARKUP,
     answer_to,
     assert_boxes_line_up,
+    corners,
     drag,
     enter,
     hold,
@@ -24,6 +25,7 @@ from tests.web.driving import (
     shown_captions,
     texts,
 )
+from tests.web.made_up import made_up
 
 
 def test_dragged_boxes_and_clicked_objects_are_described(visit):
@@ -42,13 +44,13 @@ def test_dragged_boxes_and_clicked_objects_are_described(visit):
     record, _ = answer_to(page, page.get_by_role("button", name="Whole photo").click)
     assert record == whole
 
-    _, query = answer_to(page, lambda: page.mouse.click(*on_screen(page, whole, 290, 150)))
-    ((x1, y1, x2, y2),) = regions(query)
-    assert x1 < 290 < x2 and y1 < 150 < y2
-    assert [x1, y1, x2, y2] in [node["box"] for node in whole["graph"]["nodes"]]
+    x, y = on_screen(page, whole, 290, 150)
+    record, _ = answer_to(page, lambda: page.mouse.click(x, y))
+    x1, y1, x2, y2 = corners(page.locator(".region"))
+    assert x1 < x < x2 and y1 < y < y2
+    assert page.locator("#pointed button").inner_text()[1:] in texts(record)[0]
     assert uploads == []
-    _, query = answer_to(page, lambda: page.mouse.click(*on_screen(page, whole, 290, 150)))
-    assert regions(query) == []
+    assert answer_to(page, lambda: page.mouse.click(x, y))[0] == whole
 
 
 def test_a_box_is_numbered_and_a_mouse_moves_resizes_and_removes_it(visit):
@@ -110,7 +112,8 @@ def test_everything_can_be_asked_by_keyboard(visit):
     assert regions(answer_to(page, lambda: press("Delete"))[1]) == []
 
     tab_to(".node")
-    assert len(regions(answer_to(page, lambda: press("Enter"))[1])) == 1
+    answer_to(page, lambda: press("Enter"))
+    expect(page.locator(".region")).to_have_count(1)
     expect(page.locator(".node:focus")).to_have_count(1)
 
 
@@ -190,20 +193,20 @@ def test_the_users_own_caption_gets_boxes_and_its_unsupported_nouns_are_marked(v
     assert record == whole
 
 
-def test_the_detail_switch_is_there_for_a_model_that_can(visit, start, captioner, monkeypatch):
+def test_the_detail_switch_is_there_for_a_model_that_can(
+    visit, start, captioner, monkeypatch, able
+):
     page = visit()
     open_example(page)
     expect(page.locator("#detail")).to_be_hidden()
 
     caption, paragraph = captioner.caption, "A cup is on a saucer. A spoon lies beside it."
 
-    def able(seen, *, detail, **options):
+    def detailed(seen, *, detail, **options):
         return captioner.ground(seen, paragraph) if detail else caption(seen, **options)
 
-    monkeypatch.setattr(captioner, "caption", able)
-    monkeypatch.setattr(
-        captioner.family, "abilities", replace(captioner.family.abilities, detail=True)
-    )
+    monkeypatch.setattr(captioner, "caption", detailed)
+    able(detail=True)
     page = visit(server=start())
     whole = open_example(page)
     answer_to(page, page.get_by_role("switch", name="Detail").check)
@@ -212,14 +215,21 @@ def test_the_detail_switch_is_there_for_a_model_that_can(visit, start, captioner
     assert answer_to(page, page.locator("#detail").uncheck)[0] == whole
 
 
-def test_a_box_in_which_nothing_is_recognised_is_explained(visit, captioner, monkeypatch):
+def test_a_box_without_a_caption_is_put_down_to_the_caution_if_there_is_any(visit, answering):
     page = visit()
     whole = open_example(page)
-    monkeypatch.setattr(captioner, "caption", lambda seen, **_: captioner.graph(seen))
+    answering(lambda **_: made_up({}))
     answer_to(page, lambda: drag(page, whole, 10, 10, 80, 80))
-    expect(page.locator("#remarks")).to_contain_text("Nothing was recognised there")
+    expect(page.locator("#remarks")).to_contain_text("caution")
+    answer_to(page, lambda: page.locator("#caution").fill("0"))
+    expect(page.locator("#remarks")).to_contain_text("larger box")
     expect(page.locator("#captions li, #pending div")).to_have_count(0)
     expect(page.locator(".region")).to_have_count(1)
+
+
+def test_the_file_picker_offers_raw_files(visit):
+    accepted = visit().locator("#file").get_attribute("accept").split(",")
+    assert set(accepted) >= {"image/*", ".heic", *RAW_SUFFIXES}
 
 
 def test_failures_are_explained_and_the_page_recovers(visit, start, coffee):

@@ -12,14 +12,15 @@ from tests.web.driving import (
     LIT,
     answer_to,
     assert_boxes_line_up,
+    assert_outlined,
     corners,
     enter,
-    middle,
     on_screen,
     open_example,
     pick,
     regions,
 )
+from tests.web.made_up import made_up
 
 PHONE = {"is_mobile": True, "has_touch": True}
 UPRIGHT, SIDEWAYS = (390, 664), (844, 340)
@@ -44,13 +45,31 @@ def test_a_swipe_scrolls_a_tap_lights_and_a_second_tap_asks(visit):
     page.wait_for_function("() => scrollY > 100")
 
     first = record["captions"][0]["groundings"][0]
-    x, y = middle(first["box"])
+    x, y = 290, 45  # The cup's rim.
     swipe(page, record, (x, y), (x + 8, y + 8))  # A tap that slips 7 pixels of the screen.
     expect(page.locator("#captions .noun").first).to_have_class(LIT)
     expect(page.locator(".region, #pointed li")).to_have_count(0)
 
-    _, query = answer_to(page, lambda: page.touchscreen.tap(*on_screen(page, record, x, y)))
-    assert regions(query) == [first["box"]]
+    answer_to(page, lambda: page.touchscreen.tap(*on_screen(page, record, x, y)))
+    assert_outlined(page, record, first["box"])
+
+
+def test_only_a_second_tap_on_the_photo_asks_and_it_does_not_undo_itself(visit, answering):
+    cup = (174, 0, 418, 243)
+    answering(lambda **_: made_up({"cup": cup}, "A cup."))
+    page = visit(size=UPRIGHT, **PHONE)
+    record = open_example(page)
+    page.mouse.move(0, 0)
+    page.locator("#captions .noun").tap()
+    spot = on_screen(page, record, 296, 30)
+    page.touchscreen.tap(*spot)
+    expect(page.locator("#captions .noun")).to_have_class(LIT)
+    assert page.locator(".region").count() == 0
+
+    answer_to(page, lambda: page.touchscreen.tap(*spot))
+    assert_outlined(page, record, cup)
+    x1, y1, x2, y2 = corners(page.locator(".region button"))
+    assert x1 < spot[0] < x2 and y1 < spot[1] < y2
 
 
 def test_a_finger_draws_moves_resizes_and_removes_a_box(visit):
@@ -75,7 +94,8 @@ def test_a_finger_draws_moves_resizes_and_removes_a_box(visit):
 @pytest.mark.parametrize("size", [UPRIGHT, SIDEWAYS])
 def test_the_photo_stays_in_view_and_the_controls_suit_a_finger(visit, size):
     page = visit(size=size, **PHONE)
-    open_example(page, "astronaut")
+    open_example(page, "cat")
+    open_example(page, "astronaut")  # The examples are still within reach.
     assert not re.search("(?i)click|arrow|drop", page.locator("body").inner_text())
     page.locator("#captions .noun").last.tap()
     expect(page.locator(".box.lit").first).to_be_in_viewport(ratio=0.99)

@@ -13,6 +13,7 @@ from tests.web.driving import (
     LIT,
     answer_to,
     assert_boxes_line_up,
+    assert_outlined,
     corners,
     key_of,
     members,
@@ -20,7 +21,6 @@ from tests.web.driving import (
     on_screen,
     open_example,
     pick,
-    regions,
     shown_captions,
     texts,
 )
@@ -86,7 +86,7 @@ def test_nouns_boxes_and_the_graph_light_each_other(visit, coffee):
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_an_example_is_drawn_clearly_and_hovering_finds_its_nouns(visit, name):
+def test_an_example_is_drawn_clearly_and_its_tags_light_their_nouns(visit, name):
     page = visit()
     record = open_example(page, name)
     assert_graph_is_readable(page)
@@ -94,12 +94,9 @@ def test_an_example_is_drawn_clearly_and_hovering_finds_its_nouns(visit, name):
 
     groundings = record["captions"][0]["groundings"]
     for grounding, noun in zip(groundings, page.locator("li.selected .noun").all(), strict=True):
-        box = record["graph"]["nodes"][grounding["node"]]["box"]
-        tag = page.locator(f".tag[data-nodes='{key_of(grounding)}']")
-        for point in (on_screen(page, record, *middle(box)), middle(corners(tag))):
-            page.mouse.move(0, 0)
-            page.mouse.move(*point)
-            expect(noun).to_have_class(LIT)
+        page.mouse.move(0, 0)
+        page.mouse.move(*middle(corners(page.locator(f".tag[data-nodes='{key_of(grounding)}']"))))
+        expect(noun).to_have_class(LIT)
 
 
 def test_a_face_means_the_person_whom_the_captions_name(visit):
@@ -110,10 +107,8 @@ def test_a_face_means_the_person_whom_the_captions_name(visit):
     person = record["captions"][0]["groundings"][0]
     page.mouse.move(*on_screen(page, record, *middle(nose["box"])))
     expect(page.locator("#captions .noun").first).to_have_class(LIT)
-    _, query = answer_to(
-        page, lambda: page.mouse.click(*on_screen(page, record, *middle(nose["box"])))
-    )
-    assert regions(query) == [person["box"]]
+    answer_to(page, lambda: page.mouse.click(*on_screen(page, record, *middle(nose["box"]))))
+    assert_outlined(page, record, person["box"])
 
 
 def test_a_crowded_answer_has_the_pictures_colours_and_a_readable_graph(visit, crowded):

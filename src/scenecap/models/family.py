@@ -33,6 +33,8 @@ class Abilities:
     """How many photos should be given to it at a time, each by its own thread."""
     prompt: bool = False
     """Whether it follows a user's instruction."""
+    verifies: bool = False
+    """Whether it checks every word, not only things, and scores a caption by its truth."""
 
     def check(self, request: Request) -> None:
         """Refuse what it cannot do, before any photo is read."""

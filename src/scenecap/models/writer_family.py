@@ -65,6 +65,7 @@ class WriterFamily:
             detail=True,
             at_once=cpu_photos if detector.device == "cpu" else gpu_photos,
             prompt=chat is not None,
+            verifies=True,
         )
         self._trees = LRUCache[bytes, Tree](_TREES + self.abilities.at_once)
         self._ask = lru_cache(_REPLIES)(chat.ask) if chat else None

@@ -11,6 +11,8 @@ from fastapi.staticfiles import StaticFiles
 from scenecap.captioner import Captioner
 from scenecap.graph.user_input import LONGEST_CAPTION
 from scenecap.outputs.things import PALETTE
+from scenecap.photos.finding import SUFFIXES
+from scenecap.photos.raw import RAW_SUFFIXES
 from scenecap.web.question import LONGEST_NOUN, MOST_POINTED
 
 _STATIC = Path(__file__).parent / "static"
@@ -39,6 +41,8 @@ def add_page(app: FastAPI, captioner: Captioner) -> None:
             "longestText": LONGEST_CAPTION,
             "mostPointed": MOST_POINTED,
             "palette": PALETTE,
+            "suffixes": sorted(SUFFIXES | RAW_SUFFIXES),
+            "verifies": abilities.verifies,
         }
         return Response(f"export default {json.dumps(values)};", media_type="text/javascript")
 

@@ -36,13 +36,14 @@ class Question(BaseModel):
         None,
         ge=0,
         le=1,
-        description="The least score at which a thing may be named. Default: the model's own.",
+        description="The least score of a caption; with `fast`, of a thing that it names. "
+        "Default: the model's own.",
     )
     top_k: int = Field(
         0, ge=0, le=100, description="Sample each word from the K likeliest; 0 searches instead."
     )
     temperature: float = Field(
-        1.0, ge=0.01, le=100, description="With `top_k`, higher takes more chances."
+        1.0, ge=0.01, le=100, description="With `top_k`, higher gives less likely words."
     )
     seed: int = Field(0, ge=0, le=2**32, description="The same seed gives the same samples.")
     detail: bool = Field(
@@ -55,8 +56,8 @@ class Question(BaseModel):
     text: str | None = Field(
         None,
         max_length=LONGEST_CAPTION,
-        description="Your own caption. Its nouns get boxes or are listed as `unsupported`, and "
-        "nothing is written, so give no other parameter with it.",
+        description="Your own caption. Its nouns get boxes, and words without evidence are listed "
+        "as `unsupported`. Nothing is written, so give no other parameter with it.",
     )
 
     @field_validator("region")

@@ -20,7 +20,7 @@ _FIELDS = {
         "path": "The uploaded file's name.",
         "width": "Of the upright, full-size photo, in pixels.",
         "height": "Of the upright, full-size photo, in pixels.",
-        "captions": "Best first. Empty if nothing was recognised surely enough.",
+        "captions": "The main one first. Empty if none is sure enough.",
         "graph": "Everything that was detected, however unsure.",
         "not_found": "The `about` nouns that are not in the photo.",
         "unanswered": "The `about` nouns and the regions (`region 2`) that no caption speaks of.",

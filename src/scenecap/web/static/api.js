@@ -15,11 +15,11 @@ async function request(url, options) {
 }
 
 export class RemotePhoto {
-  #address;
+  address;
   #file;
   #ownNotices;
 
-  /** `notices` are the page's own about this photo. The server's join them. */
+  /** `notices` are the page's own about this photo. The server's join them. After a reload, `file` is only a name. */
   constructor(file, notices = []) {
     this.#file = file;
     this.name = file.name;
@@ -27,10 +27,11 @@ export class RemotePhoto {
   }
 
   get preview() {
-    return `${this.#address}/preview`;
+    return `${this.address}/preview`;
   }
 
   async upload(query, signal) {
+    if (!(this.#file instanceof Blob)) throw new Error(`The server no longer has ${this.name}. Open it again.`);
     // Or a file that has gone would fail just as a server that has.
     await this.#file.slice(0, 1).arrayBuffer().catch(() => {
       throw new Error(`${this.name} cannot be read. If it has been moved or changed, open it again.`);
@@ -41,13 +42,13 @@ export class RemotePhoto {
       // The server refuses these before it has read the file's name.
       throw [408, 413].includes(error.status) ? new Error(`${this.name}: ${error.message}`) : error;
     });
-    this.#address = response.headers.get("Location");
+    this.address = response.headers.get("Location");
     this.notices = [...this.#ownNotices, ...JSON.parse(response.headers.get("Scenecap-Notices") ?? "[]")];
     return response.json();
   }
 
   async #get(part, query, signal) {
-    const send = () => request(`${this.#address}${part}?${query}`, { signal });
+    const send = () => request(`${this.address}${part}?${query}`, { signal });
     try {
       return await send();
     } catch (error) {

@@ -1,18 +1,23 @@
 // The list of captions.
 
+import defaults from "./defaults.js";
 import { byId, html, svg } from "./elements.js";
 import { standingFor } from "./highlight.js";
+import { remarksOn } from "./remarks.js";
 import { copyText } from "./saving.js";
 import { keyOf } from "./scene.js";
 
-const quoted = (words) => new Intl.ListFormat("en", { type: "disjunction" }).format(words.map((word) => `“${word}”`));
+const SCORE = defaults.verifies ? "The probability that the whole caption is true" : "Its score";
 
 function sentence({ text, groundings, unsupported }, scene) {
   const characters = [...text]; // Spans count characters, where strings count UTF-16 units.
   const part = (start, end) => characters.slice(start, end).join("");
+  const isDoubted = ({ span: [start, end] }) => unsupported.some(({ span }) => span[0] < end && start < span[1]);
   const marks = [
-    ...groundings.map((noun) => [noun.span, { class: "noun", tabindex: 0, ...standingFor(scene.things.get(keyOf(noun))) }]),
-    ...unsupported.map((noun) => [noun.span, { class: "unsupported", title: "The model found no evidence of this" }]),
+    ...groundings
+      .filter((noun) => !isDoubted(noun))
+      .map((noun) => [noun.span, { class: "noun", tabindex: 0, ...standingFor(scene.things.get(keyOf(noun))) }]),
+    ...unsupported.map(({ span, kind }) => [span, { class: "unsupported", title: `No evidence of this ${kind}` }]),
   ];
   const parts = [];
   let position = 0;
@@ -23,13 +28,15 @@ function sentence({ text, groundings, unsupported }, scene) {
   return html("p", {}, ...parts, part(position));
 }
 
-function row(caption, index, scene, select) {
-  const score = caption.score.toFixed(2);
+function row(caption, index, { scene, targets }, select) {
+  // A score for only a part of the user's caption, or for none of it, would read as approval of all.
+  const scored = !targets[0]?.text || (defaults.verifies && caption.groundings.length + caption.unsupported.length > 0);
+  const score = scored ? caption.score.toFixed(2) : "–";
   const scoreButton = {
     class: "score",
-    title: "Its score",
-    "aria-label": `Select caption ${index + 1}, score ${score}`,
-    style: { "--score": `${100 * caption.score}%` },
+    title: scored ? SCORE : "No score",
+    "aria-label": `Select caption ${index + 1}${scored ? `, score ${score}` : ""}`,
+    style: { "--score": `${scored ? 100 * caption.score : 0}%` },
   };
   const copyButton = {
     class: "copy",
@@ -52,27 +59,14 @@ function row(caption, index, scene, select) {
   );
 }
 
-function remarksOn({ captions, not_found: absent }, query) {
-  const remarks = absent.map((noun) => `“${noun}” was not found in this photo.`);
-  const doubted = new Set(captions.flatMap(({ unsupported }) => unsupported.map(({ word }) => word)));
-  if (doubted.size) {
-    remarks.push(`The model found no evidence of ${quoted([...doubted])}.`);
-  } else if (query.has("text")) {
-    remarks.push(captions[0]?.groundings.length ? "No noun lacks evidence." : "This names no thing that could have a box.");
-  } else if (!captions.length && query.has("region")) {
-    remarks.push("Nothing was recognised there. Try a larger box, or another place.");
-  } else if (!captions.length && !absent.length) {
-    const advice = Number(query.get("caution")) ? "Lower the caution, or draw a box." : "Try drawing a box.";
-    remarks.push(`Nothing was recognised surely enough to be named. ${advice}`);
-  }
-  return remarks;
-}
-
-export function showCaptions(scene, query, onSelect) {
-  byId("remarks").replaceChildren(...remarksOn(scene.record, query).map((remark) => html("p", {}, remark)));
+export function showCaptions(answer, onSelect) {
+  const stops = () => [...byId("captions").querySelectorAll("button, .noun")];
+  const focused = stops().indexOf(document.activeElement);
+  byId("remarks").replaceChildren(...remarksOn(answer).map((remark) => html("p", {}, remark)));
   byId("captions").replaceChildren(
-    ...scene.record.captions.map((caption, index) => row(caption, index, scene, () => onSelect(index))),
+    ...answer.record.captions.map((caption, index) => row(caption, index, answer, () => onSelect(index))),
   );
+  if (focused >= 0) (stops()[focused] ?? stops().at(-1))?.focus({ preventScroll: true });
 }
 
 export function clearCaptions() {

@@ -4,7 +4,6 @@ import { SLIP, follow, inPhoto } from "./dragging.js";
 import { byId, html } from "./elements.js";
 import { placeOn } from "./geometry.js";
 import { light, litKey } from "./highlight.js";
-import { thingAt } from "./scene.js";
 
 const stage = byId("stage");
 
@@ -38,29 +37,38 @@ function drawing(press, size, onBox) {
   };
 }
 
-export function startGestures(currentScene, { onObject, onBox }) {
+export function startGestures(currentAnswer, { onObject, onBox }) {
+  /** The key of the thing that the last press lit, if that was a tap on the photo. */
+  let tapped;
+
   function pointedAt(event) {
-    const scene = currentScene();
+    const { scene, thingAt } = currentAnswer();
     const tagged = scene.things.get(event.target.closest(".tag")?.dataset.nodes);
-    return tagged ? { thing: tagged, node: tagged.members[0] } : thingAt(scene, inPhoto(event, scene.record));
+    return tagged ? { thing: tagged, node: tagged.members[0] } : thingAt(inPhoto(event, scene.record));
   }
+
+  // After the stage's own listener has read it.
+  addEventListener("pointerdown", () => (tapped = undefined));
 
   stage.addEventListener("pointermove", (event) => {
     if (!event.buttons) light(pointedAt(event)?.thing.key);
   });
 
   stage.addEventListener("pointerdown", (press) => {
-    const [found, wasLit, finger] = [pointedAt(press), litKey(), press.pointerType === "touch"];
+    const [found, finger] = [pointedAt(press), press.pointerType === "touch"];
+    const again = found && found.thing.key === tapped && tapped === litKey();
     const onRegion = press.target.closest(".region");
     // Now, since losing the focus after a tap would put out what the tap has lit.
     if (!onRegion) document.activeElement.blur();
     const onClick = () => {
       light(found?.thing.key);
+      if (!found || onRegion) return;
       // A finger cannot hover, so its first tap only lights.
-      if (found && !onRegion && (!finger || found.thing.key === wasLit)) onObject(found.node);
+      if (finger && !again) tapped = found.thing.key;
+      else onObject(found.node);
     };
     const draws = !onRegion && (!finger || stage.classList.contains("drawing"));
-    follow(press, { onClick, ...(draws && drawing(press, currentScene().record, onBox)) });
+    follow(press, { onClick, ...(draws && drawing(press, currentAnswer().record, onBox)) });
   });
 
   byId("draw-box").addEventListener("click", () => letFingerDraw(!stage.classList.contains("drawing")));

@@ -84,7 +84,7 @@ export function showGraph(scene, caption, onObject) {
   graph.hidden = !linked.length;
   graph.replaceChildren(...linked.map(([, button]) => button));
   if (linked.length) drawEdges(scene.edges, placeNodes(linked, scene.edges), selected);
-  buttons.get(Number(focused))?.focus({ preventScroll: true });
+  if (focused) (buttons.get(Number(focused)) ?? [...buttons.values()][0])?.focus({ preventScroll: true });
 }
 
 export function clearGraph() {

@@ -1,5 +1,6 @@
 // The ways of giving the page a photo: pick, drop, paste, or click an example.
 
+import defaults from "./defaults.js";
 import { byId } from "./elements.js";
 import { showError } from "./notices.js";
 
@@ -11,6 +12,7 @@ export function onPhoto(open) {
   }
 
   const picker = byId("file");
+  picker.accept = ["image/*", ...defaults.suffixes];
   picker.addEventListener("change", () => {
     if (picker.files.length) open(picker.files[0]);
     picker.value = ""; // Or picking the same file again would be no change.

@@ -14,30 +14,35 @@ import { showBusy, showError } from "./notices.js";
 import { loadImage, loadLocally, showPhoto, showWelcome } from "./photo.js";
 import { Pointing } from "./pointing.js";
 import { download } from "./saving.js";
-import { sceneOf } from "./scene.js";
+import { SAME_BOX, sceneOf, thingFinder } from "./scene.js";
 import { currentSettings, restoreSettings, startSettings } from "./settings.js";
 import { giveBackNoun, startTyping } from "./typing.js";
+import { recall, remember } from "./visits.js";
 
 /** Milliseconds for which a question waits, so that a held arrow key asks only once. */
 const SETTLE = 120;
-/** The overlap at which the server takes a region to mean a node. */
-const SAME_BOX = 0.5;
 
 const workspace = byId("workspace");
 const pointing = new Pointing(defaults.mostPointed, askAgain);
-/** The last answer: its photo, query, targets, settings and scene, and the selected caption. */
+/**
+ * The last answer: its photo, query, targets, settings, record and scene, and the selected caption.
+ * `overview` is the last record of the whole photo. It is `unfinished` while captions are to come.
+ */
 let shown;
-let running;
+/** The latest attempt's controller, and a promise of its end. */
+let running, ended;
 
 function onObject(node) {
-  const { record, things } = shown.scene;
-  const nearest = (box) => cheapest(record.graph.nodes, (other) => -iou(box, other.box));
+  const { record, nodes, things } = shown.scene;
+  const nearest = (box) => cheapest([...record.graph.nodes, ...nodes], (other) => -iou(box, other.box));
   const isOf = (box) => iou(box, node.box) >= SAME_BOX && String(nearest(box).box) === String(node.box);
-  pointing.toggleObject(things.get(String(node.id)).word.toLowerCase(), node.box, isOf);
+  // By name, the captions call it what its tag does. But a name cannot pick one of several.
+  const byName = nodes.every((other) => other === node || other.label !== node.label);
+  pointing.toggleObject({ name: things.get(String(node.id)).word.toLowerCase(), box: node.box, byName }, isOf);
 }
 
 function draw() {
-  const [caption, lit] = [shown.scene.record.captions[shown.selected], litKey()];
+  const [caption, lit] = [shown.record.captions[shown.selected], litKey()];
   markSelected(shown.selected);
   showBoxes(shown.scene, caption);
   showGraph(shown.scene, caption, onObject);
@@ -45,45 +50,52 @@ function draw() {
 }
 
 function show(answer) {
-  shown = { selected: 0, ...answer };
+  const [scene, lit] = [sceneOf(answer.record, answer.overview), shown?.unfinished && litKey()];
+  shown = { selected: 0, ...answer, scene, thingAt: thingFinder(scene, answer.photo.image) };
   workspace.inert = false;
   workspace.classList.remove("stale");
-  showCaptions(shown.scene, shown.query, (index) => {
+  showCaptions(shown, (index) => {
     if (index === shown.selected) return;
     shown.selected = index;
     draw();
   });
   draw();
-  lightFocused();
+  if (lit && scene.things.has(lit)) light(lit);
+  else lightFocused();
 }
 
-/** After a failure, everything goes back to what the last answer was for. */
-function goBack() {
-  if (!shown) return showWelcome(true);
-  giveBackNoun(pointing.targets, shown.targets);
-  showPhoto(shown.photo, shown.scene.record);
-  pointing.restore(shown.scene.record, shown.targets);
-  restoreSettings(shown.settings);
-  show(shown);
+/** Puts everything back as it was for an earlier answer. */
+function restore(answer) {
+  if (!answer) return showWelcome(true);
+  showPhoto(answer.photo, answer.record);
+  pointing.restore(answer.record, answer.targets);
+  restoreSettings(answer.settings);
+  show(answer);
 }
 
-/** Runs a request in place of any earlier one, whose answer nobody wants any more. */
-async function attempt(message, work) {
+/** Runs a request in place of any earlier one. `failure` is an earlier one's, which stays in view. */
+function attempt(message, work, failure = "") {
   running?.abort();
-  const { signal } = (running = new AbortController());
-  showError("");
+  const [{ signal }, before] = [(running = new AbortController()), shown];
+  showError(failure);
   showBusy(message);
   workspace.ariaBusy = true;
-  try {
-    await work(signal);
-  } catch (error) {
-    if (signal.aborted) return;
-    showError(error.message);
-    goBack();
-  }
-  showBusy("");
-  showPending(0);
-  workspace.ariaBusy = false;
+  ended = (async () => {
+    try {
+      await work(signal);
+    } catch (error) {
+      if (signal.aborted) return;
+      running.abort(); // Or a large file's own picture could still arrive, after its refusal.
+      const interrupted = !failure && shown?.unfinished && shown.record === before?.record;
+      if (shown) giveBackNoun(pointing.targets, shown.targets);
+      restore(shown && { ...shown, cutShort: shown.unfinished && !interrupted });
+      if (interrupted) return attempt("", askAboutShown, error.message);
+      showError(error.message);
+    }
+    showBusy("");
+    showPending(0);
+    workspace.ariaBusy = false;
+  })();
 }
 
 function withCount(query, n) {
@@ -97,20 +109,26 @@ async function answer(photo, askFirst, signal) {
   const [settings, targets] = [currentSettings(), pointing.targets];
   const whole = pointing.query(settings.parameters);
   const [first, more] = [withCount(whole, 1), whole.get("n") - 1];
-  function showRecord(query, record) {
-    signal.throwIfAborted();
-    show({ photo, query, targets, settings, scene: sceneOf(record) });
-  }
-
   const onlyCountChanged = shown?.photo === photo && String(withCount(shown.query, 1)) === String(first);
-  if (workspace.inert || !onlyCountChanged) {
-    showRecord(first, await askFirst(first));
-    if (more < 1 || !shown.scene.record.captions.length) return;
-    showBusy("Writing more captions…");
-    showPending(more);
+
+  for (const query of onlyCountChanged && !workspace.inert ? [whole] : [first, whole]) {
+    if (query === whole && shown.unfinished) {
+      showBusy("Writing more captions…");
+      showPending(more);
+    }
+    const record = await (query === first ? askFirst(first) : photo.ask(whole, signal));
+    signal.throwIfAborted();
+    if (pointing.fallBackOnBoxes(record)) return answer(photo, askFirst, signal);
+    // One caption may be tried for only one of several targets.
+    const unfinished = query === first && more > 0 && (record.captions.length > 0 || targets.length > 1);
+    const [overview, isNew] = [targets.length ? shown.overview : record, shown?.photo !== photo];
+    show({ photo, query, targets, settings, record, overview, unfinished });
+    remember(shown, isNew);
+    if (!unfinished) return;
   }
-  showRecord(whole, await photo.ask(whole, signal));
 }
+
+const askAboutShown = (signal) => answer(shown.photo, (query) => shown.photo.ask(query, signal), signal);
 
 function openPhoto(file, notices) {
   const photo = new RemotePhoto(file, notices);
@@ -145,30 +163,47 @@ function askAgain() {
     workspace.classList.add("stale");
     await new Promise((resolve) => setTimeout(resolve, SETTLE));
     signal.throwIfAborted();
-    await answer(shown.photo, (query) => shown.photo.ask(query, signal), signal);
+    await askAboutShown(signal);
   });
 }
 
-byId("save-json").addEventListener("click", () => {
-  const text = `${JSON.stringify(shown.scene.record)}\n`;
-  download(new Blob([text], { type: "application/json" }), shown.photo.name, "json");
-});
+/** After Back, Forward or a reload. */
+function revisit() {
+  shown = undefined;
+  attempt("", async (signal) => {
+    workspace.inert = true;
+    const earlier = history.state && (await recall(history.state));
+    signal.throwIfAborted();
+    restore(earlier);
+    if (earlier?.unfinished) await askAboutShown(signal);
+  });
+}
 
-byId("save-drawing").addEventListener("click", async () => {
-  const { photo, query } = shown;
-  showBusy("Drawing…");
+/** Saves the file that `make` makes of the answer, once all of that has come. */
+async function save(extension, make) {
+  const { photo } = shown;
+  showBusy(workspace.ariaBusy === "true" ? "Saving when all captions have come…" : "Saving…");
+  for (let awaited; awaited !== ended; ) await (awaited = ended);
+  if (shown?.photo !== photo) return;
   try {
-    download(await photo.drawing(query), photo.name, "png");
+    download(await make(shown), photo.name, extension);
   } catch (error) {
     showError(error.message);
   }
   if (workspace.ariaBusy === "false") showBusy("");
-});
+}
 
+byId("save-json").addEventListener("click", () =>
+  save("json", ({ record }) => new Blob([`${JSON.stringify(record)}\n`], { type: "application/json" })),
+);
+byId("save-drawing").addEventListener("click", () => save("png", ({ photo, query }) => photo.drawing(query)));
+
+addEventListener("popstate", revisit);
+if (history.state) revisit();
 onPhoto(openPhoto);
 startSettings(askAgain);
 startTyping(pointing);
-startGestures(() => shown.scene, { onObject, onBox: (box) => pointing.addBox(box) });
+startGestures(() => shown, { onObject, onBox: (box) => pointing.addBox(box) });
 // Tags and graph nodes are placed in pixels.
 const resizing = new ResizeObserver(() => shown && !workspace.inert && draw());
 for (const id of ["frame", "graph"]) resizing.observe(byId(id));

@@ -3,6 +3,10 @@
 import { byId, html } from "./elements.js";
 import { showError } from "./notices.js";
 import { regionOutline } from "./regions.js";
+import { wordsAt } from "./scene.js";
+
+/** Whether a target is sent as a box, which the model names afresh, rather than as a noun. */
+export const isRegion = ({ box, byName }) => Boolean(box) && !byName;
 
 export class Pointing {
   /** Each has a `name`. A box or an object has a `box` and a `number`; a caption has its `text`. */
@@ -37,8 +41,17 @@ export class Pointing {
   query(settings) {
     const text = this.#targets[0]?.text;
     if (text) return new URLSearchParams({ text });
-    const pairs = this.#targets.map(({ name, box }) => (box ? ["region", box] : ["about", name]));
+    const pairs = this.#targets.map((target) => (isRegion(target) ? ["region", target.box] : ["about", target.name]));
     return new URLSearchParams([...Object.entries(settings), ...pairs]);
+  }
+
+  /** An object whose name did not lead the model to it is sent as a box from now on. Returns whether any is. */
+  fallBackOnBoxes(record) {
+    const missed = this.#targets.filter(
+      ({ name, box, byName }) => byName && !record.unanswered.includes(name) && !wordsAt(record, box).length,
+    );
+    for (const target of missed) target.byName = false;
+    return missed.length > 0;
   }
 
   addBox(box) {
@@ -51,9 +64,10 @@ export class Pointing {
   }
 
   /** `isOf` tells whether a box stands for the object. A drawn one that does is left as it is. */
-  toggleObject(name, box, isOf) {
-    const same = this.#targets.find((target) => target.box && isOf(target.box));
-    if (!same) this.#add({ name, box });
+  toggleObject(object, isOf) {
+    const isNamesake = ({ name, byName }) => byName && object.byName && name === object.name;
+    const same = this.#targets.find((target) => target.box && (isOf(target.box) || isNamesake(target)));
+    if (!same) this.#add(object);
     else if (!same.drawn) this.#change(this.#targets.filter((target) => target !== same));
   }
 

@@ -25,7 +25,9 @@ function shifted(box, shift, corner, { width, height }) {
 
 export function regionOutline(target, size, { onMove, onRemove }) {
   let { box } = target;
-  const remove = { tabindex: -1, "aria-hidden": true, title: "Remove", on: { click: onRemove } };
+  // Not on a click: the tap that made this button ends in one, on whatever is then under the finger.
+  const pointerdown = (press) => follow(press, { onClick: onRemove });
+  const remove = { tabindex: -1, "aria-hidden": true, title: "Remove", on: { pointerdown } };
   const outline = html("div", { class: "region" }, html("button", remove, target.number));
 
   function place(at) {

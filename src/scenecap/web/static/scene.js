@@ -1,10 +1,16 @@
 // A record as the page shows it. A thing is what a noun names: one node, or a plural's several.
 
 import defaults from "./defaults.js";
-import { area, centreOf, cheapest, contains, sum } from "./geometry.js";
+import { area, cheapest, contains, iou, overlap, sum } from "./geometry.js";
+import { masksOf } from "./masks.js";
 
 const UNNAMED = "var(--unnamed)";
 const LEAST_SCORE = 0.1;
+const SURE_SCORE = 0.5;
+/** The overlap at which the server takes a region to mean a node. */
+export const SAME_BOX = 0.5;
+/** The overlap at which a box adds nothing to another. */
+const COVERED = 0.8;
 const ENOUGH_NODES = 10;
 /** Further nodes are listed without edges: laying out more is slow, and nobody could read it. */
 const MOST_LINKED = 24;
@@ -15,6 +21,27 @@ export const keyOf = (grounding) => membersOf(grounding).sort((a, b) => a - b).j
 
 export const nodesOf = (caption) =>
   new Set(caption ? [...caption.groundings.flatMap(membersOf), ...caption.nodes] : []);
+
+const groundingsOf = (record) => record.captions.flatMap((caption) => caption.groundings);
+
+function namedNodes(record, groundings = groundingsOf(record)) {
+  const ids = new Set(groundings.flatMap(membersOf));
+  return record.graph.nodes.filter(({ id }) => ids.has(id));
+}
+
+/** What the captions call the thing in this box. */
+export const wordsAt = (record, box) =>
+  groundingsOf(record)
+    .filter((grounding) => [grounding, ...namedNodes(record, [grounding])].some((own) => iou(own.box, box) >= SAME_BOX))
+    .map(({ word }) => word.toLowerCase());
+
+/** The nodes that the `overview` names and the `record` does not, with ids that suit the record. */
+function recalledNodes(record, overview) {
+  const [{ nodes }, named] = [record.graph, namedNodes(record)];
+  return namedNodes(overview)
+    .filter(({ box }) => named.every((other) => iou(box, other.box) < COVERED))
+    .map((node, index) => ({ ...node, id: nodes.find(({ box }) => iou(box, node.box) > 0.99)?.id ?? nodes.length + index }));
+}
 
 /** As `thing_colours` does for the picture: unlike its neighbours in any caption, then the rarest. */
 function thingColours(captions) {
@@ -40,23 +67,25 @@ function chosenEdges(record, ids, enough, chosen = []) {
   return chosen;
 }
 
-export function sceneOf(record) {
-  const all = new Map(record.graph.nodes.map((node) => [node.id, node]));
-  const ids = new Set(record.captions.flatMap((caption) => [...nodesOf(caption)]));
+/** What the `overview`, the answer for the whole photo, has named can still be pointed at. */
+export function sceneOf(record, overview = record) {
+  const recalled = recalledNodes(record, overview);
+  const all = new Map([...record.graph.nodes, ...recalled].map((node) => [node.id, node]));
+  const ids = new Set([...record.captions.flatMap((caption) => [...nodesOf(caption)]), ...recalled.map(({ id }) => id)]);
   for (const node of record.graph.nodes.toSorted((a, b) => b.score - a.score)) {
     if (node.score >= LEAST_SCORE && ids.size < ENOUGH_NODES) ids.add(node.id);
   }
   const nodes = [...ids].map((id) => all.get(id));
 
   const [things, colours] = [new Map(), thingColours(record.captions)];
-  for (const grounding of record.captions.flatMap((caption) => caption.groundings)) {
+  for (const grounding of groundingsOf(record)) {
     const [key, members] = [keyOf(grounding), membersOf(grounding).map((id) => all.get(id))];
     const { word, score } = grounding;
     if (!things.has(key)) things.set(key, { key, members, word, score, colour: colours.get(key), named: true });
   }
   for (const node of nodes) {
     const [key, { label: word, score }] = [String(node.id), node];
-    if (!things.has(key)) things.set(key, { key, members: [node], word, score, colour: UNNAMED, named: false });
+    if (!things.has(key)) things.set(key, { key, members: [node], word, score, colour: UNNAMED, named: recalled.includes(node) });
   }
 
   const pictured = record.captions.flatMap((caption) => chosenEdges(record, new Set(caption.nodes), 2));
@@ -72,16 +101,22 @@ export function namedAs(scene, caption, node) {
 }
 
 /**
- * The thing, and the node of it, that a point of the photo means. What the captions name comes
- * first. Then a small box beats a large one, except close to the large one's middle.
+ * Returns a function from a point of the `image` to the thing there, and the node of it. What
+ * captions name comes first, with sure things that are no part of those: a face means its person.
  */
-export function thingAt(scene, point) {
-  const under = [...scene.things.values()]
+export function thingFinder({ record, things }, image) {
+  const all = [...things.values()]
     .flatMap((thing) => thing.members.map((node) => ({ thing, node })))
-    .filter(({ node }) => contains(node.box, point));
-  const named = under.filter(({ thing }) => thing.named);
-  return cheapest(named.length ? named : under, ({ node: { box } }) => {
-    const offsets = centreOf(box).map((middle, axis) => Math.abs(point[axis] - middle) / (middle - box[axis]));
-    return area(box) * Math.max(...offsets);
-  });
+    .filter(({ node }, index, others) => others.findIndex((other) => other.node === node) === index);
+  const isPart = ({ box }) => all.some(({ thing, node }) => thing.named && overlap(box, node.box) >= COVERED * area(box));
+  const main = all.filter(({ thing, node }) => thing.named || (node.score >= SURE_SCORE && !isPart(node)));
+  let masks;
+  return (point) => {
+    masks ??= masksOf(image, record, main.map(({ node }) => node.box));
+    const isUnder = ({ node }) => contains(node.box, point);
+    return (
+      cheapest(main.filter(isUnder), (one) => -masks[main.indexOf(one)](point)) ??
+      cheapest(all.filter(isUnder), ({ node }) => area(node.box))
+    );
+  };
 }

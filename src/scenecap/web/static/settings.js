@@ -26,6 +26,7 @@ function showValues() {
 export function startSettings(onChange) {
   caution.value = defaults.caution ?? 0;
   caution.parentElement.hidden = defaults.caution === null;
+  if (defaults.verifies) byId("caution-note").textContent = "The least score shown";
   detail.parentElement.hidden = !defaults.detail;
   byId("settings").addEventListener("input", showValues);
   byId("settings").addEventListener("change", onChange);
