@@ -36,7 +36,7 @@ def _text_settings(file: gguf.GGUFWriter, source: Path) -> None:
     file.add_add_bos_token(False)
 
 
-def _tower_settings(file: gguf.GGUFWriter) -> None:
+def _encoder_settings(file: gguf.GGUFWriter) -> None:
     file.add_clip_has_vision_encoder(True)
     file.add_clip_projector_type("idefics3")
     file.add_vision_projection_dim(sizes().width)
@@ -61,13 +61,13 @@ def _interleaved(weight: np.ndarray) -> np.ndarray:
 
 
 def write_gguf(folder: Path) -> tuple[Path, Path]:
-    """The language model's file and the image tower's."""
-    source, paths = download(SMOLVLM), (folder / "text.gguf", folder / "tower.gguf")
-    text, tower = map(gguf.GGUFWriter, paths, ("llama", "clip"))
+    """The language model's file and the vision encoder's."""
+    source, paths = download(SMOLVLM), (folder / "text.gguf", folder / "encoder.gguf")
+    text, encoder = map(gguf.GGUFWriter, paths, ("llama", "clip"))
     _text_settings(text, source)
-    _tower_settings(tower)
+    _encoder_settings(encoder)
     text_names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, sizes().layers)
-    tower_names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.MMPROJ, sizes().vision_layers)
+    encoder_names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.MMPROJ, sizes().vision_layers)
     weights = safe_open(source / "model.safetensors", "pt")
     for name in weights.keys():  # noqa: SIM118  It is no mapping.
         tensor, sees = (
@@ -76,13 +76,13 @@ def write_gguf(folder: Path) -> tuple[Path, Path]:
         )
         if not sees and name.endswith(("q_proj.weight", "k_proj.weight")):
             tensor = _interleaved(tensor)
-        file, names = (tower, tower_names) if sees else (text, text_names)
+        file, names = (encoder, encoder_names) if sees else (text, text_names)
         theirs = names.get_name(name.replace("text_model.", ""), (".weight", ".bias"))
         if tensor.ndim == 2 and "position" not in name:
             file.add_tensor(theirs, gguf.quantize(tensor, _Q8), raw_dtype=_Q8)
         else:
             file.add_tensor(theirs, tensor)
-    for file in (text, tower):
+    for file in (text, encoder):
         file.write_header_to_file()
         file.write_kv_data_to_file()
         file.write_tensors_to_file()

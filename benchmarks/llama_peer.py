@@ -31,10 +31,10 @@ def _wait_for(client: httpx.Client, server: subprocess.Popen) -> None:
 
 @contextmanager
 def llama_peer(program: Path, scratch: Path) -> Iterator[Callable[[Path], list[str]]]:
-    text, tower = write_gguf(scratch)
+    text, encoder = write_gguf(scratch)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [program, "-m", text, "--mmproj", tower, "--host", "127.0.0.1", "--port", port]
+    command = [program, "-m", text, "--mmproj", encoder, "--host", "127.0.0.1", "--port", port]
     command += ["-np", CAPTIONS, "-c", 256 * CAPTIONS, "--cache-ram", 0, "--offline", "--no-webui"]
     client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=None, trust_env=False)
 

@@ -100,7 +100,7 @@ def make_graph():
     def make(nodes, triples=(), seed=0, attributes=()):
         rng = np.random.default_rng(seed)
         corners = rng.random((nodes, 2)) / 2
-        alternatives, chances = without_doubt(np.arange(nodes) % 5)
+        alternatives, probabilities = without_doubt(np.arange(nodes) % 5)
         objects = Objects(
             boxes=np.hstack([corners, corners + 0.1 + rng.random((nodes, 2)) * 0.4]),
             features=rng.normal(size=(nodes, 768)).astype(np.float16),
@@ -108,7 +108,7 @@ def make_graph():
             scores=np.full(nodes, 0.5),
             salience=np.linspace(0.9, 0.1, nodes),
             alternatives=alternatives,
-            chances=chances,
+            chances=probabilities,
         )
         rows = np.array(triples, int).reshape(-1, 3)
         described = np.array(attributes, int).reshape(-1, 2)

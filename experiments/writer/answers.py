@@ -58,7 +58,7 @@ class Answers:
     def candidates(self, scene: Scene, seen: Seen) -> list[dict]:
         """Some of the sentences that five captions are chosen from, drawn at random."""
         pipeline = self.captioner.family.pipeline(seen)
-        parts = propose(pipeline.checker.evidence.sight, pipeline.writer.parts(), (), 6)
+        parts = propose(pipeline.checker.evidence.detections, pipeline.writer.parts(), (), 6)
         found = pipeline.candidates(dict.fromkeys([WHOLE, *parts], ()), Request())
         drawn = random.Random(scene.id).sample(found, min(len(found), _CANDIDATES))
         return [{"about": c.part.nouns, "text": c.verdict.text, "score": c.score} for c in drawn]

@@ -14,8 +14,8 @@ from scenecap.language.wordnet import is_noun, nouns_match
 from scenecap.metrics.objects import CocoSynonyms
 from scenecap.training.writer.fit_localiser import (
     Questions,
-    fit_odds,
     fit_pointer,
+    fit_presence,
     pointer_examples,
 )
 from scenecap.vision.localiser import Localiser
@@ -28,13 +28,13 @@ def _ask(
     sources: Sources, name: str, present: list[str], absent: list[str], usual: Sequence[str]
 ) -> Questions:
     """The absent nouns are hard: the likeliest to the detector, and the usual company."""
-    rng, sight = rng_for(name), sources.sight(name)
-    likely = [absent[index] for index in np.argsort(-sight.logits(absent).max(1))[:8]]
+    rng, detections = rng_for(name), sources.detections(name)
+    likely = [absent[index] for index in np.argsort(-detections.logits(absent).max(1))[:8]]
     drawn = [*rng.choice(likely, 2, replace=False), *usual, rng.choice(absent)]
     names = [*rng.permutation(present)[:5].tolist(), *map(str, dict.fromkeys(drawn))]
     truth = np.isin(names, present)
     _, answers = sources.scorer(name).read((), names)
-    return Questions(sight.presence_cues(names), answers, truth)
+    return Questions(detections.presence_features(names), answers, truth)
 
 
 def _coco_questions(sources: Sources) -> list[Questions]:
@@ -76,11 +76,11 @@ def _varied_questions(sources: Sources) -> list[Questions]:
 
 def fit_localiser(sources: Sources) -> Localiser:
     def examples(name: str) -> list:
-        return list(pointer_examples(sources.scene(name), sources.sight(name)))
+        return list(pointer_examples(sources.scene(name), sources.detections(name)))
 
     torch.manual_seed(0)
     localiser, names = Localiser(), shuffled(sources.scenes("flickr8k"))[:POINTER_PHOTOS]
     found = in_parallel(examples, names, "Phrase boxes")
     fit_pointer(localiser, [example for own in found for example in own])
-    fit_odds(localiser, _coco_questions(sources) + _varied_questions(sources))
+    fit_presence(localiser, _coco_questions(sources) + _varied_questions(sources))
     return localiser.eval()

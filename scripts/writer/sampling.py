@@ -30,7 +30,7 @@ def _chosen(
         pipeline.checker,
         rng.choice(["box", "pair", "noun", ""], p=[0.25, 0.2, 0.1, 0.45]),
     )
-    objects = checker.evidence.sight.graph.objects
+    objects = checker.evidence.detections.graph.objects
     boxes = [own.box for own in sources.scene(name).instances or ()]
     boxes = boxes or [*map(tuple, objects.boxes[objects.scores > 0.2].tolist())]
     boxes = [box for box in boxes if box_area(box) > 0.01]
@@ -45,7 +45,7 @@ def _chosen(
 def sample(sources: Sources, name: str, pipeline: Pipeline, rng: np.random.Generator) -> list[dict]:
     """Half of the photos get the beam search that users get, and half get sampled sentences."""
     chosen = _chosen(sources, name, pipeline, rng)
-    offered = [*propose(pipeline.checker.evidence.sight, pipeline.writer.parts(), (), 6)]
+    offered = [*propose(pipeline.checker.evidence.detections, pipeline.writer.parts(), (), 6)]
     others = [offered[index] for index in rng.permutation(len(offered))[: _PARTS - len(chosen)]]
     parts = [WHOLE, *others, *chosen]
     sampling = Sampling(20, 0.6, int(rng.integers(1 << 31))) if rng.random() < 0.5 else None

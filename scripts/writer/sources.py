@@ -15,9 +15,9 @@ from scenecap.datasets.load import locate_photos, read_dataset
 from scenecap.datasets.scenes import Reference, Scene
 from scenecap.language.wordnet import is_noun
 from scenecap.models.loading import SHIPPED
+from scenecap.vision.detections import Detections
 from scenecap.vision.heads import GraphHeads
 from scenecap.vision.localiser import Localiser
-from scenecap.vision.sight import Sight
 from scenecap.vision.text_encoder import TextEncoder
 from scenecap.vlm.smolvlm.adapter import new_adapter
 from scenecap.vlm.smolvlm.onnx_runtime import OnnxLanguageModel
@@ -127,9 +127,9 @@ class Sources:
         tree = Tree.of(self.untuned_model, self.cache.image_tokens(self.data / name))
         return SmolVlmPhoto(tree, Style())
 
-    def sight(self, name: str) -> Sight:
-        return Sight(self.cache.seen(self.data / name, writer=False), self.heads, self.encoder)
+    def detections(self, name: str) -> Detections:
+        return Detections(self.cache.seen(self.data / name, writer=False), self.heads, self.encoder)
 
     def evidence(self, name: str) -> Evidence:
         """The detector's alone."""
-        return Evidence(self.sight(name), self.localiser)
+        return Evidence(self.detections(name), self.localiser)

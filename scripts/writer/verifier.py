@@ -64,7 +64,7 @@ def _asked(sources: Sources, name: str, rng: np.random.Generator) -> Iterator[La
     else:
         known, nouns = set(present), sources.subject_classes
     absent = [noun for noun in nouns if not any(nouns_match(noun, own) for own in known)]
-    likely = np.argsort(-sources.sight(name).logits(absent).max(1))[:10]
+    likely = np.argsort(-sources.detections(name).logits(absent).max(1))[:10]
     for noun in rng.permutation(present)[:2].tolist():
         yield Labelled(there_is(noun))
     for noun in (absent[rng.choice(likely)], str(rng.choice(absent))):

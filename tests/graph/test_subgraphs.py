@@ -20,11 +20,15 @@ def test_expansion_is_one_hop_in_either_direction(make_graph):
 
 
 @given(edges, st.integers(0, 99))
-def test_samples_are_distinct_neighbourhoods_of_up_to_three_seeds(make_graph, triples, seed):
-    def around(seeds):
-        return frozenset(seeds).union(*({a, b} for a, _, b in triples if {a, b} & set(seeds)))
+def test_samples_are_distinct_neighbourhoods_of_up_to_three_proposals(make_graph, triples, seed):
+    def around(proposals):
+        return frozenset(proposals).union(
+            *({a, b} for a, _, b in triples if {a, b} & set(proposals))
+        )
 
-    possible = {around(seeds) for count in (1, 2, 3) for seeds in combinations(range(9), count)}
+    possible = {
+        around(proposals) for count in (1, 2, 3) for proposals in combinations(range(9), count)
+    }
     sampled = sample_subgraphs(make_graph(9, triples), np.random.default_rng(seed))
     found = [frozenset(np.flatnonzero(mask).tolist()) for mask in sampled]
     assert len(set(found)) == len(found)

@@ -68,9 +68,9 @@ def test_the_closest_label(noun, label):
 
 def test_shares_are_relative_to_the_family_of_the_nodes_label():
     alternatives = np.array([[1, 0, 2], [2, 4, 3]])
-    chances = np.array([[0.5, 0.3, 0.2], [0.5, 0.25, 0.125]])
+    probabilities = np.array([[0.5, 0.3, 0.2], [0.5, 0.25, 0.125]])
     objects = Objects(
-        *np.zeros((2, 2, 4)), alternatives[:, 0], *np.ones((2, 2)), alternatives, chances
+        *np.zeros((2, 2, 4)), alternatives[:, 0], *np.ones((2, 2)), alternatives, probabilities
     )
     nouns = ["woman", "dogs", "cat", "hot dog", "animal", "teapot"]
     expected = [[1, 0], [0.25, 1], [0, 0.5], [0, 0.25], [0.25, 1], [0, 0]]

@@ -1,4 +1,4 @@
-"""The evidence gate has to hold whatever the weights are, so these networks are untrained."""
+"""The evidence filter has to hold whatever the weights are, so these networks are untrained."""
 
 from dataclasses import replace
 
@@ -13,9 +13,9 @@ from scenecap.language.support import Labels
 from scenecap.language.vocabulary import END
 from scenecap.language.wordnet import noun_lemma
 from scenecap.models.config import Decoding, ModelConfig
-from scenecap.models.pointer.covering import describe, next_seed
-from scenecap.models.pointer.drafts import Draft, Rules
+from scenecap.models.pointer.covering import describe, next_proposal
 from scenecap.models.pointer.evidence import Evidence, Lexicon
+from scenecap.models.pointer.hypotheses import Hypothesis, Rules
 from scenecap.models.pointer.int8_steps import Int8Network, Int8Steps
 from scenecap.models.pointer.marks import JUST_NAMED, NAMED, NEAR, WANTED
 from scenecap.models.pointer.network import PointerNetwork
@@ -23,10 +23,10 @@ from scenecap.models.pointer.search import Search
 from scenecap.models.pointer.steps import TorchSteps
 from scenecap.training.config import TrainConfig
 from scenecap.training.pointer.examples import Told
-from scenecap.training.pointer.lessons import Lesson, Lessons
 from scenecap.training.pointer.likelihood import Forced, caption_marks, surprise
 from scenecap.training.pointer.objective import PointerObjective
 from scenecap.training.pointer.rollouts import roll_out
+from scenecap.training.pointer.training_set import Example, Examples
 from scenecap.vision.heads import GraphInputs
 
 LABELS = Labels(("dog", "hat", "oar", "cat", "tongs"), np.arange(5))
@@ -49,14 +49,14 @@ def scene(make_graph):
     def make(*nodes):
         graph = make_graph(len(nodes), [(0, 1, len(nodes) - 1)])
         labels = np.array([LABELS.exactly(name) for name, _ in nodes])
-        alternatives, chances = without_doubt(labels)
+        alternatives, probabilities = without_doubt(labels)
         objects = replace(
             graph.objects,
             labels=labels,
             scores=np.array([score for _, score in nodes]),
             salience=np.full(len(nodes), 0.5),
             alternatives=alternatives,
-            chances=chances,
+            chances=probabilities,
         )
         return replace(graph, objects=objects)
 
@@ -66,10 +66,14 @@ def scene(make_graph):
 def grounded(graph, sentence, pointed=()):
     """Each name's nodes, or None if the rules refuse the sentence."""
     evidence = Evidence(LEXICON, graph.objects, 0.3, pointed)
-    rules, draft = Rules(VOCABULARY, evidence), Draft()
+    rules, hypothesis = Rules(VOCABULARY, evidence), Hypothesis()
     for token in VOCABULARY.encode(sentence.split()):
-        draft = draft and rules.extend(draft, token, np.ones(len(graph.objects)))
-    return [nodes for nodes in draft.nodes if nodes] if draft and rules.may_end(draft, ()) else None
+        hypothesis = hypothesis and rules.extend(hypothesis, token, np.ones(len(graph.objects)))
+    return (
+        [nodes for nodes in hypothesis.nodes if nodes]
+        if hypothesis and rules.may_end(hypothesis, ())
+        else None
+    )
 
 
 @pytest.mark.parametrize(
@@ -119,7 +123,7 @@ def test_what_is_pointed_at_is_not_lumped_with_its_kind(scene):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_sampled_captions_obey_the_gate_too(scene, seed):
+def test_sampled_captions_obey_the_filter_too(scene, seed):
     network = network_of(seed)
     network.token_bias.data[[END, *VOCABULARY.encode(["cat", "[cat]"])]] += 3
     graphs = [scene(("dog", 0.9), ("cat", 0.2), ("oar", 0.8)), scene(("cat", 0.1), ("hat", 0.9))]
@@ -178,7 +182,7 @@ def test_a_pointed_node_is_named_however_unsure_and_keeps_its_low_score(scene):
 def test_later_captions_go_to_new_kinds_of_thing_first(scene):
     objects = scene(("dog", 0.9), ("dog", 0.8), ("oar", 0.4), ("cat", 0.2)).objects
     evidence = Evidence(LEXICON, objects, 0.3)
-    assert [next_seed(evidence, done) for done in ([0], [0, 2], [0, 1, 2])] == [[2], [1], []]
+    assert [next_proposal(evidence, done) for done in ([0], [0, 2], [0, 1, 2])] == [[2], [1], []]
 
 
 def test_int8_steps_follow_the_network(scene):
@@ -229,8 +233,10 @@ def test_marks_follow_the_sentence(scene):
 
 
 def losses(network, *scenes):
-    lessons = Lessons([(i, Lesson((caption,), None)) for i, (_, caption) in enumerate(scenes)], [])
-    objective = PointerObjective(network, TrainConfig(), lessons, lambda key: scenes[key][0])
+    examples = Examples(
+        [(i, Example((caption,), None)) for i, (_, caption) in enumerate(scenes)], []
+    )
+    objective = PointerObjective(network, TrainConfig(), examples, lambda key: scenes[key][0])
     return objective.eval()(range(len(scenes)), np.random.default_rng(0), 0).loss.item()
 
 
@@ -251,8 +257,8 @@ def test_the_search_gives_a_sentence_the_probability_that_training_does(scene):
     evidence = Evidence(LEXICON, graph.objects, 0.3)
     decoding = replace(DECODING, word_bonus=9.0, max_words=3)
     search = Search(TorchSteps(network, graph), VOCABULARY, graph, evidence, decoding, 0)
-    (draft,) = search.sentences([()])
-    tokens = np.array([*draft.tokens, END]).clip(max=FIRST + COPY_SINGULAR)
+    (hypothesis,) = search.sentences([()])
+    tokens = np.array([*hypothesis.tokens, END]).clip(max=FIRST + COPY_SINGULAR)
     caption = Told(tokens, np.array([[tokens.argmax(), 1, COPY_SINGULAR]]), np.array([[0, 1]]) > 0)
     assert len(tokens) == 4
-    assert draft.log_prob == pytest.approx(-4 * losses(network, (graph, caption)), abs=1e-4)
+    assert hypothesis.log_prob == pytest.approx(-4 * losses(network, (graph, caption)), abs=1e-4)

@@ -45,7 +45,7 @@ REWARDS = Rewards(CONFIG, LABELS, [BOXED, LISTED, *[CATS] * 498])
     ],
 )
 def test_what_names_earn(truth, names, earned):
-    said = Said(("a",), tuple(Name(*name) for name in names), ignored_seeds=False)
+    said = Said(("a",), tuple(Name(*name) for name in names), ignored_proposals=False)
     assert REWARDS.for_names(said, truth) == pytest.approx(earned)
 
 

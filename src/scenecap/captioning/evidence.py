@@ -9,8 +9,8 @@ from scipy.special import expit
 
 from scenecap.language.claims import claims_of
 from scenecap.language.things import Thing
+from scenecap.vision.detections import Detections
 from scenecap.vision.localiser import Localiser, Place
-from scenecap.vision.sight import Sight
 
 VOLUNTEERED = 1.5
 """Added to a noun's logit if a caption came up with it, where nobody had asked about it."""
@@ -28,7 +28,7 @@ class Finding:
     @property
     def score(self) -> float:
         """The probability that such a thing is in its box."""
-        return self.presence * self.place.chance
+        return self.presence * self.place.probability
 
     @property
     def boxed(self) -> bool:
@@ -42,8 +42,8 @@ class Finding:
 class Evidence:
     """What is known about one photo's nouns."""
 
-    def __init__(self, sight: Sight, localiser: Localiser) -> None:
-        self.sight, self.localiser = sight, localiser
+    def __init__(self, detections: Detections, localiser: Localiser) -> None:
+        self.detections, self.localiser = detections, localiser
         self.answers: dict[str, float] = {}
         """A language model's logits for the nouns that it has been asked about."""
         self._features: dict[str, np.ndarray] = {}
@@ -51,7 +51,7 @@ class Evidence:
     def features(self, names: Sequence[str]) -> np.ndarray:
         """(names, 7) the detector's, for whether there is such a thing anywhere."""
         if new := [name for name in dict.fromkeys(names) if name not in self._features]:
-            self._features.update(zip(new, self.sight.presence_cues(new), strict=True))
+            self._features.update(zip(new, self.detections.presence_features(new), strict=True))
         return np.array([self._features[name] for name in names])
 
     @torch.no_grad()
@@ -62,12 +62,14 @@ class Evidence:
         answers = None
         if all(name in self.answers for name in names):
             answers = torch.tensor([self.answers[name] for name in names])
-        return self.localiser.odds(torch.from_numpy(self.features(names)), answers).numpy()
+        return self.localiser.presence_logits(
+            torch.from_numpy(self.features(names)), answers
+        ).numpy()
 
     def find(self, things: Sequence[Thing], prior: float = VOLUNTEERED) -> list[Finding]:
         """For the things of one sentence."""
         presences = expit(self.logits([thing.name for thing in things]) + prior).tolist()
-        return list(map(Finding, things, presences, self.localiser.place(self.sight, things)))
+        return list(map(Finding, things, presences, self.localiser.place(self.detections, things)))
 
     def check(self, text: str, prior: float = VOLUNTEERED, start: int = 0) -> list[Finding]:
         """A finding for each thing that a caption claims from character `start` on."""

@@ -30,16 +30,16 @@ class Features:
 
 def _of_thing(found: Finding, evidence: Evidence) -> list[float]:
     """Whether it is there, how many there are, where it is, and whether its adjectives fit."""
-    thing, place, sight = found.thing, found.place, evidence.sight
-    box = sight.boxes[place.patches[0]]
-    named, worded = sight.logits([thing.name, thing.phrase])[:, place.patches[0]]
+    thing, place, detections = found.thing, found.place, evidence.detections
+    box = detections.boxes[place.patches[0]]
+    named, worded = detections.logits([thing.name, thing.phrase])[:, place.patches[0]]
     instances = [*place.instances, *[0.0] * 7]
     count = thing.count or 1 + thing.plural
     return [
         1.0,
         *evidence.features([thing.name])[0],
         evidence.answers[thing.name],
-        logit(np.clip(place.chance, 0.01, 0.99)),
+        logit(np.clip(place.probability, 0.01, 0.99)),
         *instances[1:3],
         sum(instances),
         instances[count - 1],
@@ -55,7 +55,7 @@ def _of_thing(found: Finding, evidence: Evidence) -> list[float]:
 
 
 def _of_pair(first: Finding, second: Finding, evidence: Evidence) -> list[float]:
-    a, b = evidence.sight.boxes[[first.place.patches[0], second.place.patches[0]]]
+    a, b = evidence.detections.boxes[[first.place.patches[0], second.place.patches[0]]]
     shares = box_intersection(a, b)[0, 0] / (box_area([a, b]) + 1e-4)
     across, down = (b[:2] + b[2:] - a[:2] - a[2:]) / 2
     return [1.0, box_iou(a, b)[0, 0], *shares, box_gap(a, b), across, down]
@@ -69,7 +69,7 @@ def features_of(
     values = np.zeros((len(claims.words), FEATURES), np.float32)
     things = [_of_thing(found, evidence) for found in findings]
     pairs = [_of_pair(a, b, evidence) for a, b in pairwise(findings)]
-    colours, states = evidence.sight.logits([f"{name} thing" for name in _COLOURS]), []
+    colours, states = evidence.detections.logits([f"{name} thing" for name in _COLOURS]), []
     for index, (row, (start, end)) in enumerate(zip(values, claims.words, strict=True)):
         word = claims.text[start:end].lower()
         tokens = np.flatnonzero((reading.spans[:, 1] > start) & (reading.spans[:, 0] < end))

@@ -12,8 +12,8 @@ _PLAINLY = 0.5
 
 def is_photo(checker: Checker) -> bool:
     """Most photos are settled by the detector, at no cost. The untuned model judges the others."""
-    sight = checker.evidence.sight
-    if sight.logits(_OTHERS).max() - sight.logits(_GRAPHICS).max() > _PLAINLY:
+    detections = checker.evidence.detections
+    if detections.logits(_OTHERS).max() - detections.logits(_GRAPHICS).max() > _PLAINLY:
         return True
     (reading,), graphics = checker.scorer.read(["This is a photograph."], _GRAPHICS)
     return bool(reading.agreement > graphics.max())

@@ -14,7 +14,7 @@ from scenecap.graph.scene_graph import Objects, SceneGraph, without_doubt
 from scenecap.language.parser import parse_caption
 from scenecap.language.wordnet import is_kind_of, nouns_match
 from scenecap.results import CONFIDENT, Unsupported
-from scenecap.vision.sight import Sight
+from scenecap.vision.detections import Detections
 
 _SAME_BOX = 0.8
 
@@ -43,12 +43,12 @@ def relations(text: str, findings: Sequence[Finding]) -> list[tuple[int, str, in
 
 
 class NamedGraph:
-    def __init__(self, sight: Sight) -> None:
-        self._sight, objects = sight, sight.graph.objects
-        labels = [sight.heads.names.objects[label] for label in objects.labels]
+    def __init__(self, detections: Detections) -> None:
+        self._detections, objects = detections, detections.graph.objects
+        labels = [detections.heads.names.objects[label] for label in objects.labels]
         boxes = [(x1, y1, x2, y2) for x1, y1, x2, y2 in objects.boxes.tolist()]
         self.nodes = list(
-            map(GraphNode, sight.patches.tolist(), boxes, labels, objects.scores.tolist())
+            map(GraphNode, detections.patches.tolist(), boxes, labels, objects.scores.tolist())
         )
         self._said: dict[tuple[int, int], tuple[str, float]] = {}
         """The captions' own relations."""
@@ -70,14 +70,14 @@ class NamedGraph:
             node.score *= float(probability)
 
     def _at(self, patch: int) -> list[int]:
-        overlap = box_iou(self._sight.boxes[patch], [node.box for node in self.nodes])[0]
+        overlap = box_iou(self._detections.boxes[patch], [node.box for node in self.nodes])[0]
         return [node for node in np.argsort(-overlap).tolist() if overlap[node] >= _SAME_BOX]
 
     def node_for(self, patch: int, noun: str, score: float) -> int:
         """The node at a patch, under this name. One that has another name is left as it is."""
         free = (n for n in self._at(patch) if nouns_match(self.nodes[n].noun or noun, noun))
         if (index := next(free, None)) is None:
-            x1, y1, x2, y2 = self._sight.boxes[patch].tolist()
+            x1, y1, x2, y2 = self._detections.boxes[patch].tolist()
             index = self.add(GraphNode(patch, (x1, y1, x2, y2), noun, score))
         node = self.nodes[index]
         fuller = node.label.endswith(f" {noun}") and node.score >= CONFIDENT
@@ -115,7 +115,7 @@ class NamedGraph:
 
     def _edges(self) -> list[tuple[int, str, int, float]]:
         """The captions' relations, then the heads' for other pairs, as far as they are possible."""
-        graph, predicates = self._sight.graph, self._sight.heads.names.predicates
+        graph, predicates = self._detections.graph, self._detections.heads.names.predicates
         edges = [(a, predicate, b, score) for (a, b), (predicate, score) in self._said.items()]
         for (a, predicate, b), score in zip(
             graph.triples.tolist(), graph.triple_scores, strict=True
@@ -128,7 +128,7 @@ class NamedGraph:
     def description(
         self, captions: Sequence[SceneCaption] = (), not_found: Sequence[str] = ()
     ) -> Description:
-        graph, names, edges = self._sight.graph, self._sight.heads.names, self._edges()
+        graph, names, edges = self._detections.graph, self._detections.heads.names, self._edges()
         labels = {name: i for i, name in enumerate(dict.fromkeys(n.label for n in self.nodes))}
         predicates = {name: i for i, name in enumerate(dict.fromkeys(edge[1] for edge in edges))}
         indices = np.array([labels[node.label] for node in self.nodes])

@@ -9,26 +9,26 @@ from scenecap.graph.boxes import greedy_nms
 from scenecap.language.people import is_person
 from scenecap.language.support import is_part
 from scenecap.language.wordnet import noun_lemma, nouns_match
-from scenecap.vision.sight import Sight
+from scenecap.vision.detections import Detections
 from scenecap.vlm.protocol import Part
 
 _SURE_NODE = 0.25
 
 
 def propose(
-    sight: Sight, named: Mapping[str, float], labels: Sequence[str], count: int
+    detections: Detections, named: Mapping[str, float], labels: Sequence[str], count: int
 ) -> dict[Part, float]:
     """The `count` weightiest parts, one for each kind of thing. A user's `labels` come first.
 
     `named` has the writer's nouns with their weights, to which each sure node adds its own.
     """
     weights = {noun_lemma(noun): weight for noun, weight in named.items()}
-    objects, sought = sight.graph.objects, set(map(sight.heads.labels.spelling, labels))
+    objects, sought = detections.graph.objects, set(map(detections.heads.labels.spelling, labels))
     nodes: dict[str, float] = {}
     for label, score, salience in zip(
         objects.labels, objects.scores.tolist(), objects.salience.tolist(), strict=True
     ):
-        noun = sight.heads.names.objects[label]
+        noun = detections.heads.names.objects[label]
         if noun in sought or (score >= _SURE_NODE and not is_part(noun)):
             weight = score * (salience + 0.05) ** 0.5 / 5 + (noun in sought)
             nodes[noun] = max(nodes.get(noun, 0), weight)

@@ -75,15 +75,15 @@ class Pipeline:
         return [*said[:1], *sorted(said[1:], key=lambda candidate: -candidate.score)]
 
     def _of_photo(self, request: Request, n: int, caution: float) -> list[Candidate]:
-        sight, named = self.checker.evidence.sight, self.writer.parts()
+        detections, named = self.checker.evidence.detections, self.writer.parts()
         count = min(n - 1 + _SPARE_PARTS, _MOST_PARTS) if n > 1 else 0
-        parts = [WHOLE, *propose(sight, named, request.labels, count)]
+        parts = [WHOLE, *propose(detections, named, request.labels, count)]
         candidates = self.candidates(dict.fromkeys(parts, ()), request)
         if not (first := [c for c in candidates if c.part == WHOLE and self.passes(c, caution)]):
             return []
         later = [c for c in candidates if c.part != WHOLE and self.passes(c, caution, later=True)]
         said = [best(first, named)]
-        return said + suppress(later, said, n - 1, sight.boxes)
+        return said + suppress(later, said, n - 1, detections.boxes)
 
     def part_of(self, targets: Sequence[Target]) -> Part:
         boxes = (self.graph.nodes[node].box for target in targets for node in target.nodes)
@@ -101,7 +101,9 @@ class Pipeline:
             own = [c for c in pool if c.part == self.part_of(group)]
             if own and not any(group[0] in other.pinned.values() for other in said):
                 said.append(best(own, {}))
-        return said[:n] + suppress(sure, said, n - len(said), self.checker.evidence.sight.boxes)
+        return said[:n] + suppress(
+            sure, said, n - len(said), self.checker.evidence.detections.boxes
+        )
 
     def caption(self, verdict: Verdict, pinned: Mapping[Finding, Target]) -> SceneCaption:
         """Tie its nouns to nodes. One that the photo does not bear out gets none."""
@@ -111,7 +113,7 @@ class Pipeline:
             doubted = any(u.span[0] < end and start < u.span[1] for u in unsupported)
             if target := pinned.get(found):
                 boxed.append(
-                    replace(found, presence=target.score, place=replace(found.place, chance=1))
+                    replace(found, presence=target.score, place=replace(found.place, probability=1))
                 )
                 nodes[boxed[-1]] = target.nodes
             elif presumes(found.thing.name) and not doubted:

@@ -40,27 +40,30 @@ def there_is(phrase: str) -> str:
 
 def region_names(checker: Checker, box: Box) -> dict[str, float]:
     """The likeliest first, by the product of the detector's and the language model's evidence."""
-    sight = checker.evidence.sight
-    patch = sight.patch_at(box)
-    labels = [sight.heads.labels.names[i] for i in np.argsort(-sight.label_logits(patch))[:_LABELS]]
+    detections = checker.evidence.detections
+    patch = detections.patch_at(box)
+    labels = [
+        detections.heads.labels.names[i]
+        for i in np.argsort(-detections.label_logits(patch))[:_LABELS]
+    ]
     written = checker.scorer.names(box, labels)
     names = [n for n in written if (n in labels or is_noun(n)) and not presumes(n)]
     if not names:
         return {}
-    joint = softmax(_DETECTED * sight.name_logits(names, patch) + [written[n] for n in names])
+    joint = softmax(_DETECTED * detections.name_logits(names, patch) + [written[n] for n in names])
     return {names[index]: float(joint[index]) for index in np.argsort(-joint)}
 
 
 def pointed_at(checker: Checker, graph: NamedGraph, box: Box) -> Target | None:
     """A new node with the user's own box; None if nothing in it is recognised."""
-    sight, names = checker.evidence.sight, region_names(checker, box)
-    patch, best = sight.patch_at(box), list(names)[:3]
+    detections, names = checker.evidence.detections, region_names(checker, box)
+    patch, best = detections.patch_at(box), list(names)[:3]
     # Stuff, such as a sky or a table top, has no box that fits a part of it.
-    near = box_iou(box, sight.boxes)[0] > 0.1
+    near = box_iou(box, detections.boxes)[0] > 0.1
     near[patch] = True
     for name, verdict in zip(best, checker([there_is(name) for name in best]), strict=True):
         score = verdict.score * sum(names[other] for other in best if nouns_match(other, name))
-        seen = sight.logits([name])[0, near].max() >= _NOTHING
+        seen = detections.logits([name])[0, near].max() >= _NOTHING
         if seen and score >= LEAST_BOX and not verdict.unsupported:
             node = graph.add(GraphNode(patch, box, noun_lemma(name), score, noun_lemma(name)))
             return Target(noun_lemma(name), name, (node,), score)

@@ -144,7 +144,7 @@ class Checker:
         new = [name for name in names if name not in evidence.answers]
         readings, answers = self.scorer.read([own.text for own in sentences], new)
         evidence.answers.update(zip(new, answers.tolist(), strict=True))
-        evidence.sight.logits([*names, *(thing.phrase for thing in things)])  # As one batch.
+        evidence.detections.logits([*names, *(thing.phrase for thing in things)])  # As one batch.
         findings = [evidence.find(own.things) for own in sentences]
         return [
             (features_of(own, reading, found, evidence, given), found)

@@ -49,7 +49,7 @@ def photo_of(scene: Scene) -> Path:
 
 
 class TokenCache:
-    """An image tower's tokens. The detector's take 400 kB a photo, so not every run keeps them."""
+    """A vision encoder's tokens. The detector's take 400 kB a photo, so not all runs keep them."""
 
     def __init__(self, settings: BackboneSettings | EncoderSettings, keep: bool) -> None:
         self._settings, self._keep = settings, keep
@@ -73,7 +73,7 @@ class TokenCache:
 
 
 class SeenCache:
-    """Photos as the writer sees them: both towers' tokens, 520 kB each."""
+    """Photos as the writer sees them: both vision encoders' tokens, 520 kB each."""
 
     def __init__(self, side: int, device: str = "cpu") -> None:
         self._detector = TokenCache(BackboneSettings(side, device), keep=True)

@@ -27,13 +27,16 @@ class Objects:
     labels: np.ndarray
     """(N,) indices into GraphNames.objects."""
     scores: np.ndarray
-    """(N,) chance that the label and the box are right."""
+    """(N,) probability that the label and the box are right."""
     salience: np.ndarray
-    """(N,) chance that a caption mentions the object."""
+    """(N,) probability that a caption mentions the object."""
     alternatives: np.ndarray
     """(N, 8) the node's label, then the next likeliest."""
     chances: np.ndarray
-    """(N, 8) of each alternative, if the node is an object at all."""
+    """(N, 8) each alternative's probability, if the node is an object at all.
+
+    The feature cache stores it under this name.
+    """
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -43,10 +46,10 @@ class Objects:
 
 
 def without_doubt(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The alternatives and chances of nodes whose labels (N,) are known."""
-    chances = np.zeros((len(labels), ALTERNATIVES), np.float32)
-    chances[:, 0] = 1
-    return labels[:, None].repeat(ALTERNATIVES, 1), chances
+    """The alternatives and probabilities of nodes whose labels (N,) are known."""
+    probabilities = np.zeros((len(labels), ALTERNATIVES), np.float32)
+    probabilities[:, 0] = 1
+    return labels[:, None].repeat(ALTERNATIVES, 1), probabilities
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class SceneGraph:
     triples: np.ndarray
     """(E, 3) rows of subject node, predicate, object node."""
     triple_scores: np.ndarray
-    """(E,) chance of each predicate."""
+    """(E,) probability of each predicate."""
     photo_feature: np.ndarray
     """(F,) the whole photo, for consensus re-ranking."""
 

@@ -5,26 +5,26 @@ import numpy as np
 from scenecap.graph.boxes import greedy_nms
 from scenecap.graph.scene_graph import SceneGraph
 
-MAX_SEEDS = 3
+MAX_PROPOSALS = 3
 
 
-def expand(graph: SceneGraph, seeds: np.ndarray) -> np.ndarray:
-    """Seeds (..., N) together with their immediate neighbours."""
-    return np.asarray(seeds @ graph.neighbours())
+def expand(graph: SceneGraph, proposals: np.ndarray) -> np.ndarray:
+    """Proposals (..., N) together with their immediate neighbours."""
+    return np.asarray(proposals @ graph.neighbours())
 
 
 def sample_subgraphs(graph: SceneGraph, rng: np.random.Generator, count: int = 1000) -> np.ndarray:
     """Neighbour sampling: the distinct sub-graphs (S, N) among `count` draws.
 
-    The paper leaves the seeds open. We draw one to three, with replacement and in proportion
+    The paper leaves the proposals open. We draw one to three, with replacement and in proportion
     to salience, because most of the 36 detections are background that nobody would describe.
     """
     weights = graph.objects.salience.astype(float) + 1e-3
-    drawn = rng.choice(len(weights), (count, MAX_SEEDS), p=weights / weights.sum())
-    used = np.arange(MAX_SEEDS) < rng.integers(1, MAX_SEEDS + 1, (count, 1))
-    seeds = np.zeros((count, len(weights)), bool)
-    np.put_along_axis(seeds, np.where(used, drawn, drawn[:, :1]), True, axis=1)
-    masks = expand(graph, seeds)
+    drawn = rng.choice(len(weights), (count, MAX_PROPOSALS), p=weights / weights.sum())
+    used = np.arange(MAX_PROPOSALS) < rng.integers(1, MAX_PROPOSALS + 1, (count, 1))
+    proposals = np.zeros((count, len(weights)), bool)
+    np.put_along_axis(proposals, np.where(used, drawn, drawn[:, :1]), True, axis=1)
+    masks = expand(graph, proposals)
     packed = np.packbits(masks, axis=1)
     _, first = np.unique(packed.view(f"V{packed.shape[1]}"), return_index=True)
     return masks[np.sort(first)]

@@ -127,9 +127,9 @@ class Support:
         own = (objects.chances * (families == families[:, :1])).sum(1, keepdims=True)
         relative = (objects.chances / np.maximum(own, 1e-9)).tolist()
         shares = np.zeros((len(objects), self._count), np.float32)
-        for row, labels, chances in zip(
+        for row, labels, probabilities in zip(
             shares, objects.alternatives.tolist(), relative, strict=True
         ):
-            for label, chance in zip(labels, chances, strict=True):
-                row[self._supported_by(label)] += chance
+            for label, probability in zip(labels, probabilities, strict=True):
+                row[self._supported_by(label)] += probability
         return np.asarray(np.minimum(shares.T, 1))

@@ -10,14 +10,14 @@ from scenecap.language.support import Labels, Support
 from scenecap.language.wordnet import is_kind_of, is_noun, noun_lemma
 
 PRESENT = 0.12
-"""The least chance at which a noun counts as found: being asked about is evidence too."""
+"""The least probability at which a noun counts as found: being asked about is evidence too."""
 _WITHIN_FAMILY = 0.1
 """The least share of a person's labels that have to be "woman" for it to be found as one."""
 _GROUP = 4
 
 
 def presence(noun: str, objects: Objects, labels: Labels) -> np.ndarray:
-    """(N,) the chance that each node is such a thing."""
+    """(N,) the probability that each node is such a thing."""
     scores = Support(labels, [noun]).shares(objects)[0] * objects.scores
     label = labels.exactly(noun)
     if label is None or labels.families[label] == label:
@@ -35,10 +35,10 @@ def presence(noun: str, objects: Objects, labels: Labels) -> np.ndarray:
 
 
 def main_nodes(scores: np.ndarray, salience: np.ndarray, most: int) -> list[int]:
-    """The nodes to describe, from (N,) chances; none if probably no node is such a thing.
+    """The nodes to describe, from (N,) probabilities; none if probably no node is such a thing.
 
-    A score is the chance of the right box, so a thing with an unclear outline splits its chance
-    among several nodes. It is there if any of them is right.
+    A score is the probability of the right box, so a thing with an unclear outline splits its
+    probability among several nodes. It is there if any of them is right.
     """
     if 1 - np.prod(1 - scores) < PRESENT:
         return []

@@ -54,7 +54,7 @@ class Decoding:
 
     # The pointer decoder reads these instead of `nms` and `subgraphs`.
     caution: float = 0.0
-    """The least score with which a node is evidence for a name. At 0 there is no gate."""
+    """The least score with which a node is evidence for a name. At 0 there is no filter."""
     copy_labels: bool = True
     """Whether labels that no training caption used may be said."""
     cover: bool = True

@@ -12,10 +12,10 @@ from scenecap.captioning.safety import presumes
 from scenecap.photos.reading import Photo
 from scenecap.results import Unsupported
 from scenecap.vision.backbone import Backbone, BackboneSettings
+from scenecap.vision.detections import Detections
 from scenecap.vision.heads import GraphHeads
 from scenecap.vision.localiser import Localiser
 from scenecap.vision.seen import Seen
-from scenecap.vision.sight import Sight
 from scenecap.vision.text_encoder import TextEncoder
 
 SHIPPED = Path(__file__).parent.parent / "weights"
@@ -57,12 +57,12 @@ class Detector:
         return extended[1]
 
     def evidence(self, seen: Seen, labels: Iterable[str] = ()) -> Evidence:
-        return Evidence(Sight(seen, self.knowing(labels), self.text_encoder), self.localiser)
+        return Evidence(Detections(seen, self.knowing(labels), self.text_encoder), self.localiser)
 
     def ground(self, seen: Seen, texts: Sequence[str]) -> Description:
         """Without a language model only things are checked, and the score is that all are there."""
         evidence, captions = self.evidence(seen), []
-        graph = NamedGraph(evidence.sight)
+        graph = NamedGraph(evidence.detections)
         for text in texts:
             findings = evidence.check(text, _CLAIMED)
             there = [f for f in findings if f.presence >= 0.5 and not presumes(f.thing.name)]

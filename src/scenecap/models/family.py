@@ -20,9 +20,9 @@ class Abilities:
     """What a model can do, and what it needs."""
 
     side: int
-    """The side of the square to which its image towers reduce a photo."""
+    """The side of the square to which its vision encoders reduce a photo."""
     caution: float | None
-    """Its usual caution; None if it has no gate to set."""
+    """Its usual caution; None if it has no filter to set."""
     given_graphs: bool
     """Whether it describes a user's graph, without a photo."""
     cached_graphs: bool
@@ -39,7 +39,9 @@ class Abilities:
     def check(self, request: Request) -> None:
         """Refuse what it cannot do, before any photo is read."""
         if request.caution is not None and self.caution is None:
-            raise ModelError("caution needs a model with a gate, such as default or fast")
+            raise ModelError(
+                "caution needs a model that filters its captions, such as default or fast"
+            )
         if request.detail and not self.detail:
             raise ModelError("detail needs the default model, or one fine-tuned from it")
         if request.prompt and not self.prompt:
@@ -59,7 +61,7 @@ class Family(Protocol):
         """Fetch and start its pretrained parts now, which the first photo would otherwise do."""
 
     def see(self, photo: Photo) -> Seen:
-        """Run its image towers."""
+        """Run its vision encoders."""
 
     def graph(self, seen: Seen, labels: tuple[str, ...] = ()) -> Description:
         """The scene graph, without captions."""

@@ -38,7 +38,7 @@ class Describer(Protocol):
     def decoding(self) -> Decoding: ...
 
     @property
-    def gated(self) -> bool:
+    def filtered(self) -> bool:
         """Whether it names only what a node is evidence for. Such a one also needs no features."""
 
     def save(self, folder: Path) -> None: ...
@@ -71,8 +71,8 @@ class GraphFamily:
         self.detector = Detector(self.heads, device, threads)
         self.abilities = Abilities(
             side=self.heads.side,
-            caution=describer.decoding.caution if describer.gated else None,
-            given_graphs=describer.gated,
+            caution=describer.decoding.caution if describer.filtered else None,
+            given_graphs=describer.filtered,
             cached_graphs=True,
         )
         self._extended = describer

@@ -115,7 +115,7 @@ class WriterFamily:
         model = SmolVlmPhoto(self.tree(seen.image_tokens), config)
         checker = Checker(self.verifier, model, evidence, config.own_nouns)
         return Pipeline(
-            model, checker, NamedGraph(evidence.sight), not config.shipped, config.opening
+            model, checker, NamedGraph(evidence.detections), not config.shipped, config.opening
         )
 
     def _with_chat(self, ask: Ask, seen: Seen, request: Request) -> Pipeline:

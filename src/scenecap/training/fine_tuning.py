@@ -51,7 +51,7 @@ class Parent:
         return replace(chosen, model=config, decoding=self.checkpoint.decoding)
 
     def heads_for(self, scenes: Sequence[Scene]) -> GraphHeads:
-        """With a label for each common noun that is new, or the gate might never let it by."""
+        """With a label for each common noun that is new, or the filter might never let it by."""
         vocabulary = self.checkpoint.vocabulary
         if not isinstance(vocabulary, NameVocabulary):
             return self.heads

@@ -15,7 +15,7 @@ from scenecap.runtime.progress import progress
 from scenecap.training.data import Corpus, apart
 from scenecap.training.fine_tuning import Parent
 from scenecap.training.papers.examples import Example, build_example
-from scenecap.training.pointer.lessons import Lessons, prepare_lessons
+from scenecap.training.pointer.training_set import Examples, prepare_examples
 
 _CAPTIONS_PER_COUNT = 4000
 
@@ -67,9 +67,9 @@ class Prepared:
         ]
 
     @cached_property
-    def lessons(self) -> tuple[NameVocabulary, Lessons]:
+    def pointer_examples(self) -> tuple[NameVocabulary, Examples]:
         """For the pointer decoder."""
-        return prepare_lessons(
+        return prepare_examples(
             self.train, self.text_only, self.cache, self.min_word_count, self._known
         )
 

@@ -75,7 +75,7 @@ def subgraph_stages(
 def pointer_stages(
     data: Prepared, preset: Preset, group: ProcessGroup
 ) -> tuple[PointerDescriber, list[Stage]]:
-    heads, (vocabulary, lessons), config = data.cache.heads, data.lessons, preset.training
+    heads, (vocabulary, examples), config = data.cache.heads, data.pointer_examples, preset.training
     if not any(p.boxes for scene, _ in data.train for r in scene.references for p in r.phrases):
         log.warning("The data has no phrase boxes: nouns find their nodes by label alone")
     torch.manual_seed(config.seed)
@@ -84,9 +84,9 @@ def pointer_stages(
         data.parent.pass_on(network, vocabulary)
     else:
         network.encoder.standardise_photos(torch.from_numpy(data.photo_features).float())
-    first = PointerObjective(network, config, lessons, data.cache.graph).to(group.device)
+    first = PointerObjective(network, config, examples, data.cache.graph).to(group.device)
     model = PointerDescriber(heads, Checkpoint(network, vocabulary, preset.decoding, heads.inputs))
-    items = range(len(lessons.photos))
+    items = range(len(examples.photos))
     stages = [Stage("captions", first, items, config, "resume.state")]
     if config.self_critical_epochs:
         second = SelfCritical(first, model.lexicon, preset.decoding.caution)

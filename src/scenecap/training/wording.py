@@ -1,6 +1,6 @@
 """A dataset's fixed wording, such as a trigger word or "Archive print showing".
 
-It parses as a noun but names nothing in the photo, so the evidence gate would never let it by.
+It parses as a noun but names nothing in the photo, so the evidence filter would never let it by.
 """
 
 from collections import Counter

@@ -17,7 +17,7 @@ from scenecap.graph.boxes import Box
 from scenecap.graph.scene_graph import GraphNames, SceneGraph
 from scenecap.language.support import Labels
 from scenecap.vision.backbone import FEATURE_SIZE, OWLVIT, PATCH
-from scenecap.vision.objects import Detections, ObjectHead
+from scenecap.vision.objects import ObjectHead, RawDetections
 from scenecap.vision.relations import RelationHead
 from scenecap.vision.text import EMBEDDING_SIZE, embed_texts
 
@@ -94,7 +94,7 @@ class GraphHeads(nn.Module):
 
     @torch.no_grad()
     def scene_graph(
-        self, tokens: Tensor, regions: Sequence[Box] = (), found: Detections | None = None
+        self, tokens: Tensor, regions: Sequence[Box] = (), found: RawDetections | None = None
     ) -> tuple[SceneGraph, list[int]]:
         """The graph of a photo's tokens (1 + P, 768), and the node of each pointed-at region.
 

@@ -31,7 +31,7 @@ _FAVOUR = 2.5
 
 
 @dataclass(frozen=True)
-class Detections:
+class RawDetections:
     """Chosen tokens before scoring, best first."""
 
     patches: np.ndarray
@@ -42,15 +42,15 @@ class Detections:
     evidence: Tensor
     """(N, 9) the calibrator's inputs."""
     alternatives: np.ndarray
-    chances: np.ndarray
+    probabilities: np.ndarray
 
-    def __add__(self, later: "Detections") -> "Detections":
+    def __add__(self, later: "RawDetections") -> "RawDetections":
         pairs = zip(vars(self).values(), vars(later).values(), strict=True)
         joined: list[Any] = [
             torch.cat(pair) if isinstance(pair[0], Tensor) else np.concatenate(pair)
             for pair in pairs
         ]
-        return Detections(*joined)
+        return RawDetections(*joined)
 
 
 class BoxHead(nn.Module):
@@ -149,18 +149,20 @@ class ObjectHead(nn.Module):
         tokens: Tensor,
         patches: np.ndarray,
         boxes: np.ndarray,
-        earlier: Detections | None = None,
-    ) -> Detections:
+        earlier: RawDetections | None = None,
+    ) -> RawDetections:
         """Label the patches. Overlap with a better-ranked or `earlier` box is evidence too."""
         chosen = tokens[torch.from_numpy(patches)]
         interest = self.interest(self.standardise(chosen))
         zero_shot = self.zero_shot(chosen)
-        chances = self.label_logits(chosen, zero_shot).softmax(-1)
+        probabilities = self.label_logits(chosen, zero_shot).softmax(-1)
         # A family's labels split its probability, so the family is chosen first.
-        family_chances = torch.zeros_like(chances).index_add_(1, self.families, chances)
-        family_chance, family = family_chances.max(-1)
+        family_probabilities = torch.zeros_like(probabilities).index_add_(
+            1, self.families, probabilities
+        )
+        family_probability, family = family_probabilities.max(-1)
         members = self.families == family[:, None]
-        chance, labels = (chances * members).max(-1)
+        probability, labels = (probabilities * members).max(-1)
 
         rivals, kin = boxes, family
         if earlier is not None:
@@ -175,21 +177,21 @@ class ObjectHead(nn.Module):
         ]
         evidence = [
             *(interest.T / 2),
-            torch.logit(family_chance, 1e-3) / 2,
-            chance.log(),
+            torch.logit(family_probability, 1e-3) / 2,
+            probability.log(),
             zero_shot.masked_fill(~members, -1e4).amax(-1) / 2,
             zero_shot.amax(-1) / 2,
             *torch.tensor(np.array(geometry), dtype=torch.float32),
         ]
         salience = interest[:, 1].sigmoid().numpy()
-        alternatives = chances.scatter(1, labels[:, None], 2.0).topk(ALTERNATIVES).indices
-        doubts = alternatives.numpy(), chances.gather(1, alternatives).numpy()
-        return Detections(
+        alternatives = probabilities.scatter(1, labels[:, None], 2.0).topk(ALTERNATIVES).indices
+        doubts = alternatives.numpy(), probabilities.gather(1, alternatives).numpy()
+        return RawDetections(
             patches, boxes, labels.numpy(), salience, torch.stack(evidence, 1), *doubts
         )
 
     @torch.no_grad()
-    def detect(self, tokens: Tensor) -> Detections:
+    def detect(self, tokens: Tensor) -> RawDetections:
         """The 36 most interesting distinct objects among patch tokens (P, 768)."""
         interest = self.interest(self.standardise(tokens)).sigmoid().sum(-1)
         patches = interest.argsort(descending=True, stable=True)[:_CANDIDATES].numpy()
@@ -199,12 +201,12 @@ class ObjectHead(nn.Module):
         family = self.families.numpy()[found.labels]
         overlap = box_iou(found.boxes, found.boxes) * (family[:, None] == family)
         kept = _survivors_first(overlap, _SAME_FAMILY_NMS)[:NODES]
-        return Detections(*(value[kept] for value in vars(found).values()))
+        return RawDetections(*(value[kept] for value in vars(found).values()))
 
     @torch.no_grad()
     def point_at(
-        self, tokens: Tensor, found: Detections, regions: Sequence[Box]
-    ) -> tuple[Detections, list[int]]:
+        self, tokens: Tensor, found: RawDetections, regions: Sequence[Box]
+    ) -> tuple[RawDetections, list[int]]:
         """Each region's node: its best detection at IoU ≥ 0.5, or else a new one with its box."""
         nodes = []
         for region in regions:
@@ -224,10 +226,10 @@ class ObjectHead(nn.Module):
         return int((box_iou(region, boxes)[0] - np.abs(boxes - region).mean(1)).argmax())
 
     @torch.no_grad()
-    def score(self, tokens: Tensor, found: Detections) -> Objects:
+    def score(self, tokens: Tensor, found: RawDetections) -> Objects:
         features = self.standardise(tokens[torch.from_numpy(found.patches)]).half().numpy()
         scores = self.calibrator(found.evidence)[:, 0].sigmoid().numpy()
-        doubts = found.alternatives, found.chances
+        doubts = found.alternatives, found.probabilities
         return Objects(found.boxes, features, found.labels, scores, found.salience, *doubts)
 
 

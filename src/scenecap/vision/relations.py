@@ -64,15 +64,15 @@ class RelationHead(nn.Module):
 
     @torch.no_grad()
     def triples(self, objects: Objects, label_vectors: Tensor) -> tuple[np.ndarray, np.ndarray]:
-        """Up to 64 (subject, predicate, object) rows, best first, and each predicate's chance.
+        """Up to 64 (subject, predicate, object) rows, best first, and each predicate's probability.
 
         Sub-GC's rule: drop pairs with P(no relation) ≥ 0.75, rank the rest by
         p(subject)·p(predicate)·p(object), and keep the best two if none is left.
         """
         pairs = np.argwhere(~np.eye(len(objects), dtype=bool))
-        chances = self([objects], [pairs], label_vectors).softmax(-1).numpy()
-        predicates, scores = chances[:, :-1].argmax(1), chances[:, :-1].max(1)
+        probabilities = self([objects], [pairs], label_vectors).softmax(-1).numpy()
+        predicates, scores = probabilities[:, :-1].argmax(1), probabilities[:, :-1].max(1)
         order = np.argsort(-scores * objects.scores[pairs].prod(1), kind="stable")
-        related = order[chances[order, -1] < _NO_RELATION]
+        related = order[probabilities[order, -1] < _NO_RELATION]
         kept = related[:MAX_TRIPLES] if len(related) else order[:_MIN_TRIPLES]
         return np.column_stack([pairs[kept, 0], predicates[kept], pairs[kept, 1]]), scores[kept]

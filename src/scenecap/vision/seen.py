@@ -12,7 +12,7 @@ from scenecap.graph.scene_graph import SceneGraph
 from scenecap.photos.previews import preview_of
 from scenecap.photos.reading import Photo
 from scenecap.vision.heads import GraphHeads
-from scenecap.vision.objects import Detections
+from scenecap.vision.objects import RawDetections
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,12 @@ class Seen:
     """(1 + P, 768) in fp16: 400 kB."""
     preview: bytes | None = None
     """A small JPEG to draw on, for a photo that has no path to be read from again."""
-    detections: WeakKeyDictionary[GraphHeads, Detections] = field(default_factory=WeakKeyDictionary)
+    detections: WeakKeyDictionary[GraphHeads, RawDetections] = field(
+        default_factory=WeakKeyDictionary
+    )
     """By each set of heads that has looked; a user's labels make another set."""
     image_tokens: Tensor | None = None
-    """From a family's own image tower, if it has one."""
+    """From a family's own vision encoder, if it has one."""
     picture: bytes | None = None
     """A JPEG with no metadata, if a chat model is to write about it."""
 

@@ -1,4 +1,4 @@
-"""OWL-ViT's text tower as an int8 ONNX graph."""
+"""OWL-ViT's text encoder as an int8 ONNX graph."""
 
 import numpy as np
 from onnx import TensorProto

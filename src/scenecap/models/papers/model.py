@@ -64,7 +64,7 @@ class SubgraphDescriber:
     heads: GraphHeads
     checkpoint: Checkpoint[CaptionNetwork, Vocabulary]
     reranker: Reranker | None = None
-    gated = False
+    filtered = False
 
     @classmethod
     def load(cls, folder: Path, heads: GraphHeads, device: str) -> Self:

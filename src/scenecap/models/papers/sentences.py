@@ -61,8 +61,8 @@ def propose(
 
 def control(graphs: Sequence[SceneGraph], pointed: Sequence[Sequence[int]]) -> Subgraphs:
     """For each graph, the sub-graph of its pointed-at nodes and their neighbours."""
-    seeds = np.stack([np.isin(np.arange(len(graphs[0].objects)), nodes) for nodes in pointed])
-    masks = np.stack([expand(graph, row) for graph, row in zip(graphs, seeds, strict=True)])
+    proposals = np.stack([np.isin(np.arange(len(graphs[0].objects)), nodes) for nodes in pointed])
+    masks = np.stack([expand(graph, row) for graph, row in zip(graphs, proposals, strict=True)])
     return Subgraphs(np.arange(len(graphs)), masks)
 
 

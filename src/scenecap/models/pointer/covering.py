@@ -15,8 +15,8 @@ from scenecap.language.support import is_part, is_setting
 from scenecap.language.vocabulary import write_sentence
 from scenecap.language.wordnet import is_kind_of
 from scenecap.models.config import Decoding
-from scenecap.models.pointer.drafts import Draft
 from scenecap.models.pointer.evidence import Evidence, Lexicon
+from scenecap.models.pointer.hypotheses import Hypothesis
 from scenecap.models.pointer.int8_steps import Int8Network, Int8Steps
 from scenecap.models.pointer.network import PointerNetwork
 from scenecap.models.pointer.search import Search
@@ -30,23 +30,29 @@ _FAMILY_SAID = 0.15
 
 
 def _caption(
-    draft: Draft, seeds: Sequence[int], plain: Sequence[str], evidence: Evidence
+    hypothesis: Hypothesis, proposals: Sequence[int], plain: Sequence[str], evidence: Evidence
 ) -> SceneCaption:
-    words = [plain[t] if t < len(plain) else evidence.names[t - len(plain)] for t in draft.tokens]
-    written = punctuate(words, [bool(nodes) for nodes in draft.nodes])
+    words = [
+        plain[t] if t < len(plain) else evidence.names[t - len(plain)] for t in hypothesis.tokens
+    ]
+    written = punctuate(words, [bool(nodes) for nodes in hypothesis.nodes])
     text, spans = write_sentence([word for word, _ in written])
     groundings = []
     for (name, position), (start, end) in zip(written, spans, strict=True):
-        if position is not None and (nodes := draft.nodes[position]):
+        if position is not None and (nodes := hypothesis.nodes[position]):
             head = name.rpartition(" ")[2]
             # The head stands for "tennis player", but not for "hot dog".
             start = end - len(head) if is_kind_of(name, head) else start
             box = enclosing_box(evidence.objects.boxes[list(nodes)].tolist())
-            score = float(evidence.scores[draft.tokens[position] - len(plain), list(nodes)].mean())
+            score = float(
+                evidence.scores[hypothesis.tokens[position] - len(plain), list(nodes)].mean()
+            )
             groundings.append(SceneGrounding(text[start:end], (start, end), nodes, box, score))
-    fluency = math.exp(draft.log_prob / (len(draft.tokens) + 1))
+    fluency = math.exp(hypothesis.log_prob / (len(hypothesis.tokens) + 1))
     score = math.sqrt(fluency) * fmean(grounding.score for grounding in groundings)
-    return SceneCaption(text, score, tuple(sorted({*seeds, *draft.named})), tuple(groundings))
+    return SceneCaption(
+        text, score, tuple(sorted({*proposals, *hypothesis.named})), tuple(groundings)
+    )
 
 
 @lru_cache(1 << 12)
@@ -57,7 +63,7 @@ def _interest(label: str) -> float:
     return _BACKDROP if is_setting(label) or is_kind_of(label, "clothing") else 1.0
 
 
-def next_seed(evidence: Evidence, covered: Sequence[int]) -> list[int]:
+def next_proposal(evidence: Evidence, covered: Sequence[int]) -> list[int]:
     """The surest and most salient node that no caption has been about, if any is left."""
     objects = evidence.objects
     claim = objects.scores * np.sqrt(objects.salience + 0.02) * (objects.scores >= evidence.caution)
@@ -92,13 +98,13 @@ def describe(
         wanted = []
         # Without a pointed-at node, the first caption decides what is left for the others.
         for _ in range(n - len(captions) if captions or pointed else 1):
-            seeds = next_seed(evidence, covered) if attempt and decoding.cover else []
-            wanted.append(list(pointed) or seeds)
-            covered += seeds
-        for seeds, draft in zip(wanted, search.sentences(wanted), strict=True):
-            if draft:
-                covered += draft.named
-                caption = _caption(draft, seeds, lexicon.vocabulary.plain, evidence)
+            proposals = next_proposal(evidence, covered) if attempt and decoding.cover else []
+            wanted.append(list(pointed) or proposals)
+            covered += proposals
+        for proposals, hypothesis in zip(wanted, search.sentences(wanted), strict=True):
+            if hypothesis:
+                covered += hypothesis.named
+                caption = _caption(hypothesis, proposals, lexicon.vocabulary.plain, evidence)
                 captions.setdefault(caption.text, caption)
         if len(captions) == n:
             break

@@ -92,12 +92,12 @@ class SlotEncoder(nn.Module):
     def _nodes(self, graphs: Sequence[SceneGraph], seen: np.ndarray) -> Tensor:
         objects = [graph.objects for graph in graphs]
         counts = np.array([len(nodes) for nodes in objects])
-        chances = self._tensor([nodes.chances for nodes in objects]).float()
-        chances[:, 0] += 0.5
+        probabilities = self._tensor([nodes.chances for nodes in objects]).float()
+        probabilities[:, 0] += 0.5
         words = embedding_bag(
             self._tensor([nodes.alternatives for nodes in objects]),
             self.labels,
-            per_sample_weights=chances / chances.sum(1, keepdim=True),
+            per_sample_weights=probabilities / probabilities.sum(1, keepdim=True),
             mode="sum",
         )
         places = self._tensor([_places(graph) for graph in graphs]).float()

@@ -21,8 +21,8 @@ _RIVAL = 0.8
 _POINTED_SHARE = 0.03
 _INSIDE = 0.7
 _SETTING, _WORN = 6.0, 3.0
-"""A score is the chance of the right box. That understates the presence of a park, which has no
-outline, and of a shirt or a hand, whose box shares a patch with its person's."""
+"""A score is the probability of the right box. That understates the presence of a park, which has
+no outline, and of a shirt or a hand, whose box shares a patch with its person's."""
 
 
 class Lexicon:
@@ -37,7 +37,7 @@ class Lexicon:
 
     @cached_property
     def leniency(self) -> np.ndarray:
-        """(names, 1) the factor by which the gate raises each name's scores."""
+        """(names, 1) the factor by which the filter raises each name's scores."""
 
         def factor(name: str) -> float:
             if is_setting(name):
@@ -72,9 +72,9 @@ class Evidence:
         """(names, N) how likely each name is for a node, relative to the node's label."""
         self.shares[self.copies, np.arange(len(objects))[:, None]] = 1
         self.scores = self.shares * objects.scores
-        """(names, N) the chance that a node is such a thing, with the right box."""
+        """(names, N) the probability that a node is such a thing, with the right box."""
         self.strength = self.scores.copy()
-        """What the gate reads: the scores with leniency, raised for what was pointed at."""
+        """What the filter reads: the scores with leniency, raised for what was pointed at."""
         known = slice(len(vocabulary.names))
         self.strength[known] = np.minimum(lexicon.leniency * self.scores[known], 1)
         self.pointed = np.isin(np.arange(len(objects)), pointed)

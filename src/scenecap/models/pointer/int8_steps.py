@@ -41,7 +41,10 @@ class Int8Steps:
     def __init__(self, network: Int8Network, graph: SceneGraph) -> None:
         self._network, scenes = network, network.network.encode([graph])
         self._slots = scenes.slots[0].numpy()
-        photo = {"cues": scenes.cues[0] / 2, "keys": scenes.keys[0].T / scenes.keys.shape[2] ** 0.5}
+        photo = {
+            "cues": scenes.mark_features[0] / 2,
+            "keys": scenes.keys[0].T / scenes.keys.shape[2] ** 0.5,
+        }
         for index, (keys, values) in enumerate(scenes.memories):
             photo |= {
                 f"keys{index}": keys[0].mT / keys.shape[3] ** 0.5,
@@ -56,5 +59,7 @@ class Int8Steps:
         return Stepped(*self._network.step.run(None, self._photo | rows))
 
     def names(self, states: np.ndarray, slots: np.ndarray) -> np.ndarray:
-        (chances,) = self._network.names.run(None, {"states": states, "slots": self._slots[slots]})
-        return np.asarray(chances)
+        (probabilities,) = self._network.names.run(
+            None, {"states": states, "slots": self._slots[slots]}
+        )
+        return np.asarray(probabilities)

@@ -31,7 +31,7 @@ class PointerDescriber:
     checkpoint: Checkpoint[PointerNetwork, NameVocabulary]
     int8: bool = False
     """Search with a quantised copy of the weights as they are at the first call."""
-    gated = True
+    filtered = True
 
     @classmethod
     def load(cls, folder: Path, heads: GraphHeads, device: str) -> Self:

@@ -36,7 +36,7 @@ class Scenes:
     memories: list[tuple[Tensor, Tensor]]
     keys: Tensor
     """(B, S, d) for pointing."""
-    cues: Tensor
+    mark_features: Tensor
     """(B, 2S, d): what a slot adds to the LSTM's input when wanted, then when just named."""
 
 
@@ -71,16 +71,18 @@ class PointerNetwork(nn.Module):
     def encode(self, graphs: Sequence[SceneGraph]) -> Scenes:
         slots = self.encoder(graphs)
         vectors, layout = slots.vectors, slots.layout
-        keys, *cues = layout.spread(self.project(vectors)).chunk(3, -1)
+        keys, *mark_features = layout.spread(self.project(vectors)).chunk(3, -1)
         memories = [b.memory(vectors, layout) for b in self.blocks if isinstance(b, Block)]
-        return Scenes(layout.spread(vectors), slots.padding, memories, keys, torch.cat(cues, 1))
+        return Scenes(
+            layout.spread(vectors), slots.padding, memories, keys, torch.cat(mark_features, 1)
+        )
 
     def inputs(self, scenes: Scenes, previous: Tensor, layout: Layout, marks: Tensor) -> Tensor:
         """The LSTM's input (M, d) for previous tokens (M,) and marks (B, Q, S, 4)."""
-        cued = marks[..., [WANTED, JUST_NAMED]]
-        cued = (cued / cued.sum(2, keepdim=True).clamp(min=1)).mT.flatten(2)
+        attended = marks[..., [WANTED, JUST_NAMED]]
+        attended = (attended / attended.sum(2, keepdim=True).clamp(min=1)).mT.flatten(2)
         embedded = 10 * self.tokens.index_select(0, previous)
-        inputs: Tensor = self.dropout(embedded + layout.gather(cued @ scenes.cues) / 2)
+        inputs: Tensor = self.dropout(embedded + layout.gather(attended @ scenes.mark_features) / 2)
         return inputs
 
     def advance(self, gates: Tensor, state: State | None) -> State:

@@ -42,11 +42,11 @@ def step_graph(network: PointerNetwork) -> bytes:
     """Its outputs are the fields of `Stepped`."""
     build, blocks = _builder(network), len(network.blocks)
     op, last = build.op, np.array([2])
-    cued = op(
+    attended = op(
         "Transpose", op("Gather", "marks", np.array([WANTED, JUST_NAMED]), axis=2), perm=[0, 2, 1]
     )
-    cued = op("Flatten", op("Div", cued, op("Max", op("ReduceSum", cued, last), 1.0)))
-    inputs = op("Add", "embedded", op("MatMul", cued, "cues"))
+    attended = op("Flatten", op("Div", attended, op("Max", op("ReduceSum", attended, last), 1.0)))
+    inputs = op("Add", "embedded", op("MatMul", attended, "cues"))
     hidden, cell = _lstm(build, inputs)
     rows = op("Add", inputs, op("Mul", hidden, 2.0))
     for index in range(blocks):

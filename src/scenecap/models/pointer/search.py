@@ -1,4 +1,4 @@
-"""Evidence-gated beam search over one photo."""
+"""Beam search over one photo, filtered by the detector's evidence."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,8 +12,8 @@ from scenecap.graph.subgraphs import expand
 from scenecap.language.names import COPY_SINGULAR, NAME, UNKNOWN_NAME, NameVocabulary
 from scenecap.language.vocabulary import END
 from scenecap.models.config import Decoding
-from scenecap.models.pointer.drafts import Draft, Rules
 from scenecap.models.pointer.evidence import Evidence
+from scenecap.models.pointer.hypotheses import Hypothesis, Rules
 from scenecap.models.pointer.marks import next_marks
 from scenecap.models.pointer.steps import Memory, Steps
 
@@ -21,9 +21,9 @@ _TRIED = 8
 """Candidates for each beam, since the rules refuse some."""
 _REACH = 12.0
 """Candidates this far below the best are not even sorted."""
-_UNNAMED_SEED = 8.0
+_UNNAMED_PROPOSAL = 8.0
 _HOPELESS = 0.5
-"""The search stops when every draft is this far below the best finished one."""
+"""The search stops when every hypothesis is this far below the best finished one."""
 
 
 Pairs: TypeAlias = dict[int, set[int]]
@@ -40,18 +40,18 @@ def _pairs(sentences: Iterable[Sequence[int]], into: Pairs | None = None) -> Pai
 
 @dataclass
 class _Beam:
-    seeds: Sequence[int]
-    seeded: np.ndarray
-    """(N,) the seeds as a mask."""
+    proposals: Sequence[int]
+    proposed: np.ndarray
+    """(N,) the proposals as a mask."""
     near: np.ndarray
-    """(N,) the seeds' sub-graph."""
-    drafts: list[Draft] = field(default_factory=lambda: [Draft()])
-    finished: list[Draft] = field(default_factory=list)
-    fallbacks: list[Draft] = field(default_factory=list)
-    """Drafts that could have ended, in case all the others reach a dead end."""
+    """(N,) the proposals' sub-graph."""
+    hypotheses: list[Hypothesis] = field(default_factory=lambda: [Hypothesis()])
+    finished: list[Hypothesis] = field(default_factory=list)
+    fallbacks: list[Hypothesis] = field(default_factory=list)
+    """Hypotheses that could have ended, in case all the others reach a dead end."""
 
-    def best_first(self) -> list[Draft]:
-        return sorted(self.finished or self.fallbacks, key=lambda draft: -draft.value)
+    def best_first(self) -> list[Hypothesis]:
+        return sorted(self.finished or self.fallbacks, key=lambda hypothesis: -hypothesis.value)
 
 
 class Search:
@@ -84,21 +84,28 @@ class Search:
         self._bias = self._bias.astype(np.float32)
 
     def _marks(self, beams: Sequence[_Beam]) -> np.ndarray:
-        rows = [(draft.nodes, beam.seeded, beam.near) for beam in beams for draft in beam.drafts]
-        said, seeded, near = zip(*rows, strict=True)
-        return next_marks(said, np.array(seeded), np.array(near))
+        rows = [
+            (hypothesis.nodes, beam.proposed, beam.near)
+            for beam in beams
+            for hypothesis in beam.hypotheses
+        ]
+        said, proposed, near = zip(*rows, strict=True)
+        return next_marks(said, np.array(proposed), np.array(near))
 
-    def _previous(self, draft: Draft) -> int:
-        token, first = draft.tokens[-1] if draft.tokens else END, len(self._vocabulary.plain)
+    def _previous(self, hypothesis: Hypothesis) -> int:
+        token, first = (
+            hypothesis.tokens[-1] if hypothesis.tokens else END,
+            len(self._vocabulary.plain),
+        )
         if token < len(self._vocabulary):
             return token
         return first + COPY_SINGULAR + self._evidence.plural[token - first]
 
     def _step(
-        self, drafts: Sequence[Draft], marks: np.ndarray, memory: Memory | None
+        self, hypotheses: Sequence[Hypothesis], marks: np.ndarray, memory: Memory | None
     ) -> tuple[np.ndarray, np.ndarray, Memory]:
         """Log-probabilities (R, tokens), the pointer over nodes (R, N) and the LSTM's state."""
-        found = self._steps.step(np.array(list(map(self._previous, drafts))), marks, memory)
+        found = self._steps.step(np.array(list(map(self._previous, hypotheses))), marks, memory)
         names = self._names(found.states, found.pointer * found.words[:, NAME, None])
         log_probs = np.concatenate([found.words, names], 1)
         np.log(np.add(log_probs, 1e-30, out=log_probs), out=log_probs)
@@ -112,11 +119,11 @@ class Search:
         names = np.zeros((len(weights), len(self._evidence.names)), np.float32)
         rows, slots = np.nonzero(weights >= np.maximum(weights.max(1, keepdims=True) / 16, 1e-3))
         if len(rows):
-            chances = self._steps.names(states[rows], slots) * weights[rows, slots, None]
+            probabilities = self._steps.names(states[rows], slots) * weights[rows, slots, None]
             # Not a matrix product: BLAS's threads would spin on, and slow the next photo.
-            for row, own in zip(rows.tolist(), chances, strict=True):
+            for row, own in zip(rows.tolist(), probabilities, strict=True):
                 names[row, : len(own)] += own
-            copied = chances[:, :UNKNOWN_NAME] * (slots > 0)[:, None]
+            copied = probabilities[:, :UNKNOWN_NAME] * (slots > 0)[:, None]
             np.add.at(names, (rows[:, None], self._evidence.copies[slots - 1]), copied)
         return names
 
@@ -137,61 +144,75 @@ class Search:
     def _advance(
         self, beam: _Beam, log_probs: np.ndarray, pointer: np.ndarray, others: Pairs
     ) -> list[int]:
-        """Extend a beam by one token. Returns the parent of each new draft."""
-        decoding, rules, drafts = self._decoding, self._rules, beam.drafts
-        values = log_probs + self._bias + np.array([[draft.value] for draft in drafts], np.float32)
-        for row, draft, ending in zip(values, drafts, log_probs[:, END].tolist(), strict=True):
-            if draft.tokens and draft.tokens[-1] in others:
-                row[list(others[draft.tokens[-1]])] -= decoding.variety
-            row[END] -= _UNNAMED_SEED * len(set(beam.seeds) - set(draft.named))
-            if rules.may_end(draft, self._said):
-                beam.fallbacks.append(draft.scored(ending, row[END]))
-        length = len(drafts[0].tokens)
+        """Extend a beam by one token. Returns the parent of each new hypothesis."""
+        decoding, rules, hypotheses = self._decoding, self._rules, beam.hypotheses
+        values = (
+            log_probs
+            + self._bias
+            + np.array([[hypothesis.value] for hypothesis in hypotheses], np.float32)
+        )
+        for row, hypothesis, ending in zip(
+            values, hypotheses, log_probs[:, END].tolist(), strict=True
+        ):
+            if hypothesis.tokens and hypothesis.tokens[-1] in others:
+                row[list(others[hypothesis.tokens[-1]])] -= decoding.variety
+            row[END] -= _UNNAMED_PROPOSAL * len(set(beam.proposals) - set(hypothesis.named))
+            if rules.may_end(hypothesis, self._said):
+                beam.fallbacks.append(hypothesis.scored(ending, row[END]))
+        length = len(hypotheses[0].tokens)
         if length == decoding.max_words:
             values[:, END + 1 :] = -np.inf
 
-        beam.drafts, parents = [], []
+        beam.hypotheses, parents = [], []
         for index in self._candidates(values):
             parent, token = divmod(index, values.shape[1])
-            draft = drafts[parent]
-            scored = draft.scored(float(log_probs[parent, token]), float(values[parent, token]))
+            hypothesis = hypotheses[parent]
+            scored = hypothesis.scored(
+                float(log_probs[parent, token]), float(values[parent, token])
+            )
             if token == END:
-                beam.finished += [scored] if rules.may_end(draft, self._said) else []
+                beam.finished += [scored] if rules.may_end(hypothesis, self._said) else []
             elif (longer := rules.extend(scored, token, pointer[parent])) and (
                 length + 1 < decoding.max_words or rules.may_end(longer, self._said)
             ):
-                beam.drafts.append(longer)
+                beam.hypotheses.append(longer)
                 parents.append(parent)
             if len(parents) == decoding.beam or (decoding.top_k and beam.finished):
                 break
-        best = max((draft.value for draft in beam.finished), default=-np.inf)
-        if beam.drafts and beam.drafts[0].value < best - _HOPELESS:
-            beam.drafts, parents = [], []
+        best = max((hypothesis.value for hypothesis in beam.finished), default=-np.inf)
+        if beam.hypotheses and beam.hypotheses[0].value < best - _HOPELESS:
+            beam.hypotheses, parents = [], []
         return parents
 
-    def sentences(self, seeds: Sequence[Sequence[int]]) -> list[Draft | None]:
-        """A new sentence about each set of seed nodes; about the whole photo for an empty set.
+    def sentences(self, proposals: Sequence[Sequence[int]]) -> list[Hypothesis | None]:
+        """A new sentence about each set of proposed nodes; about the whole photo for an empty set.
 
         They are decoded as one batch. Each avoids the word pairs of the beams before it.
         """
         nodes = np.arange(len(self._graph.objects))
-        masks = ((own, np.isin(nodes, own)) for own in seeds)
+        masks = ((own, np.isin(nodes, own)) for own in proposals)
         beams = [_Beam(own, mask, expand(self._graph, mask)) for own, mask in masks]
         state = None
-        while drafts := [draft for beam in beams for draft in beam.drafts]:
-            log_probs, pointer, state = self._step(drafts, self._marks(beams), state)
+        while hypotheses := [hypothesis for beam in beams for hypothesis in beam.hypotheses]:
+            log_probs, pointer, state = self._step(hypotheses, self._marks(beams), state)
             others, parents, start = _pairs(self._said), list[int](), 0
             for beam in beams:
-                if beam.drafts:
-                    rows = slice(start, start + len(beam.drafts))
+                if beam.hypotheses:
+                    rows = slice(start, start + len(beam.hypotheses))
                     own = self._advance(beam, log_probs[rows], pointer[rows], others)
                     parents += [start + parent for parent in own]
                     start = rows.stop
-                _pairs([draft.tokens for draft in beam.drafts[:1] or beam.best_first()[:1]], others)
+                _pairs(
+                    [
+                        hypothesis.tokens
+                        for hypothesis in beam.hypotheses[:1] or beam.best_first()[:1]
+                    ],
+                    others,
+                )
             state = state[0][parents], state[1][parents]
 
         chosen = []
         for beam in beams:
             chosen.append(next((d for d in beam.best_first() if d.tokens not in self._said), None))
-            self._said.update(draft.tokens for draft in chosen[-1:] if draft)
+            self._said.update(hypothesis.tokens for hypothesis in chosen[-1:] if hypothesis)
         return chosen

@@ -1,4 +1,4 @@
-"""The network's part of a search step, for R drafts about one photo. Arrays in, arrays out."""
+"""The network's part of a search step, for R hypotheses about one photo. Arrays in, arrays out."""
 
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -27,7 +27,7 @@ class Stepped(NamedTuple):
 
 class Steps(Protocol):
     def step(self, previous: np.ndarray, marks: np.ndarray, memory: Memory | None) -> Stepped:
-        """Given each draft's last token (R,) and its marks (R, S, 4)."""
+        """Given each hypothesis's last token (R,) and its marks (R, S, 4)."""
         ...
 
     def names(self, states: np.ndarray, slots: np.ndarray) -> np.ndarray:

@@ -69,11 +69,11 @@ def _unrelated(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pairs in no triple, drawn more often among salient nodes, with weights that undo that."""
     interest = np.sqrt(objects.salience.astype(float)) + 0.05
-    chance = np.outer(interest, interest) * (1 - np.eye(len(objects)))
-    chance[triples[:, 0], triples[:, 2]] = 0
-    chance = chance.ravel() / chance.sum()
-    drawn = rng.choice(len(chance), _UNRELATED_PAIRS, p=chance)
-    weights = _UNRELATED_WEIGHT / (_UNRELATED_PAIRS * chance[drawn])
+    probability = np.outer(interest, interest) * (1 - np.eye(len(objects)))
+    probability[triples[:, 0], triples[:, 2]] = 0
+    probability = probability.ravel() / probability.sum()
+    drawn = rng.choice(len(probability), _UNRELATED_PAIRS, p=probability)
+    weights = _UNRELATED_WEIGHT / (_UNRELATED_PAIRS * probability[drawn])
     return np.column_stack(np.divmod(drawn, len(objects))), weights
 
 

@@ -41,7 +41,7 @@ class Sample:
     """(targets with a patch, 768)."""
     background: Tensor
     """(K, 768): a random share of the other tokens."""
-    background_chance: Tensor
+    background_probability: Tensor
     """(K,): their best zero-shot probability, as annotations miss many objects."""
 
 
@@ -65,8 +65,8 @@ def sample_photo(head: ObjectHead, labels: LabelSet, scene: Scene, tokens: Tenso
     rng = np.random.default_rng(list(scene.id.encode()))
     background = torch.from_numpy(rng.random(len(tokens)) < _BACKGROUND_SHARE)
     background[patches] = False
-    chance = logits[background].amax(1).sigmoid()
-    return Sample(targets, len(scene.references), tokens[patches], tokens[background], chance)
+    probability = logits[background].amax(1).sigmoid()
+    return Sample(targets, len(scene.references), tokens[patches], tokens[background], probability)
 
 
 def _generalised_iou(a: Tensor, b: Tensor) -> Tensor:
@@ -92,17 +92,19 @@ def _fit_boxes(head: ObjectHead, targets: list[Target], tokens: Tensor) -> None:
 
 
 def _fit_interest(head: ObjectHead, samples: Sequence[Sample], tokens: Tensor) -> None:
-    """Two chances for each token: it is an object; a given caption mentions it."""
+    """Two probabilities for each token: it is an object; a given caption mentions it."""
     shares = [
         len({caption for caption, _ in target.mentions}) / max(sample.captions, 1)
         for sample in samples
         for target in sample.targets
         if target.patch is not None
     ]
-    chance = torch.cat([sample.background_chance for sample in samples])
-    exists = torch.cat([torch.ones(len(tokens)), chance])
-    truth = torch.stack([exists, torch.cat([torch.tensor(shares), 0 * chance])], 1)
-    weight = torch.cat([torch.ones(len(tokens)), torch.full_like(chance, 1 / _BACKGROUND_SHARE)])
+    probability = torch.cat([sample.background_probability for sample in samples])
+    exists = torch.cat([torch.ones(len(tokens)), probability])
+    truth = torch.stack([exists, torch.cat([torch.tensor(shares), 0 * probability])], 1)
+    weight = torch.cat(
+        [torch.ones(len(tokens)), torch.full_like(probability, 1 / _BACKGROUND_SHARE)]
+    )
     every = torch.cat([tokens, *(sample.background for sample in samples)])
 
     def loss(rows: Tensor) -> Tensor:
@@ -137,7 +139,7 @@ def _fit_labels(
         others = background[torch.randint(len(background), (len(rows) // 2,))]
         batch = torch.cat([tokens[indices], others]).float()
         zero_shot = head.zero_shot(batch)
-        log_chances = head.label_logits(batch, zero_shot).log_softmax(1)
+        log_probabilities = head.label_logits(batch, zero_shot).log_softmax(1)
 
         wanted = (ZERO_SHOT_SHARPNESS * zero_shot).masked_fill(unwanted, -1e4).softmax(1)
         wanted[: len(rows)] *= _ZERO_SHOT_PULL
@@ -146,8 +148,8 @@ def _fit_labels(
         wanted.index_put_((named_rows, names), weights, accumulate=True)
         unnamed = [row for row, target in enumerate(chosen) if not target.names]
         members = head.families == torch.tensor([chosen[row].family for row in unnamed])[:, None]
-        by_family = log_chances[unnamed].masked_fill(~members, -1e4).logsumexp(1)
-        return -((wanted * log_chances).sum() + by_family.sum()) / len(rows)
+        by_family = log_probabilities[unnamed].masked_fill(~members, -1e4).logsumexp(1)
+        return -((wanted * log_probabilities).sum() + by_family.sum()) / len(rows)
 
     parameters = head.correction.parameters()
     descend("Labels", parameters, loss, len(known), epochs=3, batch=512, rate=1.5e-3, decay=0.1)

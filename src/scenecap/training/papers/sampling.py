@@ -14,9 +14,9 @@ def reference_subgraphs(graph: SceneGraph, mentioned: np.ndarray) -> np.ndarray:
 
     A caption that matches no node is taken to be about the most salient one.
     """
-    seeds = mentioned.copy()
-    seeds[~seeds.any(1), graph.objects.salience.argmax()] = True
-    return expand(graph, seeds)
+    proposals = mentioned.copy()
+    proposals[~proposals.any(1), graph.objects.salience.argmax()] = True
+    return expand(graph, proposals)
 
 
 def draw_labelled(

@@ -19,7 +19,7 @@ from scenecap.training.pointer.examples import Told
 
 
 class Limits(NamedTuple):
-    """What the gate and the rules added to the logits while a caption was sampled."""
+    """What the filter and the rules added to the logits while a caption was sampled."""
 
     words: np.ndarray
     """(T, plain words)."""
@@ -30,11 +30,11 @@ class Limits(NamedTuple):
 
 
 class Forced(NamedTuple):
-    """A caption of graph number `photo`, said with seeds (N,) marked."""
+    """A caption of graph number `photo`, said with proposals (N,) marked."""
 
     photo: int
     told: Told
-    seeds: np.ndarray
+    proposals: np.ndarray
     limits: Limits | None = None
 
 
@@ -46,13 +46,15 @@ class Surprise(NamedTuple):
     names: Tensor
 
 
-def caption_marks(told: Told, graph: SceneGraph, seeds: np.ndarray, slots: int) -> np.ndarray:
-    """(T, slots, 4) the marks that hold while each token is predicted, given seeds (N,)."""
-    just_named = np.zeros((len(told.tokens) + 1, len(seeds)), bool)
+def caption_marks(told: Told, graph: SceneGraph, proposals: np.ndarray, slots: int) -> np.ndarray:
+    """(T, slots, 4) the marks that hold while each token is predicted, given proposals (N,)."""
+    just_named = np.zeros((len(told.tokens) + 1, len(proposals)), bool)
     just_named[told.names[:, 0] + 1] = told.members[:, 1:]
     named = np.logical_or.accumulate(just_named)
     marks = np.zeros((len(told.tokens), slots, MARKS), bool)
-    marks[:, : len(seeds) + 1] = slot_marks(seeds, expand(graph, seeds), named, just_named)[:-1]
+    marks[:, : len(proposals) + 1] = slot_marks(
+        proposals, expand(graph, proposals), named, just_named
+    )[:-1]
     return marks
 
 
@@ -69,11 +71,11 @@ def surprise(
     shape, slots = (len(captions[order[0]].told.tokens), len(captions)), scenes.slots.shape[1]
     tokens, names = np.full(shape, -1), np.full((*shape, 2), -1)
     members, marked = np.zeros((*shape, slots), bool), np.zeros((*shape, slots, MARKS), bool)
-    for column, (photo, told, seeds, _) in enumerate(captions[index] for index in order):
+    for column, (photo, told, proposals, _) in enumerate(captions[index] for index in order):
         length, positions = len(told.tokens), told.names[:, 0]
         tokens[:length, column], names[positions, column] = told.tokens, told.names[:, 1:]
         members[positions, column, : told.members.shape[1]] = told.members
-        marked[:length, column] = caption_marks(told, graphs[photo], seeds, slots)
+        marked[:length, column] = caption_marks(told, graphs[photo], proposals, slots)
     real, naming = tokens >= 0, tokens >= network.plain
     photos = np.broadcast_to([captions[index].photo for index in order], shape)
 

@@ -11,26 +11,31 @@ from scenecap.training.config import TrainConfig
 from scenecap.training.loop import Step
 from scenecap.training.papers.sampling import draw_pointed
 from scenecap.training.pointer.examples import Told
-from scenecap.training.pointer.lessons import Lesson, Lessons
 from scenecap.training.pointer.likelihood import Forced, surprise
+from scenecap.training.pointer.training_set import Example, Examples
 
 
 class PointerObjective(nn.Module):
-    """Its items are the indices of `lessons.photos`."""
+    """Its items are the indices of `examples.photos`."""
 
     def __init__(
         self,
         network: PointerNetwork,
         config: TrainConfig,
-        lessons: Lessons,
+        examples: Examples,
         graph_of: Callable[[str], SceneGraph],
     ) -> None:
         super().__init__()
-        self.network, self.config, self.lessons, self.graph_of = network, config, lessons, graph_of
+        self.network, self.config, self.examples, self.graph_of = (
+            network,
+            config,
+            examples,
+            graph_of,
+        )
 
-    def batch(self, items: Sequence[int], epoch: int) -> list[tuple[SceneGraph, Lesson]]:
+    def batch(self, items: Sequence[int], epoch: int) -> list[tuple[SceneGraph, Example]]:
         """The photos, then their text-only scenes. The datasets take turns to supply those."""
-        photos, pools, each = self.lessons.photos, self.lessons.text_only, self.config.text_only
+        photos, pools, each = self.examples.photos, self.examples.text_only, self.config.text_only
         scenes = [(self.graph_of(photos[item][0]), photos[item][1]) for item in items]
         for item in items if pools else ():
             first = (epoch * len(photos) + item) * each
@@ -38,7 +43,7 @@ class PointerObjective(nn.Module):
                 scenes.append(pools[pool][turn % len(pools[pool])])
         return scenes
 
-    def seeds(self, told: Told, rng: np.random.Generator) -> np.ndarray:
+    def proposals(self, told: Told, rng: np.random.Generator) -> np.ndarray:
         """(N,) what a user might have pointed at to get this caption; usually nothing."""
         nodes = told.members[:, 1:]
         if nodes.any() and rng.random() < self.config.pointing_share:
@@ -46,11 +51,11 @@ class PointerObjective(nn.Module):
         return np.zeros(nodes.shape[1], bool)
 
     def forward(self, items: Sequence[int], rng: np.random.Generator, epoch: int) -> Step:
-        graphs, lessons = zip(*self.batch(items, epoch), strict=True)
+        graphs, examples = zip(*self.batch(items, epoch), strict=True)
         captions = [
-            Forced(photo, told, self.seeds(told, rng))
-            for photo, lesson in enumerate(lessons)
-            for told in lesson.told
+            Forced(photo, told, self.proposals(told, rng))
+            for photo, example in enumerate(examples)
+            for told in example.told
         ]
         found = surprise(self.network, self.network.encode(graphs), graphs, captions)
         tokens = sum(len(caption.told.tokens) for caption in captions)

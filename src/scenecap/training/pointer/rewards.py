@@ -21,7 +21,7 @@ _RARE = 0.003
 class Name(NamedTuple):
     text: str
     box: Box
-    seed: bool
+    proposed: bool
     """Whether it stands for a node that was pointed at."""
 
 
@@ -29,7 +29,7 @@ class Said(NamedTuple):
     words: tuple[str, ...]
     """Empty if the sentence reached a dead end."""
     names: tuple[Name, ...]
-    ignored_seeds: bool
+    ignored_proposals: bool
 
 
 def _without_an(words: Sequence[str]) -> list[str]:
@@ -59,8 +59,8 @@ class Rewards:
                 rarity = min(self._rare / max(self._uses[head], 1e-9), 1) ** 0.5
                 earned += config.name_reward * rarity * truth.shares[head]
                 heard.add(head)
-                pointed |= name.seed
-        earned += config.pointing_reward * (pointed - said.ignored_seeds)
+                pointed |= name.proposed
+        earned += config.pointing_reward * (pointed - said.ignored_proposals)
         if truth.boxed is not None:
             # Only for classes that are boxed wherever they appear is a missing box an absence.
             there = truth.boxed | (truth.named & self._exhaustive)

@@ -1,4 +1,4 @@
-"""Sample captions for a batch of graphs, under the gate and the rules that the search obeys."""
+"""Sample captions for a batch of graphs, under the filter and the rules that the search obeys."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,8 +14,8 @@ from scenecap.graph.subgraphs import expand
 from scenecap.language.names import COPY_SINGULAR, NAME, UNKNOWN_NAME, NameVocabulary
 from scenecap.language.vocabulary import END
 from scenecap.models.pointer.attention import Layout
-from scenecap.models.pointer.drafts import Draft, Rules
 from scenecap.models.pointer.evidence import Evidence
+from scenecap.models.pointer.hypotheses import Hypothesis, Rules
 from scenecap.models.pointer.marks import MARKS, NAMED, next_marks
 from scenecap.models.pointer.network import PointerNetwork, Scenes
 from scenecap.training.papers.examples import MAX_WORDS
@@ -33,7 +33,7 @@ class Offer(NamedTuple):
 
     allowed: np.ndarray
     """(tokens,)."""
-    chances: np.ndarray
+    probabilities: np.ndarray
     """(names,) of each name, given that the step names something."""
     free: np.ndarray
     """(S,) the slots that may be pointed at."""
@@ -44,9 +44,9 @@ class Rollout:
     vocabulary: NameVocabulary
     evidence: Evidence
     rules: Rules
-    draft: Draft = field(default_factory=Draft)
+    hypothesis: Hypothesis = field(default_factory=Hypothesis)
     tokens: list[int] = field(default_factory=list)
-    """As the network reads them, which differs from the draft's for a copied label."""
+    """As the network reads them, which differs from the hypothesis's for a copied label."""
     names: list[tuple[int, int, int]] = field(default_factory=list)
     offers: list[Offer] = field(default_factory=list)
     """For each token, what it was drawn from."""
@@ -56,18 +56,18 @@ class Rollout:
         first, pointer = len(self.vocabulary.plain), np.zeros(len(self.evidence.objects))
         pointer[slot - 1] = 1
         for choice in choices:
-            if choice == END and self.rules.may_end(self.draft, ()):
+            if choice == END and self.rules.may_end(self.hypothesis, ()):
                 self.tokens.append(END)
                 self.offers.append(offer)
                 return False
             token, target = choice, choice - first
             if COPY_SINGULAR <= target < UNKNOWN_NAME:
                 token = first + int(self.evidence.copies[slot - 1, target])
-            if choice != END and (longer := self.rules.extend(self.draft, token, pointer)):
+            if choice != END and (longer := self.rules.extend(self.hypothesis, token, pointer)):
                 self.names += [(len(self.tokens), slot, target)] if target >= 0 else []
                 self.tokens.append(token if token < len(self.vocabulary) else choice)
                 self.offers.append(offer)
-                self.draft = longer
+                self.hypothesis = longer
                 return True
             offer.allowed[choice] = False
         return False
@@ -75,21 +75,21 @@ class Rollout:
     def limits(self) -> Limits | None:
         """With these, a choice is scored among those that were open.
 
-        Scored among all, a word that the gate forced on a poor sample could be made unlikelier
+        Scored among all, a word that the filter forced on a poor sample could be made unlikelier
         without end, and training would do little else.
         """
         if not self.offers:
             return None
-        allowed, chances, free = map(np.stack, zip(*self.offers, strict=True))
+        allowed, probabilities, free = map(np.stack, zip(*self.offers, strict=True))
         first, naming = len(self.vocabulary.plain), [position for position, _, _ in self.names]
         closed = np.where(allowed, np.float32(0), np.float32(_CLOSED))
-        closed[:, NAME] = np.log((chances * allowed[:, first:]).sum(1) + 1e-30)
+        closed[:, NAME] = np.log((probabilities * allowed[:, first:]).sum(1) + 1e-30)
         return Limits(closed[:, :first], _CLOSED * ~free[naming], closed[naming, first:])
 
     def told(self) -> Told:
         members = np.zeros((len(self.names), len(self.evidence.objects) + 1), bool)
         for row, (position, _, _) in zip(members, self.names, strict=True):
-            row[1:][list(self.draft.nodes[position])] = True
+            row[1:][list(self.hypothesis.nodes[position])] = True
         return Told(
             np.array(self.tokens or [END]), np.array(self.names, int).reshape(-1, 3), members
         )
@@ -97,13 +97,13 @@ class Rollout:
     def said(self) -> Said:
         evidence, plain = self.evidence, self.vocabulary.plain
         words, names = list[str](), []
-        for token, nodes in zip(self.draft.tokens, self.draft.nodes, strict=True):
+        for token, nodes in zip(self.hypothesis.tokens, self.hypothesis.nodes, strict=True):
             text = evidence.names[token - len(plain)] if nodes else plain[token]
             words += text.split()
             if nodes:
                 box = enclosing_box(evidence.objects.boxes[list(nodes)].tolist())
                 names.append(Name(text, box, bool(evidence.pointed[nodes[0]])))
-        ignored = evidence.pointed.any() and not evidence.pointed[self.draft.named].any()
+        ignored = evidence.pointed.any() and not evidence.pointed[self.hypothesis.named].any()
         return Said(tuple(words) if self.tokens[-1:] == [END] else (), tuple(names), bool(ignored))
 
 
@@ -112,10 +112,10 @@ def _with_noise(logits: Tensor) -> Tensor:
     return logits - torch.empty_like(logits).exponential_().clamp_(min=1e-20).log_()
 
 
-def _gates(
+def _filters(
     vocabulary: NameVocabulary, evidence: Sequence[Evidence], slots: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The plain words (B, plain) and each slot's names (B, S, names) that the gate lets by."""
+    """The plain words (B, plain) and each slot's names (B, S, names) that the filter lets by."""
     count = len(vocabulary.names)
     names = np.zeros((len(evidence), slots, count), bool)
     for grid, own in zip(names, evidence, strict=True):
@@ -144,8 +144,10 @@ def roll_out(
     for photo, (graph, own) in enumerate(zip(graphs, evidence, strict=True)):
         masks[0, photo, :, : len(own.pointed)] = own.pointed
         masks[1, photo, :, : len(own.pointed)] = expand(graph, own.pointed)
-    seeds, near = masks.reshape(2, -1, shape[2] - 1)
-    plain, names = (torch.from_numpy(g).to(device) for g in _gates(vocabulary, evidence, shape[2]))
+    proposals, near = masks.reshape(2, -1, shape[2] - 1)
+    plain, names = (
+        torch.from_numpy(g).to(device) for g in _filters(vocabulary, evidence, shape[2])
+    )
     nameable = names.any(2)
 
     rollouts = [one for pool in pools for one in pool]
@@ -153,7 +155,7 @@ def roll_out(
     for _ in range(MAX_WORDS + 1):
         rows = torch.from_numpy(live).to(device)
         layout, photos = Layout(rows, shape[:2]), rows // count
-        marked = next_marks([rollout.draft.nodes for rollout in rollouts], seeds, near)
+        marked = next_marks([rollout.hypothesis.nodes for rollout in rollouts], proposals, near)
         marks = torch.from_numpy(marked).reshape(*shape, MARKS).to(device)
         previous = torch.tensor(
             [(rollouts[row].tokens or [END])[-1] for row in live], device=device

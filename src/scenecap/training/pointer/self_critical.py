@@ -12,11 +12,11 @@ from torch import Tensor, nn
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.models.pointer.evidence import Evidence, Lexicon
 from scenecap.training.loop import Step
-from scenecap.training.pointer.lessons import Lesson
 from scenecap.training.pointer.likelihood import Forced, surprise
 from scenecap.training.pointer.objective import PointerObjective
 from scenecap.training.pointer.rewards import Rewards
 from scenecap.training.pointer.rollouts import roll_out
+from scenecap.training.pointer.training_set import Example
 
 _SAMPLES = 5
 
@@ -37,16 +37,18 @@ class SelfCritical(nn.Module):
     def __init__(self, first: PointerObjective, lexicon: Lexicon, caution: float) -> None:
         super().__init__()
         self.first, self._lexicon, self._caution = first, lexicon, caution
-        truths = [lesson.truth for _, lesson in first.lessons.photos]
+        truths = [example.truth for _, example in first.examples.photos]
         self._rewards = Rewards(first.config, lexicon.labels, truths)
 
     def _recall(
-        self, batch: Sequence[tuple[SceneGraph, Lesson]], rng: np.random.Generator
+        self, batch: Sequence[tuple[SceneGraph, Example]], rng: np.random.Generator
     ) -> Tensor:
         """The surprise per token of one reference of each scene."""
         network, graphs = self.first.network, [graph for graph, _ in batch]
-        told = [lesson.told[rng.integers(len(lesson.told))] for _, lesson in batch]
-        captions = [Forced(row, one, self.first.seeds(one, rng)) for row, one in enumerate(told)]
+        told = [example.told[rng.integers(len(example.told))] for _, example in batch]
+        captions = [
+            Forced(row, one, self.first.proposals(one, rng)) for row, one in enumerate(told)
+        ]
         found = surprise(network, network.encode(graphs), graphs, captions)
         return torch.stack(found).sum() / sum(len(one.tokens) for one in told)
 
@@ -54,23 +56,23 @@ class SelfCritical(nn.Module):
         first, network = self.first, self.first.network
         network.eval()  # With dropout, the samples would come from another policy than is scored.
         batch = first.batch(items, epoch)
-        graphs, lessons = zip(*batch[: len(items)], strict=True)
-        told = [lesson.told[rng.integers(len(lesson.told))] for lesson in lessons]
-        seeds = [first.seeds(one, rng) for one in told]
+        graphs, examples = zip(*batch[: len(items)], strict=True)
+        told = [example.told[rng.integers(len(example.told))] for example in examples]
+        proposals = [first.proposals(one, rng) for one in told]
         evidence = [
             Evidence(self._lexicon, graph.objects, self._caution, np.flatnonzero(own).tolist())
-            for graph, own in zip(graphs, seeds, strict=True)
+            for graph, own in zip(graphs, proposals, strict=True)
         ]
         scenes = network.encode(graphs)
         pools = roll_out(network, self._lexicon.vocabulary, scenes, graphs, evidence, _SAMPLES)
         said = [[rollout.said() for rollout in pool] for pool in pools]
-        cider, rewards = self._rewards(said, [lesson.truth for lesson in lessons])
+        cider, rewards = self._rewards(said, [example.truth for example in examples])
 
         captions = []
         for photo, pool in enumerate(pools):
-            captions += [Forced(photo, one.told(), seeds[photo], one.limits()) for one in pool]
+            captions += [Forced(photo, one.told(), proposals[photo], one.limits()) for one in pool]
             # Reward alone would narrow the vocabulary.
-            captions.append(Forced(photo, told[photo], seeds[photo]))
+            captions.append(Forced(photo, told[photo], proposals[photo]))
         found = surprise(network, scenes, graphs, captions)
         total = (found.words + found.slots + found.names).view(len(pools), -1)
         tokens = sum(len(one.tokens) for one in told)

@@ -1,6 +1,6 @@
 """Scene graphs for scenes that have captions and boxes but no photo.
 
-Each object borrows its labels, their chances and its score from a real node that training
+Each object borrows its labels, their probabilities and its score from a real node that training
 captions call by the same noun, so that it is wrong as often, and in the same ways, as the detector.
 """
 
@@ -97,12 +97,12 @@ class Imaginer:
             node = self._photos[photo][row : row + 1]
         else:
             photo, row = int(rng.integers(len(self._photos))), int(rng.integers(6))
-            alternatives, chances = without_doubt(np.array([label]))
+            alternatives, probabilities = without_doubt(np.array([label]))
             node = replace(
                 self._photos[photo][row : row + 1],
                 labels=alternatives[:, 0],
                 alternatives=alternatives,
-                chances=chances * rng.uniform(0.3, 1),
+                chances=probabilities * rng.uniform(0.3, 1),
             )
         box = node.boxes[0] if thing.box is None else np.array(thing.box)
         box = (box + rng.normal(0, _JITTER, 4) * np.tile(box[2:] - box[:2], 2)).clip(0, 1)

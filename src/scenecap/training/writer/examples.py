@@ -49,7 +49,9 @@ def example_for(part: Part, answer: str, weight: float = 1.0) -> Example:
 
 def part_of(findings: Sequence[Finding], evidence: Evidence) -> Part:
     """These nouns, with their boxes."""
-    boxes = evidence.sight.boxes[[patch for found in findings for patch in found.place.patches]]
+    boxes = evidence.detections.boxes[
+        [patch for found in findings for patch in found.place.patches]
+    ]
     return Part(tuple(found.thing.name for found in findings), tuple(map(tuple, boxes.tolist())))
 
 
@@ -125,7 +127,7 @@ def fixed_opening(texts: Sequence[str], labels: Labels) -> str:
 
 
 def own_nouns(photos: Iterable[Sequence[str]]) -> tuple[str, ...]:
-    """Nouns that several photos' captions use and no witness can know, such as a product's name."""
+    """Nouns that several photos' captions use and no scorer can know, such as a product's name."""
     counts = Counter(
         name for texts in photos for name in {t.name for text in texts for t in find_things(text)}
     )

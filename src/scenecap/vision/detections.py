@@ -1,6 +1,6 @@
-"""What the detector makes of any noun in one photo: the regions that it may mean, and their cues.
+"""The regions of one photo that the detector finds for any noun, and their features.
 
-No cue says which noun it is, so what is learnt from them carries over to nouns that had no boxes.
+No feature says which noun it is, so what is learnt carries over to nouns that had no boxes.
 """
 
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ from scenecap.vision.objects import ZERO_SHOT_SHARPNESS
 from scenecap.vision.seen import Seen
 from scenecap.vision.text_encoder import TextEncoder
 
-REGION_CUES, PRESENCE_CUES = 25, 7
+REGION_FEATURES, PRESENCE_FEATURES = 25, 7
 _NEAR_BEST = 0.7
 _INSIDE, _NONE = 0.8, -30.0
 """The share of a region that a box has to hold, and the logit of one of which it holds less."""
@@ -34,17 +34,17 @@ class Regions:
     """The K regions that one noun may mean: the nodes, in order, then some other patches."""
 
     patches: np.ndarray
-    cues: np.ndarray
+    features: np.ndarray
     """(K, 25)."""
     zero_shot: np.ndarray
     """(K,): the detector's logits for the noun."""
 
 
-def _odds(chances: np.ndarray) -> np.ndarray:
-    return np.asarray(logit(np.clip(chances, 0.01, 0.99)))
+def _clipped_logit(probabilities: np.ndarray) -> np.ndarray:
+    return np.asarray(logit(np.clip(probabilities, 0.01, 0.99)))
 
 
-class Sight:
+class Detections:
     @torch.no_grad()
     def __init__(self, seen: Seen, heads: GraphHeads, encoder: TextEncoder) -> None:
         self.heads, self.tokens, self._encoder = heads, seen.tokens[1:].float(), encoder
@@ -96,28 +96,28 @@ class Sight:
         return int((fits + expit(self._interest).mean(1) / 4).argmax())
 
     def _support(self, names: Sequence[str]) -> np.ndarray:
-        """(names, N) the heads' chance that each node is of a name's family."""
+        """(names, N) the heads' probability that each node is of a name's family."""
         objects = self.graph.objects
         if new := [name for name in names if name not in self._supports]:
             shares = Support(self.heads.labels, new).shares(objects)
             self._supports.update(zip(new, shares * objects.scores, strict=True))
         return np.array([self._supports[name] for name in names])
 
-    def presence_cues(self, names: Sequence[str]) -> np.ndarray:
+    def presence_features(self, names: Sequence[str]) -> np.ndarray:
         """(names, 7) for whether there is such a thing anywhere."""
         logits, rows = self.logits(names), np.arange(len(names))
         margins = logits - self._best_label
         labelled = np.array([self.heads.labels.closest(name) is not None for name in names])
-        cues = [
+        features = [
             logits.max(1) + 2,
             margins[rows, logits.argmax(1)],
             (logits + margins).max(1).clip(-6) + 2,
-            labelled * _odds(self._support(names).max(1)),
+            labelled * _clipped_logit(self._support(names).max(1)),
             labelled,
             self._interest[logits.argmax(1)].max(1) / 2,
             [is_person(name) for name in names],
         ]
-        return np.column_stack(cues).astype(np.float32)
+        return np.column_stack(features).astype(np.float32)
 
     def regions(self, things: Sequence[Thing], within: Box | None = None) -> list[Regions]:
         """For the things of one sentence, each of which helps to place its neighbours.
@@ -145,7 +145,7 @@ class Sight:
             within = box_intersection(boxes, before)[:, 0] / area
             wears = any(later.worn for later in things[index + 1 : index + 2])
             again = any(is_person(t.name) or t.name == thing.name for t in things[:index])
-            cues = [
+            features = [
                 own[patches].clip(-8) / 2 + 1,
                 (own - own.max())[patches].clip(-6),
                 (worded - worded.max())[patches].clip(-6),
@@ -170,6 +170,6 @@ class Sight:
                 is_kind_of(thing.name, "clothing"),
                 own.max() / 2 + 1,
             ]
-            table = np.column_stack(np.broadcast_arrays(*cues)).astype(np.float32)
+            table = np.column_stack(np.broadcast_arrays(*features)).astype(np.float32)
             found.append(Regions(patches, table, own[patches]))
         return found

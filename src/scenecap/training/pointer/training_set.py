@@ -22,26 +22,26 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Lesson:
+class Example:
     told: tuple[Told, ...]
     truth: Truth
 
 
 @dataclass(frozen=True)
-class Lessons:
-    photos: list[tuple[str, Lesson]]
+class Examples:
+    photos: list[tuple[str, Example]]
     """Each with the key of its graph in the feature cache."""
-    text_only: list[list[tuple[SceneGraph, Lesson]]]
+    text_only: list[list[tuple[SceneGraph, Example]]]
     """The scenes without a photo of each dataset that has any, shuffled."""
 
 
-def prepare_lessons(
+def prepare_examples(
     photos: Sequence[tuple[Scene, str]],
     text_only: Sequence[Sequence[Scene]],
     features: FeatureCache,
     min_word_count: int,
     known: Sequence[str] = (),
-) -> tuple[NameVocabulary, Lessons]:
+) -> tuple[NameVocabulary, Examples]:
     """`photos` come with their keys in the cache; `text_only` has a list for each dataset.
 
     The vocabulary keeps the `known` words of a model that is being fine-tuned.
@@ -56,18 +56,18 @@ def prepare_lessons(
     family_of = cache(labels.family_of)
     vocabulary = NameVocabulary.from_captions(parsed, labels.names, min_word_count, known)
     teller = Teller(vocabulary, labels)
-    imaginer, lessons = Imaginer(features.heads.names.attributes, teller), Lessons([], [])
+    imaginer, examples = Imaginer(features.heads.names.attributes, teller), Examples([], [])
     for scene, key in progress(photos, len(photos), "Matching nouns to nodes"):
         objects, captions = features.graph(key).objects, read[id(scene)]
         told = teller.tell_photo(captions, objects)
         imaginer.learn(objects, captions, told)
-        lessons.photos.append((key, Lesson(told, Truth.of(scene, captions, family_of))))
+        examples.photos.append((key, Example(told, Truth.of(scene, captions, family_of))))
     rng = np.random.default_rng(0)
     for pool in text_only:
         shuffled = (pool[index] for index in rng.permutation(len(pool)))
-        lessons.text_only.append([])
+        examples.text_only.append([])
         for scene in progress(shuffled, len(pool), "Graphs of text-only scenes"):
             graph, told = imaginer.imagine(scene, read[id(scene)], rng)
             truth = Truth.of(scene, read[id(scene)], family_of)
-            lessons.text_only[-1].append((graph, Lesson(told, truth)))
-    return vocabulary, lessons
+            examples.text_only[-1].append((graph, Example(told, truth)))
+    return vocabulary, examples

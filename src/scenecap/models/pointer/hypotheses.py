@@ -23,7 +23,7 @@ _NO_ENDING = word_set(
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class Hypothesis:
     tokens: tuple[int, ...] = ()
     """Plain ids, and the evidence's names from `len(vocabulary.plain)` on."""
     nodes: tuple[tuple[int, ...], ...] = ()
@@ -38,9 +38,9 @@ class Draft:
     def named(self) -> list[int]:
         return [node for nodes in self.nodes for node in nodes]
 
-    def scored(self, log_prob: float, value: float) -> "Draft":
+    def scored(self, log_prob: float, value: float) -> "Hypothesis":
         """With the next token's log-probability added, and the value that results."""
-        return Draft(self.tokens, self.nodes, self.count, self.log_prob + log_prob, value)
+        return Hypothesis(self.tokens, self.nodes, self.count, self.log_prob + log_prob, value)
 
 
 class Rules:
@@ -48,21 +48,27 @@ class Rules:
         self._plain, self._evidence = vocabulary.plain, evidence
         self._and = vocabulary.plain_ids.get("and")
 
-    def may_end(self, draft: Draft, said: Container[tuple[int, ...]]) -> bool:
+    def may_end(self, hypothesis: Hypothesis, said: Container[tuple[int, ...]]) -> bool:
         """A caption names something, is new, and does not stop at "with a"."""
-        if not draft.named or draft.tokens in said:
+        if not hypothesis.named or hypothesis.tokens in said:
             return False
-        if draft.nodes[-1]:
+        if hypothesis.nodes[-1]:
             return True
-        dangling = self._plain[draft.tokens[-1]] in _NO_ENDING or self._breaks_phrase(draft, "in")
-        return draft.count in (None, 1) and not dangling
+        dangling = self._plain[hypothesis.tokens[-1]] in _NO_ENDING or self._breaks_phrase(
+            hypothesis, "in"
+        )
+        return hypothesis.count in (None, 1) and not dangling
 
-    def _breaks_phrase(self, draft: Draft, word: str) -> bool:
-        """True of "a red and white in", where the gate has refused the noun, and of "it 's"."""
-        last = self._plain[draft.tokens[-1]] if draft.tokens and not draft.nodes[-1] else ""
+    def _breaks_phrase(self, hypothesis: Hypothesis, word: str) -> bool:
+        """True of "a red and white in", where the filter has refused the noun, and of "it 's"."""
+        last = (
+            self._plain[hypothesis.tokens[-1]]
+            if hypothesis.tokens and not hypothesis.nodes[-1]
+            else ""
+        )
         if word == "'s":
             return last == "it"
-        return draft.count == 1 and last in COLOURS and closed_class(word) not in (None, "AND")
+        return hypothesis.count == 1 and last in COLOURS and closed_class(word) not in (None, "AND")
 
     def _repeats(self, tokens: tuple[int, ...], token: int) -> bool:
         """A pair may come twice only if it ends in a function word, as "in a" does.
@@ -80,14 +86,16 @@ class Rules:
         alike = before != "another" and closed_class(before) not in (None, "NUM")
         return alike or (last, token) in pairwise(tokens)
 
-    def extend(self, draft: Draft, token: int, pointer: np.ndarray) -> Draft | None:
-        """The draft with one more token, or None if that is not allowed."""
-        if self._repeats(draft.tokens, token):
+    def extend(self, hypothesis: Hypothesis, token: int, pointer: np.ndarray) -> Hypothesis | None:
+        """The hypothesis with one more token, or None if that is not allowed."""
+        if self._repeats(hypothesis.tokens, token):
             return None
-        count, nodes = draft.count, tuple[int, ...]()
+        count, nodes = hypothesis.count, tuple[int, ...]()
         if token < len(self._plain):
             word = self._plain[token]
-            if (word in _MUTUAL and len(draft.named) < 2) or self._breaks_phrase(draft, word):
+            if (word in _MUTUAL and len(hypothesis.named) < 2) or self._breaks_phrase(
+                hypothesis, word
+            ):
                 return None
             if word in _SOME or closed_class(word) in ("PREP", "BE", "DET", "SUB", "REL"):
                 count = None
@@ -95,15 +103,17 @@ class Rules:
             if count and count > 1 and count > self._evidence.most_alike:
                 return None  # No name could follow, and the beam is better spent.
         else:
-            nodes = self._nodes(draft, token - len(self._plain), pointer)
+            nodes = self._nodes(hypothesis, token - len(self._plain), pointer)
             if not nodes:
                 return None
             count = None
-        tokens = (*draft.tokens, token)
-        return Draft(tokens, (*draft.nodes, nodes), count, draft.log_prob, draft.value)
+        tokens = (*hypothesis.tokens, token)
+        return Hypothesis(
+            tokens, (*hypothesis.nodes, nodes), count, hypothesis.log_prob, hypothesis.value
+        )
 
-    def _nodes(self, draft: Draft, name: int, pointer: np.ndarray) -> tuple[int, ...]:
-        evidence, count = self._evidence, draft.count
+    def _nodes(self, hypothesis: Hypothesis, name: int, pointer: np.ndarray) -> tuple[int, ...]:
+        evidence, count = self._evidence, hypothesis.count
         if evidence.plural[name]:
             if count == 1:
                 return ()
@@ -112,5 +122,5 @@ class Rules:
         elif plural(evidence.names[name]) != evidence.names[name]:  # But "two sheep".
             return ()
         free = np.ones(len(pointer), bool)
-        free[draft.named] = False
+        free[hypothesis.named] = False
         return evidence.nodes(name, count, free, pointer)
