@@ -95,7 +95,8 @@ class Pipeline:
         """One sentence about them all if it is sure, and otherwise one about each."""
         groups = [targets] * (1 < len(targets) <= _TOGETHER) + [[own] for own in targets[:n]]
         candidates = self.candidates({self.part_of(group): group for group in groups}, request)
-        sure, said = [c for c in candidates if self.passes(c, caution, later=True)], []
+        sure = [c for c in candidates if self.passes(c, caution, later=True)]
+        said: list[Candidate] = []
         for group in groups:
             pool = sure if group[1:] else [c for c in candidates if self.passes(c, caution)]
             own = [c for c in pool if c.part == self.part_of(group)]

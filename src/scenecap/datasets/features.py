@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 import torch
+from PIL import Image
 
 from scenecap.datasets.scenes import Scene
 from scenecap.datasets.store import TensorStore, photo_bytes, photo_key
@@ -17,7 +18,7 @@ from scenecap.files.writing import cache_home
 from scenecap.graph.scene_graph import Objects, SceneGraph
 from scenecap.photos.reading import load_photo
 from scenecap.runtime.progress import progress
-from scenecap.vision.backbone import Backbone, BackboneSettings
+from scenecap.vision.backbone import BackboneSettings
 from scenecap.vision.heads import GraphHeads
 from scenecap.vision.seen import Seen
 from scenecap.vlm.smolvlm.runtimes import EncoderSettings
@@ -54,7 +55,7 @@ class TokenCache:
     def __init__(self, settings: BackboneSettings | EncoderSettings, keep: bool) -> None:
         self._settings, self._keep = settings, keep
         self._store = TensorStore(cache_home() / "tokens" / settings.name)
-        self._backbone: Backbone | None = None
+        self._backbone: Callable[[Image.Image], torch.Tensor] | None = None
         self._loading = threading.Lock()
 
     def tokens(self, path: Path) -> torch.Tensor:

@@ -93,7 +93,7 @@ class TorchLanguageModel:
 
     def log_probs(self, growth: Growth) -> tuple[Tensor, list[Tensor]]:
         """(R, vocabulary) with gradients, and the new tokens' keys and values."""
-        size, kept = sizes(), []
+        size, kept = sizes(), list[Tensor]()
         tokens, scales, past, mask, cos, sin = (
             torch.from_numpy(array).to(self._device)
             for array in (
