@@ -95,6 +95,14 @@ def test_a_clicked_thing_keeps_its_name_or_the_page_says_why_not(visit, answerin
     expect(page.locator("#remarks p", has_text="“horse”")).to_contain_text("“toy”")
 
 
+def test_a_thing_in_a_drawn_box_is_not_shown_twice(visit, answering):
+    answering(lambda regions, **_: made_up({"spoon": [*regions, (218, 69, 432, 333)][0]}, "spoon"))
+    page = visit()
+    whole = open_example(page)
+    answer_to(page, lambda: drag(page, whole, *SPOON))
+    expect(page.locator(".node")).to_have_text(["spoon"])
+
+
 def test_a_number_can_be_clicked_beneath_a_selected_box(visit, answering):
     answering(lambda **_: made_up({"cup": CUP}, "A cup."))
     page = visit()

@@ -38,8 +38,10 @@ export const wordsAt = (record, box) =>
 /** The nodes that the `overview` names and the `record` does not, with ids that suit the record. */
 function recalledNodes(record, overview) {
   const [{ nodes }, named] = [record.graph, namedNodes(record)];
+  const isSame = (a, b) =>
+    a.label === b.label ? overlap(a.box, b.box) >= COVERED * Math.min(area(a.box), area(b.box)) : iou(a.box, b.box) >= COVERED;
   return namedNodes(overview)
-    .filter(({ box }) => named.every((other) => iou(box, other.box) < COVERED))
+    .filter((node) => !named.some((other) => isSame(node, other)))
     .map((node, index) => ({ ...node, id: nodes.find(({ box }) => iou(box, node.box) > 0.99)?.id ?? nodes.length + index }));
 }
 
