@@ -25,7 +25,7 @@ from scripts.writer.marks import false_spans
 from scripts.writer.sources import Sources, rng_for
 
 _SYNONYMS = CocoSynonyms.derived()
-_EDITED = 700
+_EDITED = 500
 
 
 @dataclass(frozen=True)
