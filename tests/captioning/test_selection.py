@@ -47,8 +47,8 @@ def test_what_has_been_said_is_suppressed():
 
 
 def test_one_box_does_not_get_two_names():
-    other_name = candidate("A tall green cup stands upright.", cup="bottle")
-    other_box = candidate("A tall green cup stands upright.", cup="lamp")
+    other_name = candidate("The cup is tall and green.", cup="bottle")
+    other_box = candidate("The cup is tall and green.", cup="lamp")
     assert not kept(candidate("A man holds a bottle."), other_name)
     assert kept(candidate("A man holds a bottle."), other_box)
 

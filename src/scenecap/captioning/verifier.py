@@ -73,17 +73,24 @@ class Verifier(nn.Module):
         load_weights(verifier, folder / FILE)
         return verifier.eval()
 
-    def _standard(self, x: Tensor, name: str, drop: float) -> Tensor:
+    def _standard(self, x: Tensor, name: str) -> Tensor:
         mean, deviation = self.get_buffer(f"{name}_moments")
-        return dropout((x - mean) / deviation, drop, self.training)
+        return (x - mean) / deviation
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """Each of M members' logits: that a word is true (B, M, W), of its kind (B, M, kinds, W),
         and that the sentence is dull (B, M)."""
-        # Far less than unit scale, or the thousands of states would drown the few other features.
-        x = self.states(self._standard(batch.states, "state", 0.0)) / 4
-        x = x + self.wholes(self._standard(batch.wholes, "whole", 0.3))[:, None] / 8
-        x = dropout(x, 0.2, self.training) + self.values(self._standard(batch.values, "value", 0.0))
+        states, wholes = (
+            self._standard(batch.states, "state"),
+            self._standard(batch.wholes, "whole"),
+        )
+        # Scaled down and often dropped, or the thousands of states would drown the other features.
+        states = states * dropout(torch.ones_like(wholes), 0.5, self.training)[:, None]
+        x = (
+            self.states(states) / 16
+            + self.wholes(dropout(wholes, 0.3, self.training))[:, None] / 64
+        )
+        x = dropout(x, 0.4, self.training) + self.values(self._standard(batch.values, "value"))
         mask = batch.mask[:, None]
         x = gelu(x).transpose(1, 2) * mask
         x = dropout(x + gelu(self.context(x)), 0.2, self.training)

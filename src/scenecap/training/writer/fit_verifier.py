@@ -18,6 +18,7 @@ from scenecap.captioning.features import Features
 from scenecap.captioning.verifier import Batch, Verifier
 from scenecap.training.heads.descent import descend
 
+_MEMBERS = 3
 _FALSE_ALARMS = 0.1
 """The share of true given sentences in which some word may be flagged."""
 
@@ -76,17 +77,10 @@ def word_probabilities(verifier: Verifier, sentences: Sequence[Features]) -> lis
     return found
 
 
-def fit_verifier(
-    marked: Sequence[Marked],
-    true: Sequence[Features],
-    members: int = 3,
-    epochs: int = 3,
-    rate: float = 2e-3,
-    decay: float = 0.3,
-) -> Verifier:
+def fit_verifier(marked: Sequence[Marked], true: Sequence[Features]) -> Verifier:
     """`true` are given sentences of other photos, which set the threshold for flagging a word."""
     torch.manual_seed(0)
-    verifier = Verifier(marked[0].features.states.shape[1], members)
+    verifier = Verifier(marked[0].features.states.shape[1], _MEMBERS)
     sample = Batch.of([own.features for own in marked[:: max(len(marked) // 2000, 1)]])
     real = sample.mask.bool()
     rows = {"state": sample.states[real], "whole": sample.wholes, "value": sample.values[real]}
@@ -97,8 +91,8 @@ def fit_verifier(
     def loss_of(indices: Tensor) -> Tensor:
         return _loss(verifier, [marked[index] for index in indices.tolist()])
 
-    settings = {"epochs": epochs, "batch": 64, "rate": rate, "decay": decay}
-    descend("Verifier", verifier.parameters(), loss_of, len(marked), **settings)  # type: ignore[arg-type]
+    parameters = verifier.parameters()
+    descend("Verifier", parameters, loss_of, len(marked), epochs=3, batch=64, rate=3e-3, decay=0.3)
     least = [own.min() for own in word_probabilities(verifier.eval(), true)]
     verifier.flag_below.fill_(float(np.quantile(least, _FALSE_ALARMS)))
     return verifier
