@@ -2,7 +2,7 @@
 
     python scripts/fit_heads.py DATA OUT
 
-DATA holds flickr8k/, coco/, vrd/ and vocab/, as described in docs/training.md. Backbone tokens
+DATA holds flickr8k/, coco/, vrd/ and vocab/, as described in scripts/data.md. Backbone tokens
 are cached, so a second run skips the slow part.
 """
 

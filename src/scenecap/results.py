@@ -117,7 +117,11 @@ class Result:
         return record
 
     def to_supervision(self, *, all_nodes: bool = False) -> Any:
-        """`supervision.Detections` of the nodes that the captions name, or of the whole graph."""
+        """`supervision.Detections` of the nodes that the captions name, or of the whole graph.
+
+        Its `data` has each one's "class_name", "node" id and the "word" that a caption has for it.
+        `class_id` holds only within one result. Needs `pip install supervision`.
+        """
         from scenecap.outputs.detections import to_supervision
 
         return to_supervision(self, all_nodes)

@@ -15,7 +15,7 @@ from scenecap.cli.models import check_resumed_model, guarded_model, load_caption
 from scenecap.errors import DataError, RegionError, require
 from scenecap.files.sources import stamps_of
 from scenecap.files.writing import has_content
-from scenecap.graph.user_input import parse_regions
+from scenecap.graph.user_input import MOST_REGIONS, parse_regions
 from scenecap.outputs.graph_files import read_graphs
 from scenecap.outputs.resuming import settings_path
 from scenecap.photos.reading import MAX_MEGAPIXELS, Photo
@@ -33,14 +33,19 @@ def caption(
     region: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="X1,Y1,X2,Y2", help="Describe this box, in pixels. Several make one set."
+            metavar="X1,Y1,X2,Y2",
+            help=f"Describe this box, in pixels. Up to {MOST_REGIONS} are described together.",
         ),
     ] = None,
     about: options.About = None,
     label: options.Labels = None,
     caution: options.Caution = None,
     from_graph: Annotated[
-        bool, typer.Option("--from-graph", help="Each PATH is JSON from `scenecap graph`.")
+        bool,
+        typer.Option(
+            "--from-graph",
+            help=f"Each PATH is JSON from `scenecap graph`. Writes {', '.join(FOR_GRAPHS)}.",
+        ),
     ] = False,
     model: options.Model = "default",
     writer: options.Writer = None,
@@ -65,7 +70,11 @@ def caption(
     device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
-    """Describe photos, with a box for each noun."""
+    """Describe photos, with a box for each noun.
+
+    The exit code is 0 if every photo was answered, if only with "not found" or no caption; 1 if a
+    photo, the model or the output failed; and 2 for wrong usage. Notices go to standard error.
+    """
     try:
         regions = parse_regions(text.split(",") for text in region or ())
     except RegionError as error:

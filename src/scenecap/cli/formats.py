@@ -64,14 +64,15 @@ Chosen = Annotated[
     Format | None,
     typer.Option(
         "--format",
-        help="By default text, or what --out implies. txt, tags and xmp write beside each photo.",
+        help="By default text, unless --out is *.jsonl, *.csv, *.html or metadata.jsonl. "
+        "txt, tags and xmp write beside each photo.",
     ),
 ]
 Append = Annotated[
     bool, typer.Option("--append", help="For txt, tags and xmp: add what existing files lack.")
 ]
 Resume = Annotated[
-    bool, typer.Option("--resume", help="Add the photos that --out does not have yet.")
+    bool, typer.Option("--resume", help="Do the photos that --out lacks, or start it.")
 ]
 KeepUnsupported = Annotated[
     bool,

@@ -18,7 +18,7 @@ from scenecap.cli.models import guarded_model, load_captioner
 from scenecap.errors import DataError
 from scenecap.files.sources import stamps_of
 from scenecap.files.writing import absolute
-from scenecap.graph.user_input import check_captions
+from scenecap.graph.user_input import LONGEST_CAPTION, check_captions
 from scenecap.photos.reading import MAX_MEGAPIXELS, Photo
 from scenecap.results import Result
 
@@ -79,7 +79,7 @@ def ground(
         typer.Option(
             metavar="CAPTION",
             callback=options.checked(check_captions),
-            help="A caption to check against each photo. May be repeated.",
+            help=f"A caption to check, of up to {LONGEST_CAPTION} characters. May be repeated.",
         ),
     ] = None,
     captions: Annotated[
@@ -103,7 +103,7 @@ def ground(
     device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
-    """Box the nouns of given captions, and list those that the photo does not support."""
+    """Box the nouns of given captions, and list the words that the photo does not support."""
     refuse(("--text", bool(text) == bool(captions), "give either --text or --captions"))
     chosen = output_format or implied_format(out, resume)
     output = Output(

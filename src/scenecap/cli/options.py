@@ -9,7 +9,11 @@ import typer
 
 from scenecap.files.guard import OverwriteError
 from scenecap.graph.user_input import (
+    LONGEST_PREFIX,
+    LONGEST_PROMPT,
     MOST_CAPTIONS,
+    MOST_LABELS,
+    MOST_NOUNS,
     check_prefix,
     check_prompt,
     clean_labels,
@@ -74,18 +78,19 @@ Labels = Annotated[
         "--label",
         metavar="NOUN",
         callback=checked(clean_labels),
-        help="Look for this kind of object too.",
+        help=f"Look for this kind of thing too. May be repeated, up to {MOST_LABELS} times.",
     ),
 ]
 Count = Annotated[
-    int, typer.Option("-n", min=1, max=MOST_CAPTIONS, help="Captions for each photo.")
+    int, typer.Option("-n", min=1, max=MOST_CAPTIONS, help="The most captions for each photo.")
 ]
 About = Annotated[
     list[str] | None,
     typer.Option(
         metavar="NOUN",
         callback=checked(clean_nouns),
-        help="Describe this object, or say that it was not found.",
+        help=f"Describe this thing, or say that it was not found. Up to {MOST_NOUNS}, repeated or "
+        "with commas.",
     ),
 ]
 Caution = Annotated[
@@ -94,7 +99,8 @@ Caution = Annotated[
         min=0,
         max=1,
         callback=number,
-        help="The least score at which a thing may be named. Each model has its own default.",
+        help="The least score of a caption; with fast, of a noun's box; with --writer, of a word. "
+        "Each model has its own default.",
     ),
 ]
 Detail = Annotated[
@@ -106,7 +112,7 @@ Prefix = Annotated[
         metavar="TEXT",
         callback=checked(check_prefix),
         show_default=False,
-        help="Put this before each caption, exactly as typed.",
+        help=f"Put this before each caption, exactly as typed. Up to {LONGEST_PREFIX} characters.",
     ),
 ]
 Subjects = Annotated[
@@ -114,7 +120,7 @@ Subjects = Annotated[
     typer.Option(
         metavar="NOUN=TRIGGER",
         callback=checked(parse_subjects),
-        help="Put a trigger word in place of this thing and its looks.",
+        help="Put a trigger word in place of this thing and its looks. May be repeated.",
     ),
 ]
 ReadText = Annotated[
@@ -146,14 +152,18 @@ Prompt = Annotated[
         metavar="TEXT",
         callback=checked(check_prompt),
         show_default=False,
-        help="An instruction for the --writer: length, tone, what to mention or leave out.",
+        help=f"An instruction for the --writer, of up to {LONGEST_PROMPT} characters.",
     ),
 ]
-Out = Annotated[Path | None, typer.Option(dir_okay=False, help="Write results to this file.")]
+Out = Annotated[Path | None, typer.Option(dir_okay=False, help="A new file for the results.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing output files.")]
 Draw = Annotated[
     Path | None,
-    typer.Option(metavar="DIR", file_okay=False, help="Save a picture of each result here."),
+    typer.Option(
+        metavar="DIR",
+        file_okay=False,
+        help="Save each result here as NAME.captions.png or NAME.graph.png, numbered if taken.",
+    ),
 ]
 MaxMegapixels = Annotated[
     float, typer.Option(metavar="N", callback=_positive, help="Refuse larger photos.")

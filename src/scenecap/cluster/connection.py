@@ -79,7 +79,7 @@ def connected(address: str | None, cpus: int | None = None) -> Iterator[None]:
                 )
             else:
                 ray.init(address, logging_level=logging.ERROR)
-        except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+        except Exception as error:  # Ray raises a bare one if a busy machine is slow to start it.
             action = f"join the Ray cluster at {address}" if address else "start Ray"
             raise ScenecapError(f"cannot {action}: {error}") from error
         yield
