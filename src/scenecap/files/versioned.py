@@ -12,6 +12,7 @@ from scenecap.errors import ModelError, ScenecapError, check_version
 from scenecap.files.writing import replacing, sync
 
 if TYPE_CHECKING:  # Commands that load no model read JSON through this module too.
+    import numpy as np
     from torch import Tensor, nn
 
 Upgrade: TypeAlias = Callable[[dict[str, Any]], dict[str, Any]]
@@ -45,41 +46,52 @@ def read_settings(
     return settings
 
 
-def _checksum(tensors: Mapping[str, "Tensor"]) -> str:
+def _checksum(tensors: Mapping[str, "np.ndarray"]) -> str:
     digest = hashlib.sha256()
     for name in sorted(tensors):
-        digest.update(tensors[name].numpy().tobytes())
+        digest.update(tensors[name].tobytes())
     return digest.hexdigest()
 
 
-def write_tensors(path: Path, tensors: Mapping[str, "Tensor"], **notes: str) -> None:
-    from safetensors.torch import save
+def write_tensors(path: Path, tensors: Mapping[str, "np.ndarray"], **notes: str) -> None:
+    from safetensors.numpy import save
 
-    packed = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    packed = {name: own.astype(own.dtype, "C", copy=False) for name, own in tensors.items()}
     with replacing(path) as scratch:
         scratch.write_bytes(save(packed, {"sha256": _checksum(packed), **notes}))
 
 
-def read_tensors(path: Path) -> tuple[dict[str, "Tensor"], dict[str, str]]:
+def read_tensors(path: Path) -> tuple[dict[str, "np.ndarray"], dict[str, str]]:
     """The tensors and the notes written with them."""
     try:
-        with safe_open(path, "pt") as file:
+        with safe_open(path, "np") as file:
             notes = file.metadata() or {}
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-    except (OSError, SafetensorError) as error:
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (OSError, SafetensorError, TypeError) as error:  # The last for a type that NumPy lacks.
         raise ModelError(f"{path}: missing or damaged ({error})") from error
     if notes.pop("sha256", None) != _checksum(tensors):
         raise ModelError(f"{path}: damaged (its checksum does not match)")
     return tensors, notes
 
 
+def write_weights(path: Path, weights: Mapping[str, "np.ndarray"]) -> None:
+    """Floats are stored in fp16."""
+    halved = {name: w.astype("float16") for name, w in weights.items() if w.dtype.kind == "f"}
+    write_tensors(path, {**weights, **halved})
+
+
+def as_arrays(tensors: Mapping[str, "Tensor"]) -> dict[str, "np.ndarray"]:
+    return {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
+
+
 def save_weights(module: "nn.Module", path: Path) -> None:
-    weights = module.state_dict().items()
-    write_tensors(path, {name: w.half() if w.is_floating_point() else w for name, w in weights})
+    write_weights(path, as_arrays(module.state_dict()))
 
 
 def load_weights(module: "nn.Module", path: Path) -> None:
-    tensors, _ = read_tensors(path)
+    import torch
+
+    tensors = {name: torch.from_numpy(own) for name, own in read_tensors(path)[0].items()}
     try:
         module.load_state_dict(tensors)
     except RuntimeError as error:

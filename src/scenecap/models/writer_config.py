@@ -5,8 +5,9 @@ from pathlib import Path
 
 from scenecap.errors import ModelError
 from scenecap.files.settings import from_mapping, require_positive
-from scenecap.files.versioned import read_tensors, write_tensors
+from scenecap.files.versioned import write_weights
 from scenecap.models.checkpoint import read_config, write_config
+from scenecap.runtime.exported import read_weights
 from scenecap.vision.backbone import OWLVIT
 from scenecap.vlm.smolvlm.adapter import Adapter
 from scenecap.vlm.smolvlm.photo import Style
@@ -34,13 +35,11 @@ class WriterConfig(Style):
 
 
 def save_adapter(path: Path, adapter: Adapter) -> None:
-    import torch
-
-    write_tensors(path, {name: torch.from_numpy(own).half() for name, own in adapter.items()})
+    write_weights(path, adapter)
 
 
 def load_adapter(path: Path) -> Adapter:
-    return {name: factor.float().numpy() for name, factor in read_tensors(path)[0].items()}
+    return read_weights(path)
 
 
 def save_writer(folder: Path, config: WriterConfig, adapter: Adapter) -> None:

@@ -31,20 +31,25 @@ def _is_whole(path: Path) -> bool:
         return file.read() == _seal(digest)
 
 
-def cached_session(
-    name: str, build: Callable[[], bytes], threads: int
-) -> onnxruntime.InferenceSession:
-    """`name` has to change whenever the graph would. `threads=0` is the default count."""
+def start_session(path: Path, threads: int) -> onnxruntime.InferenceSession:
+    """`threads=0` is the default count."""
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads or thread_count()
     options.log_severity_level = 4
-    # Idle workers would otherwise spin on the cores that PyTorch needs next.
+    # Idle workers would otherwise spin on the cores that the next network needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    path, providers = cache_home() / f"{name}.onnx", ["CPUExecutionProvider"]
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+
+def cached_session(
+    name: str, build: Callable[[], bytes], threads: int
+) -> onnxruntime.InferenceSession:
+    """`name` has to change whenever the graph would."""
+    path = cache_home() / f"{name}.onnx"
     with suppress(Exception):  # Missing or refused; ONNX Runtime's errors share no other base.
         if _is_whole(path):
-            return onnxruntime.InferenceSession(path, options, providers)
+            return start_session(path, threads)
         log.info("%s: damaged, or from an older scenecap; making it again", path)
     graph = build()
     try:
@@ -55,4 +60,4 @@ def cached_session(
             f"cannot write {path}: {error.strerror}. Set SCENECAP_CACHE to a writable folder."
         ) from error
     del graph  # From bytes, the session would keep a second copy of the weights.
-    return onnxruntime.InferenceSession(path, options, providers)
+    return start_session(path, threads)

@@ -16,7 +16,7 @@ import torch
 from torch import Tensor, nn
 
 from scenecap.errors import ModelError, check_version
-from scenecap.files.versioned import read_tensors, write_tensors
+from scenecap.files.versioned import as_arrays, read_tensors, write_tensors
 from scenecap.runtime.progress import progress
 from scenecap.training.config import TrainConfig
 from scenecap.training.process_group import ProcessGroup
@@ -69,9 +69,8 @@ def _save(path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer, at
     tensors = {f"weights/{name}": value for name, value in objective.state_dict().items()}
     for index, moments in optimiser.state_dict()["state"].items():
         tensors |= {f"{index}/{name}": value for name, value in moments.items()}
-    write_tensors(
-        path, tensors, format_version=str(FORMAT_VERSION), position=json.dumps(asdict(at))
-    )
+    notes = {"format_version": str(FORMAT_VERSION), "position": json.dumps(asdict(at))}
+    write_tensors(path, as_arrays(tensors), **notes)
 
 
 def _restore(path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer) -> Position:
@@ -80,7 +79,7 @@ def _restore(path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer)
     groups: dict[str, dict[str, Tensor]] = {}
     for key, value in tensors.items():
         group, name = key.split("/")
-        groups.setdefault(group, {})[name] = value
+        groups.setdefault(group, {})[name] = torch.tensor(value)
     objective.load_state_dict(groups.pop("weights"))
     moments = {int(index): values for index, values in groups.items()}
     optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})

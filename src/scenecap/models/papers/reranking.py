@@ -56,7 +56,7 @@ class Reranker:
         return [*moved, *captions[CANDIDATES:]]
 
     def save(self, folder: Path) -> None:
-        write_tensors(folder / "reranking.safetensors", {"features": self._features.half()})
+        write_tensors(folder / "reranking.safetensors", {"features": self._features.half().numpy()})
         write_settings(folder / "reranking.json", {"captions": self._captions}, FORMAT_VERSION)
 
     @classmethod
@@ -69,4 +69,4 @@ class Reranker:
         features = read_tensors(folder / "reranking.safetensors")[0]["features"]
         if len(captions) != len(features):
             raise ModelError(f"{path}: does not belong to the reranking.safetensors beside it")
-        return cls(features.numpy(), captions)
+        return cls(features, captions)

@@ -15,10 +15,10 @@ from torch.nn.functional import (
 from torch.nn.utils.rnn import pad_sequence
 
 from scenecap.captioning.features import Features
-from scenecap.captioning.verifier import Batch, Verifier
+from scenecap.captioning.verifier import Verifier
 from scenecap.training.heads.descent import descend
+from scenecap.training.writer.verifier_network import Batch, VerifierNetwork
 
-_MEMBERS = 3
 _FALSE_ALARMS = 0.1
 """The share of true given sentences in which some word may be flagged."""
 
@@ -50,7 +50,7 @@ def truth_loss(logits: Tensor, false: Tensor, mask: Tensor) -> Tensor:
     return -(words + sentence).mean(1)
 
 
-def _loss(verifier: Verifier, marked: Sequence[Marked]) -> Tensor:
+def _loss(verifier: VerifierNetwork, marked: Sequence[Marked]) -> Tensor:
     batch, members = Batch.of([own.features for own in marked]), verifier.members
     false = pad_sequence([torch.from_numpy(own.false) for own in marked], batch_first=True)
     true, kinds, dull = verifier(batch)
@@ -68,7 +68,12 @@ def _loss(verifier: Verifier, marked: Sequence[Marked]) -> Tensor:
 
 
 @torch.no_grad()
-def word_probabilities(verifier: Verifier, sentences: Sequence[Features]) -> list[np.ndarray]:
+def word_probabilities(
+    verifier: Verifier | VerifierNetwork, sentences: Sequence[Features]
+) -> list[np.ndarray]:
+    """By a stored verifier, or by one that has just been fitted."""
+    if isinstance(verifier, Verifier):
+        return [verifier(own)[0] for own in sentences]
     found = []
     for start in range(0, len(sentences), 256):
         own = sentences[start : start + 256]
@@ -77,10 +82,10 @@ def word_probabilities(verifier: Verifier, sentences: Sequence[Features]) -> lis
     return found
 
 
-def fit_verifier(marked: Sequence[Marked], true: Sequence[Features]) -> Verifier:
+def fit_verifier(marked: Sequence[Marked], true: Sequence[Features]) -> VerifierNetwork:
     """`true` are given sentences of other photos, which set the threshold for flagging a word."""
     torch.manual_seed(0)
-    verifier = Verifier(marked[0].features.states.shape[1], _MEMBERS)
+    verifier = VerifierNetwork(marked[0].features.states.shape[1])
     sample = Batch.of([own.features for own in marked[:: max(len(marked) // 2000, 1)]])
     real = sample.mask.bool()
     rows = {"state": sample.states[real], "whole": sample.wholes, "value": sample.values[real]}
