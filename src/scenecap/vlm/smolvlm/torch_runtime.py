@@ -66,8 +66,8 @@ class TorchAdapter(nn.Module):
 
 
 class TorchLanguageModel:
-    """Only the adapter has gradients. With `int8`, which needs a CPU with VNNI, the frozen products
-    are rounded as the ONNX graph's are, and take a quarter of the time."""
+    """Only the adapter has gradients. With `int8`, which needs a CPU with AVX2, the frozen products
+    are rounded as the ONNX graph's are, and take half the time or less."""
 
     def __init__(self, adapter: Adapter, device: str, int8: bool = False) -> None:
         self.adapter, self._device = TorchAdapter(adapter).to(device), device
