@@ -30,7 +30,8 @@ def _packed(weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 def _product(x: Tensor, weight: tuple[Tensor, Tensor, Tensor]) -> Tensor:
     rows, scale = _rounded(x, 127)
-    rows, plain = rows.add_(128).to(torch.uint8), (None, 1.0, 0, torch.float32, "none", [], "")
+    rows = rows.add_(128).to(torch.uint8)
+    plain: tuple[object, ...] = None, 1.0, 0, torch.float32, "none", [], ""
     y: Tensor = torch.ops.onednn.qlinear_pointwise(rows, 1.0, 128, *weight, *plain)
     return y.mul_(scale)
 
