@@ -20,6 +20,7 @@ SMOLVLM = Pretrained(
         "tokenizer.json": "5ece781dc8d2b2f3e2f289ca0ae50b17cfc27dd27bfe7971bb8241e0b964331a",
     },
     megabytes=1019,
+    revision="753c1752602b5e739af7a7fa6947a635051897a3",
 )
 END = "<end_of_utterance>"
 
