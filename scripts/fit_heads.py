@@ -33,9 +33,8 @@ from scenecap.training.heads.fit_objects import (
     sample_photo,
 )
 from scenecap.training.heads.labels import LabelSet
+from scenecap.training.heads.networks import HeadsNetwork, ObjectNetwork
 from scenecap.vision.backbone import PATCH, BackboneSettings
-from scenecap.vision.heads import GraphHeads
-from scenecap.vision.objects import ObjectHead
 from scenecap.vision.text import embed_texts
 
 SPLITS = ("train", "val", "test")
@@ -60,14 +59,14 @@ def fit_heads(data: Path, out: Path, splits: dict[str, list[Scene]]) -> None:
     classes = {labels.families[labels.find(name)] for name in coco}
     settings = BackboneSettings()
     cache = TokenCache(settings, keep=True)
-    objects = ObjectHead(len(labels.names), settings.side // PATCH).eval()
+    objects = ObjectNetwork(len(labels.names), settings.side // PATCH).eval()
     load_stock(objects, labels)
 
     # Targets come from the stock head, so that ours are never scored on their own guesses.
     stock = copy.deepcopy(objects)
 
     def sample(scene):
-        return sample_photo(stock, labels, scene, cache.tokens(scene.path)[1:])
+        return sample_photo(stock, labels, scene, torch.from_numpy(cache.tokens(scene.path)[1:]))
 
     samples = list(in_parallel(sample, train, "Targets"))
     exhaustive = [index for index, scene in enumerate(train) if scene.instances is not None]
@@ -76,16 +75,17 @@ def fit_heads(data: Path, out: Path, splits: dict[str, list[Scene]]) -> None:
 
     evidence, right = [], []
     for scene in (train[index] for index in sorted(held)):
-        found = objects.detect(cache.tokens(scene.path)[1:].float())
+        found = objects.head().detect(cache.tokens(scene.path)[1:].astype(np.float32))
         judged, correct = judge_nodes(scene, labels, found.labels, found.boxes, classes)
         evidence.append(found.evidence[judged])
         right.append(correct[judged])
-    fit_calibrator(objects, torch.cat(evidence), torch.from_numpy(np.concatenate(right)))
+    fit_calibrator(objects, *(torch.from_numpy(np.concatenate(own)) for own in (evidence, right)))
+    head = objects.head()
 
     def read_facts(item) -> Facts:
         scene, own = item
-        tokens = cache.tokens(scene.path)[1:].float()
-        return caption_facts(scene, own.targets, objects.score(tokens, objects.detect(tokens)))
+        tokens = cache.tokens(scene.path)[1:].astype(np.float32)
+        return caption_facts(scene, own.targets, head.score(tokens, head.detect(tokens)))
 
     facts = {
         "train": list(in_parallel(read_facts, list(zip(train, samples, strict=True)), "Facts"))
@@ -99,14 +99,13 @@ def fit_heads(data: Path, out: Path, splits: dict[str, list[Scene]]) -> None:
     attributes = common_attributes(lines("vocab/attributes_vocab.txt"), facts["train"])
     names = GraphNames(labels.names, tuple(sorted({*attributes.values()})), tuple(predicates.names))
 
-    heads = GraphHeads(names, settings.side)
+    heads = HeadsNetwork(names, settings.side)
     heads.objects = objects
-    heads.attribute_texts.copy_(embed_texts([f"{name} thing" for name in names.attributes]))
-    heads.predicate_texts.copy_(embed_texts(names.predicates))
-    heads.refresh_vectors()
+    heads.attribute_texts = torch.from_numpy(embed_texts([f"{n} thing" for n in names.attributes]))
+    heads.predicate_texts = torch.from_numpy(embed_texts(names.predicates))
     fit_attributes(heads, attributes, facts["train"])
     fit_relations(heads, predicates, facts["train"] + vrd["train"])
-    heads.save(out)
+    heads.heads().save(out)
 
     for name in ("val", "test"):
         facts[name] = list(in_parallel(lambda s: read_facts((s, sample(s))), splits[name], name))

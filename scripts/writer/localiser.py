@@ -18,7 +18,7 @@ from scenecap.training.writer.fit_localiser import (
     fit_presence,
     pointer_examples,
 )
-from scenecap.vision.localiser import Localiser
+from scenecap.training.writer.localiser_network import LocaliserNetwork
 from scripts.writer.sources import Sources, rng_for, shuffled
 
 POINTER_PHOTOS, COCO_PHOTOS, VARIED_PHOTOS = 700, 130, 300
@@ -74,12 +74,12 @@ def _varied_questions(sources: Sources) -> list[Questions]:
     return list(in_parallel(one, names, "Asking about varied photos"))
 
 
-def fit_localiser(sources: Sources) -> Localiser:
+def fit_localiser(sources: Sources) -> LocaliserNetwork:
     def examples(name: str) -> list:
         return list(pointer_examples(sources.scene(name), sources.detections(name)))
 
     torch.manual_seed(0)
-    localiser, names = Localiser(), shuffled(sources.scenes("flickr8k"))[:POINTER_PHOTOS]
+    localiser, names = LocaliserNetwork(), shuffled(sources.scenes("flickr8k"))[:POINTER_PHOTOS]
     found = in_parallel(examples, names, "Phrase boxes")
     fit_pointer(localiser, [example for own in found for example in own])
     fit_presence(localiser, _coco_questions(sources) + _varied_questions(sources))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from scenecap.vlm.smolvlm.pretrained import encode
 from scenecap.vlm.smolvlm.search import NAME, add_answer
@@ -73,8 +74,8 @@ def test_an_absent_noun_is_flagged_but_not_a_denied_one_or_a_models_token(reques
 
 
 def test_pytorch_agrees_with_the_int8_graphs(writer, coffee):
-    ours = writer.see(coffee).image_tokens.float()
-    theirs = TorchVisionEncoder("cpu")(writer.read(coffee).image).float()
+    ours = torch.from_numpy(writer.see(coffee).image_tokens).float()
+    theirs = torch.from_numpy(TorchVisionEncoder("cpu")(writer.read(coffee).image)).float()
     assert ((ours * theirs).sum(1) / ours.norm(dim=1) / theirs.norm(dim=1)).mean() > 0.99
     found, tokens = [], encode(" spoon. A red saucer.")
     for model in (writer.family.language_model, TorchLanguageModel(writer.family.adapter, "cpu")):

@@ -174,7 +174,7 @@ def test_a_local_run_resumes_and_fills_the_cache_that_training_reads(photos, tmp
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("torch.set_num_threads", lambda threads: None)
+        patch.setattr("scenecap.cluster.worker.limit_threads", lambda threads: None)
         patch.setattr("scenecap.cluster.run.connected", lambda *_: nullcontext())
         patch.setattr("scenecap.cluster.run._pool", lambda *_: None)
         patch.setattr("scenecap.cluster.run._write_parts", one_part)

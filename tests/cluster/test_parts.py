@@ -158,7 +158,7 @@ def test_a_damaged_part_is_not_taken_for_done(tmp_path, file_format):
 
 @pytest.fixture
 def work(tmp_path, monkeypatch):
-    monkeypatch.setattr("torch.set_num_threads", lambda threads: None)
+    monkeypatch.setattr("scenecap.cluster.worker.limit_threads", lambda threads: None)
     job = Job(tmp_path, "jsonl", "fast", "cpu", True, 250, {})
     (notes := tmp_path / "notes").mkdir()
     origin = Origin(model_digest(find_model("fast")), tmp_path / "cache", None, notes, (notes,))

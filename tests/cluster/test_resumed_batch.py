@@ -50,7 +50,7 @@ def batch(request, tmp_path, monkeypatch):
     for name in NAMES:
         Path(name).write_text(Path(name).stem)
     batch = Batch(request.param)
-    monkeypatch.setattr("torch.set_num_threads", lambda threads: None)
+    monkeypatch.setattr("scenecap.cluster.worker.limit_threads", lambda threads: None)
     monkeypatch.setattr("scenecap.cluster.plan._FEWEST_PARTS", 2)
     monkeypatch.setattr("scenecap.cluster.worker.FeatureCache", Batch)
     monkeypatch.setattr(run, "connected", lambda *_: nullcontext())

@@ -7,8 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
-from safetensors.torch import save_file
+from safetensors.numpy import save_file
 
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.scenes import Scene
@@ -17,7 +16,11 @@ from scenecap.errors import DataError
 from scenecap.models.loading import SHIPPED
 from scenecap.vision.heads import GraphHeads
 
-TENSORS = {"boxes": torch.rand(3, 4), "none": torch.zeros(0, 2).long(), "x": torch.ones(2).half()}
+TENSORS = {
+    "boxes": np.arange(12, dtype=np.float32).reshape(3, 4),
+    "none": np.zeros((0, 2), np.int64),
+    "x": np.ones(2, np.float16),
+}
 
 
 @pytest.fixture
@@ -34,7 +37,7 @@ def heads():
 
 def same(entry):
     return entry.keys() == TENSORS.keys() and all(
-        entry[name].dtype == tensor.dtype and torch.equal(entry[name], tensor)
+        entry[name].dtype == tensor.dtype and np.array_equal(entry[name], tensor)
         for name, tensor in TENSORS.items()
     )
 

@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from scenecap import ModelError
+from scenecap.runtime import devices
 from scenecap.runtime.devices import find_device
 
 
@@ -35,6 +36,15 @@ def test_auto_passes_over_a_gpu_that_pytorch_cannot_run_and_says_so_once(gpu, ca
     assert "no kernel image" in notice
     with pytest.raises(ModelError, match="no kernel image"):
         find_device("cuda")
+
+
+@pytest.mark.parametrize("present", [True, False])
+def test_without_torch_a_gpu_is_mentioned_once(monkeypatch, caplog, tmp_path, present):
+    monkeypatch.setenv("SCENECAP_CACHE", str(tmp_path))
+    monkeypatch.setattr(devices, "find_spec", lambda _: None)
+    monkeypatch.setattr(devices, "_has_nvidia_gpu", lambda: present)
+    assert [find_device.__wrapped__("auto") for _ in range(2)] == ["cpu", "cpu"]
+    assert ["scenecap[torch]" in notice for notice in caplog.messages] == [True] * present
 
 
 @pytest.mark.parametrize("name", ["gpu", "meta", "cuda:99", ""])

@@ -1,15 +1,23 @@
 """If one of these fails after a network has changed, run `python -m scripts.export_graphs`."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
 from scenecap.captioning.features import FEATURES, Features
 from scenecap.captioning.verifier import FILE, Verifier
+from scenecap.errors import ModelError
 from scenecap.files.versioned import as_arrays, load_weights, save_weights
+from scenecap.graph.scene_graph import GraphNames
+from scenecap.models.detector import SHIPPED
 from scenecap.runtime.exported import GRAPHS, run_graph
+from scenecap.training.heads.networks import HeadsNetwork, RelationNetwork
 from scenecap.training.writer.fit_verifier import word_probabilities
 from scenecap.training.writer.verifier_network import VerifierNetwork
+from scenecap.vision.heads import GraphHeads
+from scenecap.vision.relations import relation_inputs
 from scripts.export_graphs import computations
 
 
@@ -42,3 +50,27 @@ def test_a_stored_verifier_judges_as_the_network_that_was_fitted(tmp_path):
     ]
     ours, theirs = (word_probabilities(v, sentences) for v in (Verifier.load(tmp_path), network))
     np.testing.assert_allclose(np.concatenate(ours), np.concatenate(theirs), atol=1e-5)
+
+
+def test_stored_heads_keep_the_order_on_which_caches_keys_depend(tmp_path):
+    network = HeadsNetwork(GraphNames(("cat", "dog"), ("red",), ("on", "in", "by")), 512)
+    network.half().float().heads().save(tmp_path)
+    assert GraphHeads.load(tmp_path).fingerprint() == network.heads().fingerprint()
+    assert GraphHeads.load(SHIPPED).fingerprint() == "4561cfc15873f9c3"  # As in the last release.
+
+
+def test_heads_that_do_not_fit_their_names_are_refused(tmp_path):
+    heads = GraphHeads.load(SHIPPED)
+    heads.names = replace(heads.names, predicates=("on",))
+    heads.save(tmp_path)
+    with pytest.raises(ModelError, match=r"heads\.safetensors: does not fit"):
+        GraphHeads.load(tmp_path)
+
+
+@torch.no_grad()
+def test_relations_are_learnt_in_batches_as_they_are_found_one_by_one(make_graph):
+    network, vectors = RelationNetwork(3).eval(), torch.randn(5, 512).numpy()
+    scenes, pairs = [make_graph(n, seed=n).objects for n in (3, 6)], np.array([[0, 1], [2, 0]])
+    weights = as_arrays(network.state_dict(prefix="relations."))
+    each = [run_graph("relations", weights, **relation_inputs(s, pairs, vectors)) for s in scenes]
+    np.testing.assert_allclose(np.hstack(each)[0], network(scenes, [pairs] * 2, vectors), atol=1e-5)

@@ -1,5 +1,7 @@
 import io
 import os
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -46,3 +48,14 @@ def test_pytorch_and_numpy_are_held_to_the_count(request):
     with threadpool_limits(2, "blas"):
         assert limit_threads(1) == torch.get_num_threads() == 1
         assert all(p["num_threads"] == 1 for p in threadpool_info() if p["user_api"] == "blas")
+
+
+def test_the_count_holds_for_a_pytorch_that_is_imported_later():
+    code = (
+        "import sys; from scenecap.runtime.threads import *; limit_threads(1);"
+        "print('torch' in sys.modules, current_threads()); import_torch('this');"
+        "print(sys.modules['torch'].get_num_threads())"
+    )
+    environment = os.environ | {"OMP_NUM_THREADS": "2"}
+    said = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+    assert said.split() == ["False", "1", "1"]

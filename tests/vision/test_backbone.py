@@ -8,7 +8,9 @@ from scenecap.vision.backbone import BackboneSettings, TorchBackbone
 
 def test_the_int8_graph_agrees_with_transformers(astronaut):
     settings, photo = BackboneSettings(), read_photo(astronaut)
-    ours, theirs = settings.load()(photo).float(), TorchBackbone(settings)(photo).float()
+    ours, theirs = (
+        torch.tensor(own(photo)).float() for own in (settings.load(), TorchBackbone(settings))
+    )
     assert ours.shape == (257, 768)
     assert torch.cosine_similarity(ours, theirs).mean() > 0.99
 

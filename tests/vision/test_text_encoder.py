@@ -1,7 +1,9 @@
+import numpy as np
 from transformers import AutoTokenizer
 
 from scenecap.vision.backbone import download_owlvit
-from scenecap.vision.text_encoder import clip_tokenizer
+from scenecap.vision.text import embed_texts
+from scenecap.vision.text_encoder import TextEncoder, clip_tokenizer
 
 TEXTS = [
     "a photo of a fire hydrant.", "T-shirt", "猫", "mp3 player", "café", "cafe\u0301", "Straße",
@@ -14,3 +16,9 @@ def test_the_tokens_are_clips():
     assert [ours.encode(text).ids for text in TEXTS] == [
         theirs.encode(text, add_special_tokens=False) for text in TEXTS
     ]
+
+
+def test_the_graphs_agree_with_transformers():
+    theirs = embed_texts(TEXTS)
+    np.testing.assert_allclose(TextEncoder(int8=False)(TEXTS), theirs, atol=1e-4)
+    assert (TextEncoder()(TEXTS) * theirs).sum(1).min() > 0.99

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 from scipy.special import expit
 
 from scenecap.language.claims import claims_of
@@ -54,17 +53,14 @@ class Evidence:
             self._features.update(zip(new, self.detections.presence_features(new), strict=True))
         return np.array([self._features[name] for name in names])
 
-    @torch.no_grad()
     def logits(self, names: Sequence[str]) -> np.ndarray:
         """That the photo shows each, for nouns that are as often absent as present."""
         if not names:
             return np.zeros(0)
         answers = None
         if all(name in self.answers for name in names):
-            answers = torch.tensor([self.answers[name] for name in names])
-        return self.localiser.presence_logits(
-            torch.from_numpy(self.features(names)), answers
-        ).numpy()
+            answers = np.array([self.answers[name] for name in names])
+        return self.localiser.presence_logits(self.features(names), answers)
 
     def find(self, things: Sequence[Thing], prior: float = VOLUNTEERED) -> list[Finding]:
         """For the things of one sentence."""

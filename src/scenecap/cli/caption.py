@@ -93,6 +93,8 @@ def caption(
         ),
     )
     options.check_prompted(prompt, writer)
+    if from_graph:
+        require("torch", "--from-graph", "torch")
     if read_text:
         require("ocr", "--read-text", "rapidocr")
     output = Output(

@@ -53,8 +53,6 @@ def load_captioner(
     chat: "Chat | None" = None,
 ) -> "Captioner":
     """For a command that has so many photos, and follows the model's `at_once`."""
-    import torch
-
     from scenecap.captioner import Captioner
     from scenecap.models.loading import is_writer, load_family
     from scenecap.runtime.devices import find_device
@@ -69,7 +67,7 @@ def load_captioner(
         )
     else:
         # Each photo's own thread computes too, so the pool that they share needs one less.
-        torch.set_num_threads(1)
+        limit_threads(1)
         family = load_family(folder, "cpu", cores - _AT_ONCE + 1, _AT_ONCE)
     family.start()
     return Captioner(family, max_megapixels)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scenecap.errors import DataError
+from scenecap.errors import DataError, require
 from scenecap.files.locking import alone_in
 
 if TYPE_CHECKING:
@@ -62,6 +62,7 @@ def train(
     ] = "auto",
 ) -> None:
     """Train a captioning model on captioned photos."""
+    require("train", "scenecap train", "torch", "transformers")
     from scenecap.datasets.features import FeatureCache
     from scenecap.models.loading import SHIPPED, find_model
     from scenecap.runtime.devices import find_device

@@ -9,8 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from scenecap.captioner import Captioner
 from scenecap.cluster.attempts import Attempt
 from scenecap.cluster.part_files import Record, escaped, part_path, read_part, write_part
@@ -25,6 +23,7 @@ from scenecap.models.loading import find_model, heads_folder, load_family, model
 from scenecap.photos.raw import has_raw_name
 from scenecap.photos.reading import PhotoSource, load_photo
 from scenecap.runtime.devices import find_device
+from scenecap.runtime.threads import limit_threads
 from scenecap.runtime.together import ahead
 from scenecap.vision.heads import GraphHeads
 
@@ -76,7 +75,7 @@ class Worker:
     def __init__(self, job: Job, origin: Origin) -> None:
         # The model loads with the first part: Ray would bury an error here in a traceback.
         self._job, self._origin = job, origin
-        torch.set_num_threads(1)
+        limit_threads(1)
 
     @cached_property
     def _model(self) -> Captioner | FeatureCache:

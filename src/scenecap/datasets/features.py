@@ -1,6 +1,7 @@
 """The resumable caches of backbone tokens and of scene graphs."""
 
 import logging
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,6 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-import torch
 from PIL import Image
 
 from scenecap.datasets.scenes import Scene
@@ -18,6 +18,7 @@ from scenecap.files.writing import cache_home
 from scenecap.graph.scene_graph import Objects, SceneGraph
 from scenecap.photos.reading import load_photo
 from scenecap.runtime.progress import progress
+from scenecap.runtime.threads import current_threads
 from scenecap.vision.backbone import BackboneSettings
 from scenecap.vision.heads import GraphHeads
 from scenecap.vision.seen import Seen
@@ -33,14 +34,16 @@ _GRAPH_VERSION = 1
 
 def in_parallel(work: Callable[[T], R], items: Sequence[T], what: str) -> Iterator[R]:
     """One item per core, which is faster than spreading each small product over all cores."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+    threads, torch = current_threads(), sys.modules.get("torch")
+    if torch:
+        torch.set_num_threads(1)
     pool = ThreadPoolExecutor(threads)
     try:
         yield from progress(pool.map(work, items), len(items), what)
     finally:
         pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(threads)
+        if torch:
+            torch.set_num_threads(threads)
 
 
 def photo_of(scene: Scene) -> Path:
@@ -55,13 +58,13 @@ class TokenCache:
     def __init__(self, settings: BackboneSettings | EncoderSettings, keep: bool) -> None:
         self._settings, self._keep = settings, keep
         self._store = TensorStore(cache_home() / "tokens" / settings.name)
-        self._backbone: Callable[[Image.Image], torch.Tensor] | None = None
+        self._backbone: Callable[[Image.Image], np.ndarray] | None = None
         self._loading = threading.Lock()
 
-    def tokens(self, path: Path) -> torch.Tensor:
+    def tokens(self, path: Path) -> np.ndarray:
         return self.tokens_of(photo_bytes(path), str(path))
 
-    def tokens_of(self, data: bytes, name: str) -> torch.Tensor:
+    def tokens_of(self, data: bytes, name: str) -> np.ndarray:
         key = photo_key(data)
         if entry := self._store.get(key):
             return entry["tokens"]
@@ -81,7 +84,7 @@ class SeenCache:
         self._writer = TokenCache(EncoderSettings(device), keep=True)
 
     def image_tokens(self, path: Path) -> np.ndarray:
-        return self._writer.tokens(path).float().numpy()
+        return self._writer.tokens(path).astype(np.float32)
 
     def seen(self, path: Path, writer: bool = True) -> Seen:
         """Its size is a nominal one, as that of the photo is not kept."""
@@ -117,7 +120,7 @@ class FeatureCache:
             graph, _ = self.heads.scene_graph(self.tokens.tokens_of(data, name))
             arrays = vars(graph) | vars(graph.objects)
             del arrays["objects"]
-            self._store.put(key, {field: torch.tensor(array) for field, array in arrays.items()})
+            self._store.put(key, arrays)
         return key
 
     def _ensure(self, scene: Scene) -> str | PhotoError:
@@ -140,9 +143,8 @@ class FeatureCache:
         return readable
 
     def graph(self, key: str) -> SceneGraph:
-        entry = self._store.get(key)
-        if entry is None:
+        arrays = self._store.get(key)
+        if arrays is None:
             raise DataError(f"{self.folder}: an entry is gone or damaged; run the command again")
-        arrays = {name: tensor.numpy() for name, tensor in entry.items()}
         objects = Objects(**{name: arrays.pop(name) for name in Objects.__dataclass_fields__})
         return SceneGraph(objects, **arrays)

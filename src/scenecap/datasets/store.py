@@ -5,9 +5,9 @@ import logging
 import zlib
 from pathlib import Path
 
-import torch
+import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.numpy import save
 
 from scenecap.errors import PhotoError, check_version
 from scenecap.files.writing import replacing
@@ -28,12 +28,13 @@ def photo_key(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
-def _checksum(key: str, tensors: dict[str, torch.Tensor]) -> str:
+def _checksum(key: str, tensors: dict[str, np.ndarray]) -> str:
     """CRC-32, as it is checked on every read of every epoch."""
     value = zlib.crc32(key.encode())
     for name, tensor in sorted(tensors.items()):
-        value = zlib.crc32(f"{name} {tensor.dtype} {list(tensor.shape)}".encode(), value)
-        value = zlib.crc32(tensor.reshape(-1).view(torch.uint8).numpy().tobytes(), value)
+        # The format names types as PyTorch does.
+        value = zlib.crc32(f"{name} torch.{tensor.dtype} {list(tensor.shape)}".encode(), value)
+        value = zlib.crc32(tensor.tobytes(), value)
     return f"{value:08x}"
 
 
@@ -46,16 +47,16 @@ class TensorStore:
     def _path(self, key: str) -> Path:
         return self.folder / key[:2] / f"{key}.safetensors"
 
-    def get(self, key: str) -> dict[str, torch.Tensor] | None:
+    def get(self, key: str) -> dict[str, np.ndarray] | None:
         """The entry, or None where it is missing or damaged and has to be computed again."""
         path = self._path(key)
         try:
-            with safe_open(path, "pt") as file:
+            with safe_open(path, "np") as file:
                 notes = file.metadata() or {}
-                tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         except FileNotFoundError:
             return None
-        except SafetensorError:
+        except (SafetensorError, TypeError):  # The second for a type that NumPy lacks.
             notes, tensors = {}, {}
         version = notes.get("format_version", "")
         if version.isdecimal() and int(version):  # Anything else is damage.
@@ -67,8 +68,8 @@ class TensorStore:
             return None
         return tensors
 
-    def put(self, key: str, tensors: dict[str, torch.Tensor]) -> None:
-        packed = {name: tensor.contiguous() for name, tensor in tensors.items()}
+    def put(self, key: str, tensors: dict[str, np.ndarray]) -> None:
+        packed = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
         notes = {"format_version": str(FORMAT_VERSION), "crc32": _checksum(key, packed)}
         with replacing(self._path(key)) as scratch:
             scratch.write_bytes(save(packed, notes))

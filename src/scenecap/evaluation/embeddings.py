@@ -19,10 +19,10 @@ class Embedding:
 
 
 def _owlvit(nouns: Sequence[str], threads: int | None) -> np.ndarray:
-    from scenecap.vision.text import embed_texts
+    from scenecap.vision.text_encoder import TextEncoder
 
-    limit_threads(threads)
-    return embed_texts(nouns).numpy()
+    # In fp32, so that a published figure does not depend on our rounding.
+    return TextEncoder(limit_threads(threads), int8=False)(nouns)
 
 
 def owlvit(threads: int | None = None) -> Embedding:

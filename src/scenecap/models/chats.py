@@ -6,6 +6,7 @@ from pathlib import Path
 from scenecap.errors import ModelError
 from scenecap.runtime.devices import find_device
 from scenecap.runtime.downloads import hub_id
+from scenecap.runtime.threads import import_torch
 from scenecap.vlm.chat import Chat
 
 
@@ -27,6 +28,7 @@ def find_chat(
     found = (str(folder.resolve()), None) if writer and folder.is_dir() else hub_id(writer)
     if not found:
         raise ModelError(f"the writer '{writer}' is no folder, OWNER/NAME or http(s):// URL")
+    import_torch("a writer that is not a URL", "transformers")
     from scenecap.vlm.transformers import TransformersChat
 
     return TransformersChat(found[0], find_device(device), found[1])

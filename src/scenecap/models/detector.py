@@ -25,7 +25,7 @@ _CLAIMED = 0.5
 
 
 class Detector:
-    """Its parts load when they are first needed. `threads=0` uses every core."""
+    """Its parts load when they are first needed. `threads=0` is the default count."""
 
     def __init__(self, heads: GraphHeads, device: str = "cpu", threads: int = 0) -> None:
         self.heads, self.device, self.threads = heads, device, threads
@@ -52,7 +52,8 @@ class Detector:
         if not (wanted := tuple(sorted(set(map(own.spelling, labels))))):
             return self.heads
         if extended[0] != wanted:
-            heads = self.heads.with_labels({noun: own.closest(noun) for noun in wanted})
+            kin = {noun: own.closest(noun) for noun in wanted}
+            heads = self.heads.with_labels(kin, lambda new: self.text_encoder(new))
             extended = self._extended = wanted, heads
         return extended[1]
 

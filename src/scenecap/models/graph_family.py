@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
-import torch
+import numpy as np
 
 from scenecap.captioning.description import Description, SceneCaption
 from scenecap.captioning.request import Request
@@ -64,7 +64,7 @@ class Describer(Protocol):
 
 
 class GraphFamily:
-    """A Describer behind the Family interface. `threads=0` uses every core."""
+    """A Describer behind the Family interface. `threads=0` is the default count."""
 
     def __init__(self, describer: Describer, device: str = "cpu", threads: int = 0) -> None:
         self.describer, self.heads = describer, describer.heads
@@ -145,7 +145,7 @@ class GraphFamily:
         describer = self.knowing((), labels - set(self.heads.names.objects))
         if describer.heads not in self._literal:
             heads = copy.deepcopy(describer.heads)
-            heads.objects.families = torch.arange(len(heads.names.objects))
+            heads.objects.families[:] = np.arange(len(heads.names.objects))
             self._literal[describer.heads] = describer.with_heads(heads)
         return self._literal[describer.heads]
 

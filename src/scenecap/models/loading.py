@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import tempfile
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -14,21 +13,17 @@ from scenecap.models.checkpoint import read_config
 from scenecap.models.detector import SHIPPED, Detector
 from scenecap.models.family import Family
 from scenecap.models.graph_family import Describer, GraphFamily
-from scenecap.models.papers.model import SubgraphDescriber
-from scenecap.models.pointer.model import PointerDescriber
 from scenecap.models.writer_config import ARCHITECTURE, WriterConfig, load_writer
 from scenecap.models.writer_family import WriterFamily
 from scenecap.runtime.downloads import hub_failure, hub_id
+from scenecap.runtime.threads import import_torch
 from scenecap.vision import localiser
 from scenecap.vision.heads import GraphHeads
 from scenecap.vlm.chat import Chat
 from scenecap.vlm.smolvlm.adapter import Adapter
 
 NAMED_MODELS = {name: SHIPPED / name for name in ("default", "fast", "sub-gc", "cgrl")}
-_DESCRIBERS: dict[str, Callable[[Path, GraphHeads, str], Describer]] = {
-    "pointer": PointerDescriber.load,
-    "papers": SubgraphDescriber.load,
-}
+_DESCRIBERS = ("pointer", "papers")
 _FILES = (
     "config.json", "model.safetensors", "heads.json", "heads.safetensors",
     "reranking.json", "reranking.safetensors",
@@ -106,7 +101,12 @@ def load_describer(folder: Path, device: str = "cpu") -> Describer:
         raise ModelError(
             f"{folder}: its architecture is {architecture!r}, not {' or '.join(_DESCRIBERS)}"
         )
-    return _DESCRIBERS[architecture](folder, GraphHeads.load(heads_folder(folder)), device)
+    import_torch(f"the model {folder.name if heads_folder(folder) == SHIPPED else folder}")
+    from scenecap.models.papers.model import SubgraphDescriber
+    from scenecap.models.pointer.model import PointerDescriber
+
+    load = PointerDescriber.load if architecture == "pointer" else SubgraphDescriber.load
+    return load(folder, GraphHeads.load(heads_folder(folder)), device)
 
 
 def load_family(
@@ -116,9 +116,10 @@ def load_family(
     cpu_photos: int = 1,
     chat: Chat | None = None,
 ) -> Family:
-    """Any model folder. Nothing is downloaded until it is started. `threads=0` uses every core.
+    """Any model folder. Nothing is downloaded until it starts.
 
-    On a CPU, the writer asks to be given `cpu_photos` at a time. A `chat` writes in its place.
+    `threads=0` is the default count. On a CPU, the writer asks to be given `cpu_photos` at a
+    time. A `chat` writes in its place.
     """
     if not is_writer(folder):
         if chat:
@@ -139,6 +140,9 @@ def writer_family(
 ) -> WriterFamily:
     @cache
     def fast() -> Family:
+        import_torch("captioning a graph")
+        from scenecap.models.pointer.model import PointerDescriber
+
         describer = PointerDescriber.load(NAMED_MODELS["fast"], heads, device)
         return GraphFamily(describer, device, threads)
 

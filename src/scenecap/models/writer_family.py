@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+import numpy as np
 from cachetools import LRUCache, cachedmethod
 from PIL import Image
-from torch import Tensor
 from xxhash import xxh3_128_digest
 
 from scenecap.captioning.description import Description, SceneCaption
@@ -74,7 +74,7 @@ class WriterFamily:
         self._encoding = threading.Lock() if cpu_photos > 1 else nullcontext()
 
     @cached_property
-    def vision_encoder(self) -> Callable[[Image.Image], Tensor]:
+    def vision_encoder(self) -> Callable[[Image.Image], np.ndarray]:
         return EncoderSettings(self.detector.device).load(self.detector.threads)
 
     @cached_property
@@ -98,11 +98,11 @@ class WriterFamily:
 
     @cachedmethod(
         lambda self: self._trees,
-        key=lambda _, tokens: xxh3_128_digest(tokens.numpy().tobytes()),
+        key=lambda _, tokens: xxh3_128_digest(tokens.tobytes()),
         lock=lambda self: self._lock,
     )
-    def tree(self, tokens: Tensor) -> Tree:
-        return Tree.of(self.language_model, tokens.float().numpy())
+    def tree(self, tokens: np.ndarray) -> Tree:
+        return Tree.of(self.language_model, tokens.astype(np.float32))
 
     def forget(self) -> None:
         """Drop what it has kept of earlier photos."""

@@ -38,5 +38,5 @@ def run_graph(
 ) -> list[np.ndarray]:
     """The outputs of one of the graphs that scripts/export_graphs.py lists."""
     (session, types), given = _started(graph), {**weights, **inputs}
-    feed = {name: np.asarray(given[name], kind, order="C") for name, kind in types.items()}
+    feed: Weights = {name: np.asarray(given[name], kind, order="C") for name, kind in types.items()}
     return list(session.run(None, feed))

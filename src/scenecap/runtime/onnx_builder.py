@@ -1,27 +1,52 @@
-"""Write ONNX graphs with int8 matrix products straight from PyTorch weights.
+"""Write ONNX graphs with int8 matrix products straight from a network's weights.
 
 Tracing with `torch.onnx` takes ten times as long, and ties the result to the installed versions of
 torch and transformers.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+import ml_dtypes  # noqa: F401  It gives NumPy the type bfloat16.
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
-from torch import Tensor
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from safetensors import safe_open
 
 FUSED = "com.microsoft"
 """The domain of ONNX Runtime's own operators."""
 
 
+class PublishedWeights(Mapping[str, np.ndarray]):
+    """A pretrained model's tensors in fp32, each read when it is asked for."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "model.safetensors"
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in iter(self):
+            raise KeyError(name)
+        # Opened each time, as all that was read from an open file would stay in memory.
+        with safe_open(self._path, "np") as file:
+            return np.asarray(file.get_tensor(name), np.float32)
+
+    def __iter__(self) -> Iterator[str]:
+        with safe_open(self._path, "np") as file:
+            return iter(file.keys())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
 class Builder:
     """Collects ONNX nodes; each method returns the name of the tensor it produces."""
 
-    def __init__(self, weights: Mapping[str, Tensor]) -> None:
+    def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
         self.weights = weights
         self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
+        self._constants: list[bytes] = []
+        """Each as a serialised model. Protobuf reads messages that follow each other as one, which
+        saves the several copies of all weights that assembling one message would make."""
 
     def op(self, kind: str, *inputs: str | np.ndarray | float, **attributes: Any) -> str:
         return self.outputs(1, kind, *inputs, **attributes)[0]
@@ -33,24 +58,25 @@ class Builder:
         for value in inputs:
             if not isinstance(value, str):
                 array = value if isinstance(value, np.ndarray) else np.array(value, np.float32)
-                self._constants.append(numpy_helper.from_array(array, f"c{len(self._constants)}"))
-                value = self._constants[-1].name
+                value = f"c{len(self._constants)}"
+                graph = GraphProto(initializer=[numpy_helper.from_array(array, value)])
+                self._constants.append(ModelProto(graph=graph).SerializeToString())
             names.append(value)
         outputs = [f"t{len(self._nodes)}.{index}" for index in range(count)]
         self._nodes.append(helper.make_node(kind, names, outputs, **attributes))
         return outputs
 
     def norm(self, x: str, name: str) -> str:
-        scale, bias = (self.weights[f"{name}.{part}"].numpy() for part in ("weight", "bias"))
+        scale, bias = (self.weights[f"{name}.{part}"] for part in ("weight", "bias"))
         return self.op("LayerNormalization", x, scale, bias, epsilon=1e-5)
 
     def linear(self, x: str, name: str) -> str:
-        weight = self.weights[f"{name}.weight"].numpy().T
+        weight = self.weights[f"{name}.weight"].T
         # Seven bits per channel: with eight, AVX2's 16-bit partial sums can saturate.
         scale = np.maximum(np.abs(weight).max(axis=0), 1e-12) / 64
         inputs = [np.round(weight / scale).astype(np.int8), scale, np.zeros(len(scale), np.int8)]
         if f"{name}.bias" in self.weights:
-            inputs.append(self.weights[f"{name}.bias"].numpy())
+            inputs.append(self.weights[f"{name}.bias"])
         return self.op("DynamicQuantizeMatMul", x, *inputs, domain=FUSED)
 
     def serialised(
@@ -62,8 +88,7 @@ class Builder:
             "scenecap",
             [helper.make_tensor_value_info(n, TensorProto.FLOAT, s) for n, s in inputs.items()],
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
-            self._constants,
         )
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
-        return bytes(model.SerializeToString())
+        return b"".join([model.SerializeToString(), *self._constants])

@@ -2,6 +2,12 @@
 
 import os
 import re
+import sys
+
+from scenecap.errors import require
+
+_limit: tuple[int, bool] | None = None
+"""The last count given to the libraries, and whether it was asked for."""
 
 
 def thread_count(asked: int | None = None) -> int:
@@ -19,18 +25,41 @@ def thread_count(asked: int | None = None) -> int:
     return int(min(wanted, cpu_count()) if wanted else cpu_count(only_physical_cores=True))
 
 
+def _hold_torch() -> None:
+    if _limit and (torch := sys.modules.get("torch")):
+        count, asked = _limit
+        if asked or torch.get_num_threads() > count:
+            torch.set_num_threads(count)
+
+
 def limit_threads(asked: int | None = None) -> int:
     """Hold PyTorch and NumPy to `thread_count(asked)`, in the whole process, and return it.
 
     Unless a number is asked for, a library that already has fewer threads keeps them.
     """
-    import torch
     from threadpoolctl import ThreadpoolController
 
+    global _limit
     count = thread_count(asked)
-    if asked or torch.get_num_threads() > count:
-        torch.set_num_threads(count)
+    _limit = count, bool(asked)
+    _hold_torch()
     for blas in ThreadpoolController().select(user_api="blas").lib_controllers:
         if asked or blas.num_threads > count:
             blas.set_num_threads(count)
     return count
+
+
+def current_threads() -> int:
+    """The count that this process is held to, also by a caller who has set PyTorch's."""
+    if torch := sys.modules.get("torch"):
+        return int(torch.get_num_threads())
+    return _limit[0] if _limit else thread_count()
+
+
+def import_torch(purpose: str, *others: str) -> None:
+    """Import PyTorch under any limit set so far, or say that `purpose` needs its extra."""
+    require("torch", purpose, "torch", *others)
+    if "torch" not in sys.modules:
+        import torch  # noqa: F401
+
+        _hold_torch()

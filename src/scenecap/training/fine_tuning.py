@@ -19,6 +19,7 @@ from scenecap.training.config import Preset
 from scenecap.training.mentions import read_captions
 from scenecap.training.wording import fixed_wording
 from scenecap.vision.heads import GraphHeads
+from scenecap.vision.text import embed_texts
 
 log = logging.getLogger(__name__)
 _PHOTOS_FOR_A_LABEL = 5
@@ -72,7 +73,7 @@ class Parent:
         if not new:
             return self.heads
         log.info("New labels for the detector: %s", ", ".join(new))
-        return self.heads.with_labels({noun: labels.closest(noun) for noun in new})
+        return self.heads.with_labels({noun: labels.closest(noun) for noun in new}, embed_texts)
 
     @torch.no_grad()
     def pass_on(self, network: nn.Module, vocabulary: Vocabulary | NameVocabulary) -> None:

@@ -3,10 +3,9 @@
 import logging
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
-import torch
 from PIL import Image
 
 from scenecap.runtime.downloads import Pretrained, download
@@ -40,7 +39,7 @@ _STD = np.array([0.26862954, 0.26130258, 0.27577711], np.float32)
 class Backbone(Protocol):
     """Turns a photo into tokens (1 + P, 768) in fp16: the whole photo's, then one per patch."""
 
-    def __call__(self, photo: Image.Image) -> torch.Tensor: ...
+    def __call__(self, photo: Image.Image) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -74,11 +73,10 @@ def pixels_of(photo: Image.Image, side: int) -> np.ndarray:
 
 
 def _convert(side: int) -> bytes:
-    from safetensors.torch import load_file
-
+    from scenecap.runtime.onnx_builder import PublishedWeights
     from scenecap.vision.onnx_graph import build_graph
 
-    weights = load_file(download_owlvit() / "model.safetensors")
+    weights = PublishedWeights(download_owlvit())
     log.info("Converting the detector to int8, once")
     return build_graph(weights, side)
 
@@ -91,9 +89,9 @@ class OnnxBackbone:
         name = f"detectors/{settings.name}"
         self._session = cached_session(name, lambda: _convert(settings.side), threads)
 
-    def __call__(self, photo: Image.Image) -> torch.Tensor:
+    def __call__(self, photo: Image.Image) -> np.ndarray:
         (tokens,) = self._session.run(None, {"pixels": pixels_of(photo, self._side)})
-        return torch.from_numpy(tokens[0]).half()
+        return np.asarray(tokens[0], np.float16)
 
 
 class TorchBackbone:
@@ -103,13 +101,16 @@ class TorchBackbone:
         from transformers import OwlViTForObjectDetection
 
         self._settings = settings
-        model: torch.nn.Module = OwlViTForObjectDetection.from_pretrained(download_owlvit())
+        model: Any = OwlViTForObjectDetection.from_pretrained(download_owlvit())
         self._encoder = model.get_submodule("owlvit.vision_model").to(settings.device).eval()
         self._norm = model.get_submodule("layer_norm").to(settings.device)
 
-    @torch.no_grad()
-    def __call__(self, photo: Image.Image) -> torch.Tensor:
+    def __call__(self, photo: Image.Image) -> np.ndarray:
+        import torch
+
         pixels = torch.from_numpy(pixels_of(photo, self._settings.side)).to(self._settings.device)
-        hidden = self._encoder(pixels, interpolate_pos_encoding=True).last_hidden_state[0]
-        hidden = self._encoder.get_submodule("post_layernorm")(hidden)
-        return torch.cat([hidden[:1], self._norm(hidden[1:] * hidden[:1])]).half().cpu()
+        with torch.no_grad():
+            hidden = self._encoder(pixels, interpolate_pos_encoding=True).last_hidden_state[0]
+            hidden = self._encoder.get_submodule("post_layernorm")(hidden)
+            tokens = torch.cat([hidden[:1], self._norm(hidden[1:] * hidden[:1])])
+        return tokens.half().cpu().numpy()

@@ -7,9 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from scipy.special import expit, logit
-from torch.nn.functional import elu, normalize
 
 from scenecap.graph.boxes import Box, box_area, box_intersection, box_iou
 from scenecap.language.people import is_person
@@ -45,34 +43,26 @@ def _clipped_logit(probabilities: np.ndarray) -> np.ndarray:
 
 
 class Detections:
-    @torch.no_grad()
     def __init__(self, seen: Seen, heads: GraphHeads, encoder: TextEncoder) -> None:
-        self.heads, self.tokens, self._encoder = heads, seen.tokens[1:].float(), encoder
+        self.heads, self.tokens, self._encoder = heads, seen.tokens[1:].astype(np.float32), encoder
         self.graph, _ = seen.scene_graph(heads)
         self.patches = seen.detections[heads].patches
         """(N,) each node's."""
         head, tokens = heads.objects, self.tokens
-        self.boxes = head.boxes(tokens, torch.arange(len(tokens))).clamp(0, 1).numpy()
+        self.boxes = head.boxes(tokens)
         """(P, 4) each patch's."""
-        self._interest = head.interest(head.standardise(tokens)).numpy()
-        self._scale = elu(head.scale(tokens)) + 1
-        self._embedded, self._shift = normalize(head.embed(tokens), dim=-1), head.shift(tokens)
+        self._interest, self._logits = head.interest(tokens), head.matcher(tokens)
         self._by_label = self._logits(head.queries)
         self._best_label = self._by_label.max(0)
         self._supports: dict[str, np.ndarray] = {}
 
-    def _logits(self, queries: torch.Tensor) -> np.ndarray:
-        return ((self._embedded @ queries.T + self._shift) * self._scale).T.numpy()
-
     def logits(self, texts: Sequence[str]) -> np.ndarray:
         """OWL-ViT's own, (texts, P)."""
-        return self._logits(torch.from_numpy(self._encoder(texts)))
+        return self._logits(self._encoder(texts))
 
-    @torch.no_grad()
     def label_logits(self, patch: int) -> np.ndarray:
         """(labels,) the heads' for one patch."""
-        head, token = self.heads.objects, self.tokens[patch : patch + 1]
-        return head.label_logits(token, head.zero_shot(token))[0].numpy()
+        return np.asarray(self.heads.objects.label_logits(self.tokens[patch : patch + 1])[1][0])
 
     def name_logits(self, names: Sequence[str], patch: int) -> np.ndarray:
         """On the same scale, for any nouns: each borrows the correction of its closest label."""

@@ -6,16 +6,14 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from scipy.special import expit
 
-from scenecap.files.versioned import load_weights
 from scenecap.graph.boxes import Box, box_area, box_intersection
 from scenecap.language.things import Thing
-from scenecap.vision.detections import PRESENCE_FEATURES, REGION_FEATURES, Detections
+from scenecap.runtime.exported import Weights, read_weights, run_graph
+from scenecap.vision.detections import Detections
 
 FILE = "localiser.safetensors"
-_HIDDEN = 64
 _ZERO_SHOT = 2.0
 """The weight of the detector's own word beside log α. The pointer learnt from captions, which
 mostly name large things, and alone it puts a spoon on the cup."""
@@ -36,49 +34,33 @@ class Place:
     """The same for each separate box of such a thing, whatever number the text gives."""
 
 
-class Localiser(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.pointer = nn.Sequential(
-            nn.Linear(REGION_FEATURES, _HIDDEN),
-            nn.GELU(),
-            nn.Linear(_HIDDEN, _HIDDEN),
-            nn.GELU(),
-            nn.Linear(_HIDDEN, 2),
-        )
-        self.by_detector = nn.Linear(PRESENCE_FEATURES, 1)
-        self.by_both = nn.Linear(PRESENCE_FEATURES + 1, 1)
+class Localiser:
+    """Runs the graphs of `training.writer.localiser_network`."""
+
+    def __init__(self, weights: Weights) -> None:
+        self._weights = weights
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        localiser = cls()
-        load_weights(localiser, folder / FILE)
-        return localiser.eval()
+        return cls(read_weights(folder / FILE))
 
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Features (..., K, 25) → log α over the regions (CGRL eq. 10), and each one's own logit.
-
-        The second (eq. 11) says whether a region is right, where α only says which is best.
-        """
-        attention, own = self.pointer(features).unbind(-1)
-        return attention.log_softmax(-1), own
-
-    def presence_logits(self, features: Tensor, answers: Tensor | None = None) -> Tensor:
+    def presence_logits(
+        self, features: np.ndarray, answers: np.ndarray | None = None
+    ) -> np.ndarray:
         """Logits (M,) that nouns are there, from features (M, 7) and the writer's own logits."""
         if answers is None:
-            return torch.squeeze(self.by_detector(features), -1)
-        return torch.squeeze(self.by_both(torch.cat([features, answers[:, None] / 2], 1)), -1)
+            return run_graph("presence", self._weights, features=features)[0]
+        return run_graph("answered_presence", self._weights, features=features, answers=answers)[0]
 
-    @torch.no_grad()
     def place(
         self, detections: Detections, things: Sequence[Thing], within: Box | None = None
     ) -> list[Place]:
         """For the things of one sentence."""
         places, each = [], detections.regions(things, within) if things else ()
         for thing, regions in zip(things, each, strict=True):
-            attention, own = self(torch.from_numpy(regions.features))
-            fit = attention.numpy() + _ZERO_SHOT * regions.zero_shot
-            probabilities, members = own.sigmoid().numpy(), [int(fit.argmax())]
+            attention, own = run_graph("pointer", self._weights, features=regions.features)
+            fit = attention + _ZERO_SHOT * regions.zero_shot
+            probabilities, members = expit(own), [int(fit.argmax())]
             boxes = detections.boxes[regions.patches]
             instances = tuple(
                 probabilities[_members(members[0], probabilities, boxes, None)].tolist()

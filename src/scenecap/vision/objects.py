@@ -5,25 +5,20 @@ uneven across classes and under-ranks people, so small trained heads decide whic
 objects, correct the labels that we have boxes for, and turn the evidence into a probability.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.nn.functional import elu, normalize
+from scipy.special import expit, logit, softmax
 
 from scenecap.graph.boxes import Box, box_area, box_intersection, box_iou, greedy_nms
 from scenecap.graph.scene_graph import ALTERNATIVES, Objects
-from scenecap.vision.backbone import FEATURE_SIZE
-from scenecap.vision.text import EMBEDDING_SIZE
+from scenecap.runtime.exported import Weights, run_graph
 
 NODES = 36
 EVIDENCE_SIZE = 9
 ZERO_SHOT_SHARPNESS = 2.0
 _CANDIDATES = 112
-_HIDDEN = 256
 _NMS = 0.7
 _SAME_FAMILY_NMS = 0.55
 _REGION_MATCH = 0.5
@@ -39,136 +34,96 @@ class RawDetections:
     boxes: np.ndarray
     labels: np.ndarray
     salience: np.ndarray
-    evidence: Tensor
+    evidence: np.ndarray
     """(N, 9) the calibrator's inputs."""
     alternatives: np.ndarray
     probabilities: np.ndarray
 
     def __add__(self, later: "RawDetections") -> "RawDetections":
         pairs = zip(vars(self).values(), vars(later).values(), strict=True)
-        joined: list[Any] = [
-            torch.cat(pair) if isinstance(pair[0], Tensor) else np.concatenate(pair)
-            for pair in pairs
-        ]
-        return RawDetections(*joined)
+        return RawDetections(*map(np.concatenate, pairs))
 
 
-class BoxHead(nn.Module):
-    """OWL-ViT's box MLP, refitted for our input size."""
-
-    prior: Tensor
-
-    def __init__(self, cells: int) -> None:
-        super().__init__()
-        size = FEATURE_SIZE
-        self.mlp = nn.Sequential(
-            nn.Linear(size, size), nn.GELU(), nn.Linear(size, size), nn.GELU(), nn.Linear(size, 4)
-        )
-        # The stock head adds the lower right corner and the size of a cell of its 24 × 24 grid.
-        axis = (torch.arange(cells) + 0.5) / cells + 1 / 48
-        centres = torch.cartesian_prod(axis, axis).flip(1)
-        prior = torch.cat([centres, torch.full_like(centres, 1 / 24)], 1)
-        self.register_buffer("prior", torch.logit(prior, 1e-4), persistent=False)
-
-    def forward(self, tokens: Tensor, patches: Tensor) -> Tensor:
-        """Tokens (K, 768) from grid positions (K,) → boxes (K, 4), not yet clipped."""
-        centre, size = torch.sigmoid(self.mlp(tokens) + self.prior[patches]).chunk(2, -1)
-        return torch.cat([centre - size / 2, centre + size / 2], -1)
+def box_prior(cells: int) -> np.ndarray:
+    """(P, 4) the logits of each patch's box before its token has had a say."""
+    # The stock head adds the lower right corner and the size of a cell of its 24 × 24 grid.
+    axis = (np.arange(cells, dtype=np.float32) + 0.5) / cells + 1 / 48
+    centres = np.stack(np.meshgrid(axis, axis), -1).reshape(-1, 2)
+    prior = np.hstack([centres, np.full_like(centres, 1 / 24)])
+    return np.asarray(logit(prior.clip(1e-4, 1 - 1e-4)))
 
 
-class ObjectHead(nn.Module):
-    """`families` groups labels that can name the same thing, such as man, skier and person."""
+class ObjectHead:
+    """Runs the graphs of `training.heads.networks.ObjectNetwork`."""
 
-    queries: Tensor
-    families: Tensor
-    supervised: Tensor
-    mean: Tensor
-    spread: Tensor
+    def __init__(self, weights: Weights, cells: int) -> None:
+        self._weights, self._prior = weights, box_prior(cells)
 
-    def __init__(self, labels: int, cells: int) -> None:
-        super().__init__()
-        self.register_buffer("queries", torch.zeros(labels, EMBEDDING_SIZE))
-        self.register_buffer("families", torch.arange(labels))
-        self.register_buffer("supervised", torch.zeros(labels, dtype=torch.bool))
-        self.register_buffer("mean", torch.zeros(FEATURE_SIZE))
-        self.register_buffer("spread", torch.ones(FEATURE_SIZE))
-        self.boxes = BoxHead(cells)
-        self.embed = nn.Linear(FEATURE_SIZE, EMBEDDING_SIZE)
-        self.shift = nn.Linear(FEATURE_SIZE, 1)
-        self.scale = nn.Linear(FEATURE_SIZE, 1)
-        self.interest = self._mlp(2)
-        self.correction = self._mlp(labels)
-        self.calibrator = nn.Sequential(nn.Linear(EVIDENCE_SIZE, 16), nn.Tanh(), nn.Linear(16, 1))
+    @property
+    def queries(self) -> np.ndarray:
+        """(labels, 512) their text embeddings."""
+        return self._weights["objects.queries"]
 
-    @staticmethod
-    def _mlp(outputs: int) -> nn.Sequential:
-        return nn.Sequential(
-            nn.Dropout(0.2),
-            nn.Linear(FEATURE_SIZE, _HIDDEN),
-            nn.ReLU(),
-            nn.Linear(_HIDDEN, outputs),
-        )
+    @property
+    def families(self) -> np.ndarray:
+        """Groups labels that can name the same thing, such as man, skier and person."""
+        return self._weights["objects.families"]
 
-    @torch.no_grad()
-    def add_labels(self, queries: Tensor, families: Sequence[int]) -> None:
+    def add_labels(self, queries: np.ndarray, families: Sequence[int]) -> None:
         """Append labels, given their text embeddings (L, 512). They get no learnt correction."""
-        self.queries = torch.cat([self.queries, queries])
-        self.families = torch.cat([self.families, torch.tensor(families, dtype=torch.long)])
-        self.supervised = torch.cat([self.supervised, self.supervised.new_zeros(len(queries))])
-        last = self.correction[-1]
-        for name, known in list(last.named_parameters()):
-            added = known.new_zeros(len(queries), *known.shape[1:])
-            setattr(last, name, nn.Parameter(torch.cat([known, added])))
+        given = {"queries": queries, "families": families}
+        for name in (*given, "supervised", "correction.3.weight", "correction.3.bias"):
+            known = self._weights[f"objects.{name}"]
+            added = np.full((len(queries), *known.shape[1:]), given.get(name, 0), known.dtype)
+            self._weights[f"objects.{name}"] = np.concatenate([known, added])
 
-    @torch.no_grad()
     def favour(self, labels: Sequence[int]) -> None:
         """Let these labels win close calls against the ones that training has made likelier."""
-        self.supervised[list(labels)] = True
-        self.correction[-1].get_parameter("bias")[list(labels)] += _FAVOUR
+        self._weights["objects.supervised"][list(labels)] = True
+        self._weights["objects.correction.3.bias"][list(labels)] += _FAVOUR
 
-    def standardise(self, tokens: Tensor) -> Tensor:
-        return (tokens - self.mean) / self.spread
+    def boxes(self, tokens: np.ndarray, patches: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """(K, 4) for some of a photo's patch tokens (P, 768)."""
+        inputs = {"tokens": tokens[patches], "prior": self._prior[patches]}
+        return run_graph("boxes", self._weights, **inputs)[0].clip(0, 1)
 
-    @torch.no_grad()
-    def zero_shot(self, tokens: Tensor) -> Tensor:
-        """OWL-ViT's own logits (K, labels)."""
-        similarity = normalize(self.embed(tokens), dim=-1) @ self.queries.T
-        return (similarity + self.shift(tokens)) * (elu(self.scale(tokens)) + 1)
+    def interest(self, tokens: np.ndarray) -> np.ndarray:
+        """(K, 2) logits that a token is an object, and that a caption would mention it."""
+        return run_graph("interest", self._weights, tokens=tokens)[0]
 
-    def label_logits(self, tokens: Tensor, zero_shot: Tensor) -> Tensor:
-        """(K, labels). Labels without training boxes keep their zero-shot order."""
-        correction = self.correction(self.standardise(tokens))
-        return ZERO_SHOT_SHARPNESS * zero_shot + correction * self.supervised
+    def matcher(self, tokens: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """A function from text embeddings (Q, 512) to OWL-ViT's own logits (Q, K)."""
+        embedded, shift, scale = run_graph("embeddings", self._weights, tokens=tokens)
+        own = {"embedded": embedded, "shift": shift, "scale": scale}
+        return lambda queries: run_graph("match", own, queries=queries)[0].T
 
-    def _boxes(self, tokens: Tensor, patches: np.ndarray) -> np.ndarray:
-        indices = torch.from_numpy(patches)
-        return self.boxes(tokens[indices], indices).clamp(0, 1).numpy()
+    def label_logits(self, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(K, labels) OWL-ViT's own logits, and the corrected ones."""
+        zero_shot = self.matcher(tokens)(self.queries).T
+        return zero_shot, run_graph("labels", self._weights, tokens=tokens, zero_shot=zero_shot)[0]
 
     def _describe(
         self,
-        tokens: Tensor,
+        tokens: np.ndarray,
         patches: np.ndarray,
         boxes: np.ndarray,
         earlier: RawDetections | None = None,
     ) -> RawDetections:
         """Label the patches. Overlap with a better-ranked or `earlier` box is evidence too."""
-        chosen = tokens[torch.from_numpy(patches)]
-        interest = self.interest(self.standardise(chosen))
-        zero_shot = self.zero_shot(chosen)
-        probabilities = self.label_logits(chosen, zero_shot).softmax(-1)
+        interest = self.interest(tokens[patches])
+        zero_shot, logits = self.label_logits(tokens[patches])
+        probabilities, rows = softmax(logits, 1), np.arange(len(patches))
         # A family's labels split its probability, so the family is chosen first.
-        family_probabilities = torch.zeros_like(probabilities).index_add_(
-            1, self.families, probabilities
-        )
-        family_probability, family = family_probabilities.max(-1)
+        by_family = np.array([np.bincount(self.families, own) for own in probabilities])
+        family = by_family.argmax(1)
         members = self.families == family[:, None]
-        probability, labels = (probabilities * members).max(-1)
+        labels = (probabilities * members).argmax(1)
 
         rivals, kin = boxes, family
         if earlier is not None:
             rivals = np.vstack([earlier.boxes, boxes])
-            kin = torch.cat([self.families[earlier.labels], family])
-        earlier_kin = np.tril((family[:, None] == kin).numpy(), len(rivals) - len(boxes) - 1)
+            kin = np.concatenate([self.families[earlier.labels], family])
+        earlier_kin = np.tril(family[:, None] == kin, len(rivals) - len(boxes) - 1)
         area = np.maximum(box_area(boxes), 1e-5)
         geometry = [
             np.log(area) / 3,
@@ -177,35 +132,32 @@ class ObjectHead(nn.Module):
         ]
         evidence = [
             *(interest.T / 2),
-            torch.logit(family_probability, 1e-3) / 2,
-            probability.log(),
-            zero_shot.masked_fill(~members, -1e4).amax(-1) / 2,
-            zero_shot.amax(-1) / 2,
-            *torch.tensor(np.array(geometry), dtype=torch.float32),
+            logit(by_family.max(1).clip(1e-3, 1 - 1e-3)) / 2,
+            np.log(probabilities[rows, labels]),
+            np.where(members, zero_shot, -1e4).max(1) / 2,
+            zero_shot.max(1) / 2,
+            *geometry,
         ]
-        salience = interest[:, 1].sigmoid().numpy()
-        alternatives = probabilities.scatter(1, labels[:, None], 2.0).topk(ALTERNATIVES).indices
-        doubts = alternatives.numpy(), probabilities.gather(1, alternatives).numpy()
-        return RawDetections(
-            patches, boxes, labels.numpy(), salience, torch.stack(evidence, 1), *doubts
-        )
+        ranked = probabilities.copy()
+        ranked[rows, labels] = 2
+        alternatives = np.argsort(-ranked, 1)[:, :ALTERNATIVES]
+        doubts = alternatives, probabilities[rows[:, None], alternatives]
+        table = np.stack(evidence, 1, dtype=np.float32)
+        return RawDetections(patches, boxes, labels, expit(interest[:, 1]), table, *doubts)
 
-    @torch.no_grad()
-    def detect(self, tokens: Tensor) -> RawDetections:
+    def detect(self, tokens: np.ndarray) -> RawDetections:
         """The 36 most interesting distinct objects among patch tokens (P, 768)."""
-        interest = self.interest(self.standardise(tokens)).sigmoid().sum(-1)
-        patches = interest.argsort(descending=True, stable=True)[:_CANDIDATES].numpy()
-        boxes = self._boxes(tokens, patches)
+        patches = np.argsort(-expit(self.interest(tokens)).sum(1), kind="stable")[:_CANDIDATES]
+        boxes = self.boxes(tokens, patches)
         kept = _survivors_first(box_iou(boxes, boxes), _NMS)[: NODES + NODES // 3]
         found = self._describe(tokens, patches[kept], boxes[kept])
-        family = self.families.numpy()[found.labels]
+        family = self.families[found.labels]
         overlap = box_iou(found.boxes, found.boxes) * (family[:, None] == family)
         kept = _survivors_first(overlap, _SAME_FAMILY_NMS)[:NODES]
         return RawDetections(*(value[kept] for value in vars(found).values()))
 
-    @torch.no_grad()
     def point_at(
-        self, tokens: Tensor, found: RawDetections, regions: Sequence[Box]
+        self, tokens: np.ndarray, found: RawDetections, regions: Sequence[Box]
     ) -> tuple[RawDetections, list[int]]:
         """Each region's node: its best detection at IoU ≥ 0.5, or else a new one with its box."""
         nodes = []
@@ -220,15 +172,15 @@ class ObjectHead(nn.Module):
             nodes.append(int(preference.argmax()))
         return found, nodes
 
-    def _nearest_patch(self, tokens: Tensor, region: Box) -> int:
-        boxes = self._boxes(tokens, np.arange(len(tokens)))
+    def _nearest_patch(self, tokens: np.ndarray, region: Box) -> int:
+        boxes = self.boxes(tokens)
         # Corner distance breaks the tie when a tiny region overlaps no box to speak of.
         return int((box_iou(region, boxes)[0] - np.abs(boxes - region).mean(1)).argmax())
 
-    @torch.no_grad()
-    def score(self, tokens: Tensor, found: RawDetections) -> Objects:
-        features = self.standardise(tokens[torch.from_numpy(found.patches)]).half().numpy()
-        scores = self.calibrator(found.evidence)[:, 0].sigmoid().numpy()
+    def score(self, tokens: np.ndarray, found: RawDetections) -> Objects:
+        inputs = {"tokens": tokens[found.patches], "evidence": found.evidence}
+        features, scores = run_graph("nodes", self._weights, **inputs)
+        features = features.astype(np.float16)
         doubts = found.alternatives, found.probabilities
         return Objects(found.boxes, features, found.labels, scores, found.salience, *doubts)
 

@@ -4,11 +4,11 @@ import threading
 from functools import cache
 from typing import Any
 
-import torch
 from PIL import Image
 
 from scenecap.graph.boxes import scale_box
 from scenecap.results import TextLine
+from scenecap.runtime.threads import current_threads
 
 SIDE = 1600
 """A photo is read with at most this many pixels on its longer side."""
@@ -37,7 +37,7 @@ def read_lines(photo: Image.Image, size: tuple[int, int]) -> list[TextLine]:
     padded = Image.new("RGB", (max(image.width, _LEAST_SIDE), max(image.height, _LEAST_SIDE)))
     padded.paste(image)
     with _lock:  # The reader keeps state between its steps.
-        found = _reader(torch.get_num_threads())(padded)
+        found = _reader(current_threads())(padded)
     if not getattr(found, "txts", None):
         return []
     lines = []

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-import torch
 
 from scenecap.runtime.onnx_builder import FUSED, Builder
 
@@ -22,27 +21,26 @@ def _layer(build: Builder, x: str, name: str) -> str:
     return build.op("Add", x, build.linear(hidden, f"{name}.mlp.fc2"))
 
 
-def _positions(table: torch.Tensor, cells: int) -> torch.Tensor:
-    """Resample the patch position embeddings (24·24, 768) to (cells·cells, 768)."""
+def _positions(build: Builder, table: np.ndarray, cells: int) -> str:
+    """Resample the patch position embeddings (24·24, 768) to (1, 768, cells, cells)."""
     trained = round(len(table) ** 0.5)
     grid = table.T.reshape(1, -1, trained, trained)
-    grid = torch.nn.functional.interpolate(grid, size=(cells, cells), mode="bicubic")
-    return grid.reshape(-1, cells**2).T.contiguous()
+    return build.op("Resize", grid, "", "", np.array([*grid.shape[:2], cells, cells]), mode="cubic")
 
 
-def build_graph(weights: Mapping[str, torch.Tensor], side: int) -> bytes:
+def build_graph(weights: Mapping[str, np.ndarray], side: int) -> bytes:
     """Serialise the encoder: pixels (1, 3, side, side) → class and patch tokens (1, 1 + P, 768)."""
     build = Builder(weights)
     table = weights[_PREFIX + "embeddings.position_embedding.weight"]
     class_token = weights[_PREFIX + "embeddings.class_embedding"] + table[0]
-    kernel = weights[_PREFIX + "embeddings.patch_embedding.weight"].numpy()
+    kernel = weights[_PREFIX + "embeddings.patch_embedding.weight"]
     width, _, patch, _ = kernel.shape
     cells = side // patch
 
     x = build.op("Conv", "pixels", kernel, strides=[patch, patch])
+    x = build.op("Add", x, _positions(build, table[1:], cells))
     x = build.op("Transpose", build.op("Reshape", x, np.array([1, width, -1])), perm=[0, 2, 1])
-    x = build.op("Add", x, _positions(table[1:], cells).numpy())
-    x = build.op("Concat", class_token.reshape(1, 1, width).numpy(), x, axis=1)
+    x = build.op("Concat", class_token.reshape(1, 1, width), x, axis=1)
     x = build.norm(x, _PREFIX + "pre_layernorm")
     for index in range(_LAYERS):
         x = _layer(build, x, f"{_PREFIX}encoder.layers.{index}")

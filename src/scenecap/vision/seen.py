@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 from weakref import WeakKeyDictionary
 
-from torch import Tensor
+import numpy as np
 
 from scenecap.graph.boxes import Box
 from scenecap.graph.scene_graph import SceneGraph
@@ -20,7 +20,7 @@ class Seen:
     path: str | None
     size: tuple[int, int]
     """Width and height of the upright, full-size photo."""
-    tokens: Tensor
+    tokens: np.ndarray
     """(1 + P, 768) in fp16: 400 kB."""
     preview: bytes | None = None
     """A small JPEG to draw on, for a photo that has no path to be read from again."""
@@ -28,18 +28,18 @@ class Seen:
         default_factory=WeakKeyDictionary
     )
     """By each set of heads that has looked; a user's labels make another set."""
-    image_tokens: Tensor | None = None
+    image_tokens: np.ndarray | None = None
     """From a family's own vision encoder, if it has one."""
     picture: bytes | None = None
     """A JPEG with no metadata, if a chat model is to write about it."""
 
     @classmethod
-    def of(cls, photo: Photo, tokens: Tensor) -> Self:
+    def of(cls, photo: Photo, tokens: np.ndarray) -> Self:
         return cls(photo.path, photo.size, tokens, None if photo.path else preview_of(photo.image))
 
     def scene_graph(
         self, heads: GraphHeads, regions: Sequence[Box] = ()
     ) -> tuple[SceneGraph, list[int]]:
         if heads not in self.detections:
-            self.detections[heads] = heads.objects.detect(self.tokens[1:].float())
+            self.detections[heads] = heads.objects.detect(self.tokens[1:].astype(np.float32))
         return heads.scene_graph(self.tokens, regions, self.detections[heads])

@@ -1,16 +1,16 @@
-"""OWL-ViT's text embeddings: the detector's queries, and our stand-in for GloVe."""
+"""OWL-ViT's text embeddings from transformers, for the labels that training stores in the heads."""
 
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
 from torch.nn.functional import normalize
 
 from scenecap.vision.backbone import download_owlvit
+from scenecap.vision.text_encoder import EMBEDDING_SIZE, PROMPTS
 
-EMBEDDING_SIZE = 512
-PROMPTS = ("a photo of a {}.", "{}")
 _BATCH = 128
 
 
@@ -31,7 +31,7 @@ def _text_encoder() -> tuple[Any, torch.nn.Module, torch.nn.Module]:
 
 
 @torch.no_grad()
-def embed_texts(texts: Sequence[str]) -> torch.Tensor:
+def embed_texts(texts: Sequence[str]) -> np.ndarray:
     """Unit vectors (N, 512) for short phrases, averaged over two prompts."""
     tokenizer, encoder, projection = _text_encoder()
     total = torch.zeros(len(texts), EMBEDDING_SIZE)
@@ -43,4 +43,4 @@ def embed_texts(texts: Sequence[str]) -> torch.Tensor:
             )
             pooled = encoder(ids["input_ids"], ids["attention_mask"]).pooler_output
             total[start : start + _BATCH] += normalize(projection(pooled), dim=-1)
-    return normalize(total, dim=-1)
+    return normalize(total, dim=-1).numpy()

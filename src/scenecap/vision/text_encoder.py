@@ -1,7 +1,4 @@
-"""OWL-ViT's text encoder in int8, for the nouns and phrases that come up while captioning.
-
-It starts at once and takes milliseconds a phrase, where `embed_texts` has to load transformers.
-"""
+"""OWL-ViT's text encoder in ONNX Runtime: the detector's queries, and our stand-in for GloVe."""
 
 import threading
 from collections.abc import Sequence
@@ -13,19 +10,20 @@ from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 from scenecap.runtime.downloads import download
 from scenecap.runtime.sessions import cached_session
 from scenecap.vision.backbone import OWLVIT
-from scenecap.vision.text import EMBEDDING_SIZE, PROMPTS
 
+EMBEDDING_SIZE = 512
+PROMPTS = ("a photo of a {}.", "{}")
 _POSITIONS = 16
 _START, _END = 49406, 49407
 _BATCH = 64
 _WORD = r"'(?:[stmd]|re|ve|ll)|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+"
 
 
-def _graph() -> bytes:
+def _graph(int8: bool) -> bytes:
     # Importing onnx takes most of a second, which only a conversion needs to spend.
     from scenecap.vision.text_graph import text_graph
 
-    return text_graph()
+    return text_graph(int8)
 
 
 def clip_tokenizer() -> Tokenizer:
@@ -43,9 +41,10 @@ def clip_tokenizer() -> Tokenizer:
 class TextEncoder:
     """Threads may share it."""
 
-    def __init__(self, threads: int = 0) -> None:
+    def __init__(self, threads: int = 0, int8: bool = True) -> None:
+        name = "detectors/owlvit-base-patch32-text" + ("-v1" if int8 else "-fp32-v1")
         self._tokenizer = clip_tokenizer()
-        self._session = cached_session("detectors/owlvit-base-patch32-text-v1", _graph, threads)
+        self._session = cached_session(name, lambda: _graph(int8), threads)
         self._known, self._lock = LRUCache[str, np.ndarray](1 << 13), threading.Lock()
 
     def tokens(self, text: str) -> list[int]:
@@ -64,7 +63,7 @@ class TextEncoder:
         return np.asarray(self._session.run(None, feed)[0][0])
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
-        """Unit vectors (N, 512), averaged over the prompts as those of `embed_texts` are."""
+        """Unit vectors (N, 512), averaged over the prompts."""
         with self._lock:
             found = {text: self._known.get(text) for text in texts}
         new = sorted((text for text, vector in found.items() if vector is None), key=len)

@@ -42,7 +42,7 @@ class CaptionNetwork(nn.Module):
         super().__init__()
         self.config, words = config, len(vocabulary)
         for name in ("labels", "attributes", "predicates"):
-            self.register_buffer(name, getattr(vectors, name), persistent=False)
+            self.register_buffer(name, torch.as_tensor(getattr(vectors, name)), persistent=False)
         size, text, dropout = config.node_size, vectors.labels.shape[1], config.dropout
         summary = config.attention_size
 

@@ -56,7 +56,7 @@ class SlotEncoder(nn.Module):
     def __init__(self, config: ModelConfig, vectors: GraphInputs) -> None:
         super().__init__()
         size, width = config.node_size, vectors.feature_size
-        self.register_buffer("labels", vectors.labels, persistent=False)
+        self.register_buffer("labels", torch.as_tensor(vectors.labels), persistent=False)
         self._attributes, self._predicates = len(vectors.attributes), len(vectors.predicates)
         self.label = nn.Linear(vectors.labels.shape[1], size)
         self.look = nn.Linear(width, size, bias=False)

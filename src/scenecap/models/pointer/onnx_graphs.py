@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from scenecap.files.versioned import as_arrays
 from scenecap.models.pointer.attention import HEADS
 from scenecap.models.pointer.marks import JUST_NAMED, WANTED
 from scenecap.models.pointer.network import PointerNetwork
@@ -9,7 +10,7 @@ from scenecap.runtime.onnx_builder import Builder
 
 
 def _builder(network: PointerNetwork) -> Builder:
-    weights = network.state_dict()
+    weights = as_arrays(network.state_dict())
     for name, part in (("words", slice(network.plain)), ("names", slice(network.plain, None))):
         weights[f"{name}.weight"] = weights["tokens"][part]
         weights[f"{name}.bias"] = weights["token_bias"][part]
@@ -30,7 +31,7 @@ def _block(build: Builder, rows: str, index: int) -> str:
     op, name = build.op, f"blocks.{index}"
     queries = build.linear(build.norm(rows, f"{name}.norm"), f"{name}.query")
     queries = op("Transpose", op("Reshape", queries, np.array([0, HEADS, -1])), perm=[1, 0, 2])
-    bias = op("MatMul", "marks", 4 * build.weights[f"{name}.marks.weight"].numpy().T)
+    bias = op("MatMul", "marks", 4 * build.weights[f"{name}.marks.weight"].T)
     logits = op("Add", op("MatMul", queries, f"keys{index}"), op("Transpose", bias, perm=[2, 0, 1]))
     read = op("Transpose", op("MatMul", op("Softmax", logits), f"values{index}"), perm=[1, 0, 2])
     rows = op("Add", rows, build.linear(op("Flatten", read), f"{name}.merge"))

@@ -12,7 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from scenecap.graph.scene_graph import Objects
 from scenecap.training.heads.descent import descend
 from scenecap.training.heads.facts import Facts, Predicates
-from scenecap.vision.heads import GraphHeads
+from scenecap.training.heads.networks import HeadsNetwork
 
 _MIN_ATTRIBUTES = 40
 _UNRELATED_PAIRS = 96
@@ -29,7 +29,7 @@ def common_attributes(aliases: Iterable[str], scenes: Sequence[Facts]) -> dict[s
 
 
 def attribute_table(
-    heads: GraphHeads, words: dict[str, str], scenes: Sequence[Facts]
+    heads: HeadsNetwork, words: dict[str, str], scenes: Sequence[Facts]
 ) -> tuple[Tensor, Tensor]:
     """Features (K, 768) and attributes (K, A) of the nodes that were given any."""
     features, truth = [], []
@@ -45,7 +45,7 @@ def attribute_table(
     )
 
 
-def fit_attributes(heads: GraphHeads, words: dict[str, str], scenes: Sequence[Facts]) -> None:
+def fit_attributes(heads: HeadsNetwork, words: dict[str, str], scenes: Sequence[Facts]) -> None:
     features, truth = attribute_table(heads, words, scenes)
 
     def loss(rows: Tensor) -> Tensor:
@@ -77,9 +77,9 @@ def _unrelated(
     return np.column_stack(np.divmod(drawn, len(objects))), weights
 
 
-def fit_relations(heads: GraphHeads, predicates: Predicates, scenes: Sequence[Facts]) -> None:
+def fit_relations(heads: HeadsNetwork, predicates: Predicates, scenes: Sequence[Facts]) -> None:
     triples = [predicates.rows(facts) for facts in scenes]
-    rng = np.random.default_rng(0)
+    rng, label_vectors = np.random.default_rng(0), heads.label_vectors
     # Almost no pair is related; starting there saves the first steps for the predicates.
     heads.relations.get_parameter("classify.3.bias").data[-1] = 7.0
 
@@ -98,7 +98,7 @@ def fit_relations(heads: GraphHeads, predicates: Predicates, scenes: Sequence[Fa
             pairs.append(np.concatenate([related[:, [0, 2]], unrelated]))
             truth += [related[:, 1], np.full(len(unrelated), len(predicates.names))]
             weights += [np.ones(len(related)), weight]
-        logits = heads.relations(nodes, pairs, heads.label_vectors)
+        logits = heads.relations(nodes, pairs, label_vectors)
         losses = cross_entropy(logits, torch.from_numpy(np.concatenate(truth)), reduction="none")
         return losses @ torch.from_numpy(np.concatenate(weights)).float() / len(rows)
 

@@ -13,9 +13,10 @@ from scenecap.datasets.scenes import Scene
 from scenecap.graph.boxes import box_iou
 from scenecap.training.heads.descent import descend
 from scenecap.training.heads.labels import LabelSet
+from scenecap.training.heads.networks import ObjectNetwork
 from scenecap.training.heads.targets import Target, find_targets
 from scenecap.vision.backbone import download_owlvit
-from scenecap.vision.objects import ZERO_SHOT_SHARPNESS, ObjectHead
+from scenecap.vision.objects import ZERO_SHOT_SHARPNESS
 from scenecap.vision.text import embed_texts
 
 _BACKGROUND_SHARE = 0.15
@@ -45,20 +46,20 @@ class Sample:
     """(K,): their best zero-shot probability, as annotations miss many objects."""
 
 
-def load_stock(head: ObjectHead, labels: LabelSet) -> None:
+def load_stock(head: ObjectNetwork, labels: LabelSet) -> None:
     """Start from OWL-ViT's published heads."""
     weights = load_file(download_owlvit() / "model.safetensors")
     for ours, theirs in _STOCK_LAYERS.items():
         layer = {part: weights[f"{theirs}.{part}"] for part in ("weight", "bias")}
         head.get_submodule(ours).load_state_dict(layer)
-    head.queries.copy_(embed_texts(labels.names))
+    head.queries.copy_(torch.from_numpy(embed_texts(labels.names)))
     head.families.copy_(torch.tensor(labels.families))
 
 
 @torch.no_grad()
-def sample_photo(head: ObjectHead, labels: LabelSet, scene: Scene, tokens: Tensor) -> Sample:
+def sample_photo(head: ObjectNetwork, labels: LabelSet, scene: Scene, tokens: Tensor) -> Sample:
     """Call with the stock head and patch tokens (P, 768) in fp16."""
-    boxes = head.boxes(tokens.float(), torch.arange(len(tokens))).clamp(0, 1).numpy()
+    boxes = head.boxes(tokens.float(), head.prior).clamp(0, 1).numpy()
     logits = head.zero_shot(tokens.float())
     targets = find_targets(scene, labels, boxes, logits.numpy())
     patches = [target.patch for target in targets if target.patch is not None]
@@ -76,14 +77,14 @@ def _generalised_iou(a: Tensor, b: Tensor) -> Tensor:
     return shared / union + union / hull - 1
 
 
-def _fit_boxes(head: ObjectHead, targets: list[Target], tokens: Tensor) -> None:
+def _fit_boxes(head: ObjectNetwork, targets: list[Target], tokens: Tensor) -> None:
     drawn = torch.tensor([index for index, target in enumerate(targets) if target.drawn])
     patches = torch.tensor([target.patch for target in targets])
     truth = torch.tensor([target.box for target in targets])
 
     def loss(rows: Tensor) -> Tensor:
         rows = drawn[rows]
-        boxes = head.boxes(tokens[rows].float(), patches[rows])
+        boxes = head.boxes(tokens[rows].float(), head.prior[patches[rows]])
         return (
             2 * (boxes - truth[rows]).abs().sum(1) + 1 - _generalised_iou(boxes, truth[rows])
         ).mean()
@@ -91,7 +92,7 @@ def _fit_boxes(head: ObjectHead, targets: list[Target], tokens: Tensor) -> None:
     descend("Boxes", head.boxes.parameters(), loss, len(drawn), epochs=3, batch=256, rate=2e-4)
 
 
-def _fit_interest(head: ObjectHead, samples: Sequence[Sample], tokens: Tensor) -> None:
+def _fit_interest(head: ObjectNetwork, samples: Sequence[Sample], tokens: Tensor) -> None:
     """Two probabilities for each token: it is an object; a given caption mentions it."""
     shares = [
         len({caption for caption, _ in target.mentions}) / max(sample.captions, 1)
@@ -117,7 +118,7 @@ def _fit_interest(head: ObjectHead, samples: Sequence[Sample], tokens: Tensor) -
 
 
 def _fit_labels(
-    head: ObjectHead, labels: LabelSet, targets: list[Target], tokens: Tensor, background: Tensor
+    head: ObjectNetwork, labels: LabelSet, targets: list[Target], tokens: Tensor, background: Tensor
 ) -> None:
     """Cross-entropy with the names that captions use, or with a whole family where none does.
 
@@ -155,7 +156,7 @@ def _fit_labels(
     descend("Labels", parameters, loss, len(known), epochs=3, batch=512, rate=1.5e-3, decay=0.1)
 
 
-def fit_objects(head: ObjectHead, labels: LabelSet, samples: Sequence[Sample]) -> None:
+def fit_objects(head: ObjectNetwork, labels: LabelSet, samples: Sequence[Sample]) -> None:
     targets = [t for sample in samples for t in sample.targets if t.patch is not None]
     tokens = torch.cat([sample.tokens for sample in samples])
     spread, mean = torch.std_mean(tokens.float(), 0)
@@ -185,7 +186,7 @@ def judge_nodes(
     return np.isin(families, list(classes)), right
 
 
-def fit_calibrator(head: ObjectHead, evidence: Tensor, right: Tensor) -> None:
+def fit_calibrator(head: ObjectNetwork, evidence: Tensor, right: Tensor) -> None:
     """`evidence` (K, 9) has to come from photos that the other heads were not fitted on."""
 
     def loss(rows: Tensor) -> Tensor:

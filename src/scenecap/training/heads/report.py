@@ -13,7 +13,7 @@ from scenecap.training.heads.facts import Facts, Predicates
 from scenecap.training.heads.fit_facts import attribute_table
 from scenecap.training.heads.fit_objects import judge_nodes
 from scenecap.training.heads.labels import LabelSet
-from scenecap.vision.heads import GraphHeads
+from scenecap.training.heads.networks import HeadsNetwork
 
 
 def object_figures(
@@ -49,7 +49,7 @@ def object_figures(
 
 @torch.no_grad()
 def predicate_figures(
-    heads: GraphHeads, predicates: Predicates, train: Sequence[Facts], test: Sequence[Facts]
+    heads: HeadsNetwork, predicates: Predicates, train: Sequence[Facts], test: Sequence[Facts]
 ) -> dict[str, object]:
     """Accuracy on stated pairs, beside the commonest predicate overall and for the two labels."""
 
@@ -73,7 +73,7 @@ def predicate_figures(
 
 @torch.no_grad()
 def attribute_figures(
-    heads: GraphHeads, words: dict[str, str], train: Sequence[Facts], test: Sequence[Facts]
+    heads: HeadsNetwork, words: dict[str, str], train: Sequence[Facts], test: Sequence[Facts]
 ) -> dict[str, object]:
     """How often a node's likeliest attribute is one that a caption gives it."""
     commonest = attribute_table(heads, words, train)[1].sum(0).argmax()

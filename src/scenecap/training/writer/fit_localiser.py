@@ -13,8 +13,8 @@ from scenecap.datasets.scenes import Reference, Scene
 from scenecap.graph.boxes import Box, box_iou
 from scenecap.language.things import Thing, find_things
 from scenecap.training.heads.descent import descend
+from scenecap.training.writer.localiser_network import LocaliserNetwork
 from scenecap.vision.detections import Detections
-from scenecap.vision.localiser import Localiser
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,9 @@ def pointer_examples(
                     yield regions.features, overlap.max(1) > 0.5
 
 
-def fit_pointer(localiser: Localiser, examples: Sequence[tuple[np.ndarray, np.ndarray]]) -> None:
+def fit_pointer(
+    localiser: LocaliserNetwork, examples: Sequence[tuple[np.ndarray, np.ndarray]]
+) -> None:
     features, right = (torch.from_numpy(np.stack(part)) for part in zip(*examples, strict=True))
 
     def loss_of(rows: Tensor) -> Tensor:
@@ -73,7 +75,7 @@ class Questions:
     present: np.ndarray
 
 
-def fit_presence(localiser: Localiser, asked: Sequence[Questions]) -> None:
+def fit_presence(localiser: LocaliserNetwork, asked: Sequence[Questions]) -> None:
     features, answers, present = (
         torch.from_numpy(np.concatenate([getattr(one, part) for one in asked])).float()
         for part in ("features", "answers", "present")

@@ -3,9 +3,7 @@
 from functools import partial
 
 import numpy as np
-import torch
 from PIL import Image
-from safetensors import safe_open
 
 from scenecap.runtime.downloads import download
 from scenecap.runtime.sessions import cached_session
@@ -17,12 +15,13 @@ NAME = "smolvlm-500m-instruct-int8-v1"
 
 
 def _convert(part: str, megabytes: int) -> bytes:
+    from scenecap.runtime.onnx_builder import PublishedWeights
     from scenecap.vlm.smolvlm.onnx_graphs import language_graph, vision_graph
 
-    file = safe_open(download(SMOLVLM) / "model.safetensors", "pt")
+    weights = PublishedWeights(download(SMOLVLM))
     what = f"Converting the writer's {part} to int8 ({megabytes} MB), once"
     graph = vision_graph if part == "vision encoder" else language_graph
-    return graph(lambda name: file.get_tensor(name).float().numpy(), what)
+    return graph(weights.__getitem__, what)
 
 
 class OnnxVisionEncoder:
@@ -30,10 +29,10 @@ class OnnxVisionEncoder:
         build = partial(_convert, "vision encoder", 100)
         self._session = cached_session(f"writers/{NAME}-tower", build, threads)
 
-    def __call__(self, photo: Image.Image) -> torch.Tensor:
+    def __call__(self, photo: Image.Image) -> np.ndarray:
         """(grid², width) in fp16."""
         (tokens,) = self._session.run(None, {"pixels": pixels_of(photo)})
-        return torch.from_numpy(tokens[0]).half()
+        return np.asarray(tokens[0], np.float16)
 
 
 class OnnxLanguageModel:

@@ -42,12 +42,12 @@ class TorchVisionEncoder:
         self._encode = Batched(self._encode_all)
 
     @torch.no_grad()
-    def _encode_all(self, pixels: list[np.ndarray]) -> list[Tensor]:
+    def _encode_all(self, pixels: list[np.ndarray]) -> list[np.ndarray]:
         batch = torch.from_numpy(np.concatenate(pixels)).to(self._vision.device, self._vision.dtype)
         tokens: Tensor = self._connector(self._vision(batch).last_hidden_state)
-        return [own.clone() for own in tokens.half().cpu()]
+        return [own.copy() for own in tokens.half().cpu().numpy()]
 
-    def __call__(self, photo: Image.Image) -> Tensor:
+    def __call__(self, photo: Image.Image) -> np.ndarray:
         """(grid², width) in fp16."""
         return self._encode(pixels_of(photo))
 
