@@ -8,10 +8,13 @@ The contenders take turns on each photo, so that a slow spell of the machine slo
 import argparse
 import json
 import os
+import platform
+import re
 import subprocess
 import sys
 import tempfile
 import time
+import venv
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -140,19 +143,36 @@ def folder(
     return found
 
 
+def install(scratch: Path) -> dict[str, float]:
+    """The files of a new environment after `pip install .`, with pip's own and all bytecode."""
+    venv.create(home := scratch / "venv", symlinks=True, with_pip=True)
+    command = [home / "bin" / "pip", "install", "-c", "constraints.txt", "."]
+    subprocess.run(command, cwd=Path(__file__).parent.parent, stdout=sys.stderr, check=True)
+    return {"megabytes": sum(path.lstat().st_size for path in home.rglob("*")) / 1e6}
+
+
+def processor() -> str:
+    if not (path := Path("/proc/cpuinfo")).exists():
+        return platform.processor()
+    name = re.search(r"model name\s*: (.*)", about := path.read_text())
+    return f"{name[1] if name else platform.machine()}, {'' if 'vnni' in about else 'no '}VNNI"
+
+
 def main() -> None:
-    parts = ("cold", "conversion", "folder", "warm")
+    parts = ("install", "cold", "conversion", "folder", "warm")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--count", type=int, default=10, help="photos for the warm timings")
     parser.add_argument("--cold-runs", type=int, default=3)
     parser.add_argument("--folder-model", default="default")
-    parser.add_argument("--folders", type=int, nargs="+", default=(30, 300), help="their sizes")
+    parser.add_argument("--folders", type=int, nargs="+", default=(100, 300), help="their sizes")
     parser.add_argument("--llama-server", type=Path, help="llama.cpp's; needs the package gguf")
     arguments = parser.parse_args()
-    photos, found = list(islice(find_photos(arguments.photos), 300)), {}
+    photos, found = list(islice(find_photos(arguments.photos), 300)), {"processor": processor()}
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as running:
+        if "install" in arguments.parts:
+            found["install"] = install(Path(scratch))
         # Child processes first: a child's peak memory starts from its parent's.
         if "cold" in arguments.parts:
             found["cold"] = cold(photos[0], arguments.cold_runs)
@@ -169,6 +189,9 @@ def main() -> None:
 
                 llama = running.enter_context(llama_peer(arguments.llama_server, Path(scratch)))
             found["warm"] = warm(photos[: arguments.count + 1], Path(scratch), llama)
+            encoders = found["warm"]["seconds"]["vision encoders"]
+            for row in found.get("folder", {}).values():
+                row["a photo / vision encoders"] = row["seconds a photo"] / encoders
     print(
         json.dumps(
             json.loads(json.dumps(found), parse_float=lambda x: round(float(x), 3)), indent=1
