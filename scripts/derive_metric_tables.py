@@ -6,8 +6,6 @@ Only the `train` and `text_only` splits are read.
 """
 
 import argparse
-import json
-import lzma
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
@@ -15,12 +13,13 @@ from typing import Any
 from scenecap.datasets.scenes import Scene
 from scenecap.evaluation.gvd import phrase_head
 from scenecap.evaluation.references import read_training
+from scenecap.files.tables import save_table
 from scenecap.language import wordnet
 from scenecap.language.grammar import COLOURS, closed_class
 from scenecap.language.tokens import tokenize
+from scenecap.metrics.cider import FREQUENCIES
 from scenecap.metrics.ngrams import ORDERS
-from scenecap.metrics.objects import QUALIFIERS
-from scenecap.metrics.tables import FOLDER, FORMAT_VERSION
+from scenecap.metrics.objects import COCO_SYNONYMS, ENTITY_CLASSES, QUALIFIERS
 
 # Rarer n-grams weigh as if unseen, which is close to their weight and keeps the table small.
 FEWEST_DOCUMENTS = 5
@@ -105,20 +104,15 @@ def coco_synonyms(scenes: list[Scene]) -> dict[str, Any]:
     return {"synonyms": synonyms}
 
 
-def write(name: str, table: dict[str, Any]) -> None:
-    data = json.dumps({"format_version": FORMAT_VERSION, **table}).encode() + b"\n"
-    (FOLDER / name).write_bytes(lzma.compress(data) if name.endswith(".xz") else data)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("coco", type=Path, help="COCO captions with instances")
     parser.add_argument("entities", type=Path, help="Flickr30k Entities")
     arguments = parser.parse_args()
     coco, entities = read_training(arguments.coco), read_training(arguments.entities)
-    write("frequencies.json.xz", frequencies(coco + entities))
-    write("entity_classes.json", entity_classes(entities))
-    write("coco_synonyms.json", coco_synonyms(coco))
+    save_table(FREQUENCIES, frequencies(coco + entities))
+    save_table(ENTITY_CLASSES, entity_classes(entities))
+    save_table(COCO_SYNONYMS, coco_synonyms(coco))
 
 
 if __name__ == "__main__":

@@ -7,15 +7,14 @@ inflections, and how often each word was tagged as a noun, verb, adjective and a
 """
 
 import argparse
-import json
-import lzma
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from scenecap.language.wordnet import FORMAT, TABLE
+from scenecap.files.tables import save_table
+from scenecap.language.wordnet import TABLE
 
 # WordNet's lexicographer files, by number.
 ANIMAL, ARTIFACT, BODY, FOOD, LOCATION, OBJECT, PERSON, PLANT, SUBSTANCE = (
@@ -171,7 +170,6 @@ def derive(folder: Path) -> dict[str, object]:
     kept = sorted(set().union(*(ancestors(k, synsets) for keys in nouns.values() for k in keys)))
     number = {key: n for n, key in enumerate(kept)}
     table: dict[str, object] = {
-        "format": FORMAT,
         "physical_entity": number[PHYSICAL_ENTITY],
         "files": [synsets[key].file for key in kept],
         # Strings, split on first use, load several times faster than 100,000 small lists.
@@ -202,8 +200,7 @@ def main() -> None:
     parser.add_argument("wordnet", type=Path, help="the folder that holds data.noun")
     parser.add_argument("--out", type=Path, default=TABLE)
     arguments = parser.parse_args()
-    text = json.dumps(derive(arguments.wordnet), separators=(",", ":"))
-    arguments.out.write_bytes(lzma.compress(text.encode()))
+    save_table(arguments.out, derive(arguments.wordnet))
     arguments.out.with_name("WORDNET_LICENSE").write_text(licence(arguments.wordnet))
 
 

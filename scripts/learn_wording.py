@@ -4,19 +4,17 @@ python scripts/learn_wording.py FACTUAL_TRAIN_CSV
 """
 
 import argparse
-import json
-import lzma
 from collections import Counter, defaultdict
 from itertools import pairwise
 from pathlib import Path
 
+from scenecap.files.tables import save_table
 from scenecap.files.text import read_text
 from scenecap.language import wordnet
 from scenecap.language.attachment import attach
 from scenecap.language.factual import lemmatised, read_factual
 from scenecap.language.grammar import NUMBERS
 from scenecap.language.parser import (
-    FORMAT,
     WORDING,
     Fact,
     compound_keys,
@@ -119,8 +117,7 @@ def main() -> None:
     votes: dict[str, Votes] = {table: defaultdict(Counter) for table in MIN_VOTES}
     for caption, facts in read_factual(read_text(arguments.factual)):
         vote(caption, lemmatised(facts), votes)
-    tables = {"format": FORMAT} | {table: elect(table, votes[table]) for table in votes}
-    arguments.out.write_bytes(lzma.compress(json.dumps(tables, separators=(",", ":")).encode()))
+    save_table(arguments.out, {table: elect(table, votes[table]) for table in votes})
 
 
 if __name__ == "__main__":

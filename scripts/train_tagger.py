@@ -7,8 +7,6 @@ phrase follows from the annotation. The model is a softmax regression, fitted by
 """
 
 import argparse
-import json
-import lzma
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -19,11 +17,12 @@ import numpy as np
 
 from scenecap.datasets.load import read_dataset
 from scenecap.datasets.scenes import Reference
+from scenecap.files.tables import save_table
 from scenecap.files.text import read_text
 from scenecap.language import wordnet
 from scenecap.language.factual import read_factual
 from scenecap.language.grammar import COLOURS, closed_class
-from scenecap.language.tagger import FORMAT, HEAD, MODIFIER, OUTSIDE, SCALE, WEIGHTS, features
+from scenecap.language.tagger import HEAD, MODIFIER, OUTSIDE, SCALE, WEIGHTS, features
 from scenecap.language.tokens import tokenize
 
 Example = tuple[list[str], list[int | None]]
@@ -143,12 +142,11 @@ def save(names: list[str], weights: np.ndarray, path: Path) -> None:
     votes = np.rint(SCALE * (weights[:, [MODIFIER, HEAD]] - weights[:, [OUTSIDE]])).astype(int)
     kept = sorted(np.flatnonzero(np.abs(votes).max(1) > 2), key=names.__getitem__)
     table = {
-        "format": FORMAT,
         "features": [names[n] for n in kept],
         "modifier": votes[kept, 0].tolist(),
         "head": votes[kept, 1].tolist(),
     }
-    path.write_bytes(lzma.compress(json.dumps(table, separators=(",", ":")).encode()))
+    save_table(path, table)
 
 
 def examples(entities: Path, factual: Path, coco: Path) -> Iterator[Example]:

@@ -4,21 +4,17 @@ Rules find the structure. The wording follows FACTUAL, through tables that
 `scripts/learn_wording.py` counts from its training split.
 """
 
-import json
-import lzma
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
-from scenecap.errors import ModelError
+from scenecap.files.tables import load_table
 from scenecap.language import wordnet
 from scenecap.language.attachment import attach, kind_of
 from scenecap.language.phrases import NounPhrase, split_phrases
 from scenecap.language.tokens import tokenize
 
 WORDING = Path(__file__).parent / "data" / "wording.json.xz"
-FORMAT = 1
 
 Fact = tuple[str, ...]
 """(object,), (object, attribute) or (subject, predicate, object)."""
@@ -49,16 +45,8 @@ class LanguageGraph:
         }
 
 
-@cache
-def _tables() -> dict[str, dict[str, str]]:
-    table = json.loads(lzma.decompress(WORDING.read_bytes()))
-    if table.pop("format") != FORMAT:
-        raise ModelError(f"{WORDING}: not format {FORMAT}; reinstall scenecap")
-    return dict(table)
-
-
 def _look_up(table: str, keys: list[str], default: str) -> str:
-    entries = _tables()[table]
+    entries = load_table(WORDING)[table]
     return next((entries[key] for key in keys if key in entries), default)
 
 
@@ -97,7 +85,7 @@ def _attributes(modifiers: list[str]) -> list[str]:
     """Join a shade to its colour ("light blue") and reword the rest ("two" is "2")."""
     words: list[str] = []
     for word in modifiers:
-        if words and f"{words[-1]} {word}" in _tables()["pairs"]:
+        if words and f"{words[-1]} {word}" in load_table(WORDING)["pairs"]:
             words[-1] += f" {word}"
         else:
             words.append(word)
@@ -126,7 +114,3 @@ def parse_tokens(tokens: Sequence[str]) -> LanguageGraph:
     return LanguageGraph(
         tuple(objects), tuple(dict.fromkeys(attributes)), tuple(dict.fromkeys(relations))
     )
-
-
-Mention = ParsedObject
-"""Its name in 0.1.0."""

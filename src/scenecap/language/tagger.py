@@ -3,19 +3,16 @@
 `scripts/train_tagger.py` fits the weights.
 """
 
-import json
-import lzma
 import math
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
-from scenecap.errors import ModelError
+from scenecap.files.tables import load_table
 from scenecap.language import wordnet
 from scenecap.language.grammar import COLOURS, closed_class
 
 WEIGHTS = Path(__file__).parent / "data" / "tagger.json.xz"
-FORMAT = 1
 
 SCALE = 20
 """Weights are whole twentieths of a logit."""
@@ -29,9 +26,7 @@ OUTSIDE, MODIFIER, HEAD = range(3)
 @cache
 def _weights() -> dict[str, tuple[int, int]]:
     """Each feature's votes for MODIFIER and for HEAD, against OUTSIDE."""
-    table = json.loads(lzma.decompress(WEIGHTS.read_bytes()))
-    if table["format"] != FORMAT:
-        raise ModelError(f"{WEIGHTS}: format {table['format']}, not {FORMAT}; reinstall scenecap")
+    table = load_table(WEIGHTS)
     votes = zip(table["modifier"], table["head"], strict=True)
     return dict(zip(table["features"], votes, strict=True))
 

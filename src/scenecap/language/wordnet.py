@@ -4,22 +4,19 @@ Words are lower-case. Every noun function accepts plurals and multi-word names; 
 WordNet lacks falls back to its head ("tennis player" is a "player").
 """
 
-import json
-import lzma
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import Any
 
-from scenecap.errors import ModelError
+from scenecap.files.tables import load_table
 
 TABLE = Path(__file__).parent / "data" / "wordnet.json.xz"
-FORMAT = 1
+_table = partial(load_table, TABLE)
 
 DEPTH = 19
-"""Of WordNet 3.0's noun hierarchy: the D of the Leacock-Chodorow formula."""
+"""The depth of WordNet 3.0's noun hierarchy: the D of the Leacock-Chodorow formula."""
 LCH_THRESHOLD = 2.9
 """Admits one link (2.94) and not two (2.54), which would join siblings: shirt and pants."""
 
@@ -40,14 +37,6 @@ _VAGUE = (
 )  # fmt: skip
 
 
-@cache
-def _table() -> dict[str, Any]:
-    table: dict[str, Any] = json.loads(lzma.decompress(TABLE.read_bytes()))
-    if table["format"] != FORMAT:
-        raise ModelError(f"{TABLE}: format {table['format']}, not {FORMAT}; reinstall scenecap")
-    return table
-
-
 @lru_cache(_CACHED)
 def noun_lemma(word: str) -> str:
     """The singular. "people" stays, as do nouns without a singular of that meaning ("shorts")."""
@@ -62,7 +51,7 @@ def noun_lemma(word: str) -> str:
     if word in nouns and (not word.endswith("s") or word.endswith(("us", "is"))):
         return word
     if word in _table()["noun_forms"]:
-        return str(_table()["noun_forms"][word])
+        return _table()["noun_forms"][word]
     for ending, singular in _PLURAL_ENDINGS:
         if word.endswith(ending) and (base := word.removesuffix(ending) + singular) in nouns:
             return base
@@ -75,7 +64,7 @@ def verb_lemma(word: str) -> str:
     """The infinitive, or the word itself if it is no form of a known verb."""
     verbs, forms = _table()["verb"], _table()["verb_forms"]
     if word in forms and word not in ("lay", "saw", "feed"):
-        return str(forms[word])
+        return forms[word]
     if word in verbs:
         return word
     bases = []

@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
+from scenecap.files.tables import load_table
 from scenecap.metrics.ngrams import BATCH, ORDERS, Ngrams, Overlap, distinct, owners_of, tagged
 from scenecap.metrics.sentences import Tokens, tokenize_corpus
-from scenecap.metrics.tables import load_table
 from scenecap.metrics.tally import divide
 
+FREQUENCIES = Path(__file__).parent / "data" / "frequencies.json.xz"
 FEWEST_PHOTOS = 10
 """With fewer photos than this, their own references say too little about which words are rare."""
 
@@ -67,8 +69,8 @@ class Cider:
     @staticmethod
     @cache
     def stored() -> "Cider":
-        """With the frequencies shipped in the package, from COCO and Flickr training captions."""
-        table = load_table("frequencies.json.xz")
+        """A scorer with the shipped frequencies, from COCO and Flickr training captions."""
+        table = load_table(FREQUENCIES)
         frequencies = {gram: int(df) for df, grams in table["ngrams"].items() for gram in grams}
         return Cider.from_frequencies(frequencies, table["photos"])
 

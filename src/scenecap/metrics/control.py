@@ -19,7 +19,7 @@ Embed: TypeAlias = Callable[[Sequence[str]], ArrayLike]
 
 
 def _soft_iou(ours: np.ndarray, theirs: np.ndarray) -> float:
-    """Of two sets of unit vectors, (M, D) and (N, D)."""
+    """The soft IoU of two sets of unit vectors, (M, D) and (N, D)."""
     if not len(theirs):
         return 1.0
     similarity = (1 + ours @ theirs.T) / 2

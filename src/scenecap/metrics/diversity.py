@@ -41,7 +41,7 @@ def _ngram_share(best: list[Sentence], order: int) -> float:
 def diversity_tallies(
     draws: Sequence[list[Sentence]], training: Container[Sentence] | None = None
 ) -> dict[str, Tally]:
-    """From each photo's `draw`. Novelty needs the tokenised `training` captions."""
+    """The tallies of each photo's `draw`. Novelty needs the tokenised `training` captions."""
     bests = [drawn[:BEST] for drawn in draws]
     batches = (bests[start : start + BATCH] for start in range(0, len(bests), BATCH))
     tallies = {

@@ -39,7 +39,7 @@ def _java_command(metric: str, jar: str, memory: str) -> tuple[list[str], Path]:
 
 
 def _meteor_formula(sums: np.ndarray) -> np.ndarray:
-    """From the jar's 23 statistics, whose pairs are (candidate, reference).
+    """METEOR from the jar's 23 statistics, whose pairs are (candidate, reference).
 
     They are lengths, function words, each stage's matched content and function words, the number
     of chunks, and matched words.

@@ -55,11 +55,11 @@ class Ngrams:
 
     sentence: np.ndarray
     order: np.ndarray
-    """From 0, for single words."""
+    """Each n-gram's n − 1."""
     key: np.ndarray
     count: np.ndarray
     lengths: np.ndarray
-    """(S,) words."""
+    """(S,) each sentence's number of words."""
 
     @classmethod
     def of(cls, sentences: Sequence[Tokens]) -> "Ngrams":

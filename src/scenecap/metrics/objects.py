@@ -1,11 +1,14 @@
 """Which words name which object classes, for grounding and for hallucination."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
+from scenecap.files.tables import load_table
 from scenecap.language.wordnet import noun_lemma
 from scenecap.metrics.sentences import Tokens
-from scenecap.metrics.tables import load_table
 
+ENTITY_CLASSES = Path(__file__).parent / "data" / "entity_classes.json"
+COCO_SYNONYMS = ENTITY_CLASSES.with_name("coco_synonyms.json")
 # CHAIR's exceptions: a "baby elephant" and a "passenger jet" show no person.
 _ANIMALS = (
     "animal", "bear", "bird", "cat", "cow", "cub", "dog", "elephant", "giraffe", "horse", "sheep",
@@ -27,7 +30,7 @@ class EntityClasses:
     @classmethod
     def derived(cls) -> "EntityClasses":
         """The head nouns that are often boxed in Flickr30k Entities' training captions."""
-        return cls(load_table("entity_classes.json")["classes"])
+        return cls(load_table(ENTITY_CLASSES)["classes"])
 
     def label(self, word: str) -> str | None:
         """The class that a lower-case word names, whatever its part of speech."""
@@ -51,7 +54,7 @@ class CocoSynonyms:
     @classmethod
     def derived(cls) -> "CocoSynonyms":
         """WordNet's kinds of each COCO class, as far as training photos bear them out."""
-        return cls(load_table("coco_synonyms.json")["synonyms"])
+        return cls(load_table(COCO_SYNONYMS)["synonyms"])
 
     def label(self, name: str) -> str | None:
         return self.classes.get(name) or self.classes.get(noun_lemma(name))
