@@ -22,8 +22,8 @@ from scenecap.models.pointer.network import PointerNetwork
 from scenecap.models.pointer.search import Search
 from scenecap.models.pointer.steps import TorchSteps
 from scenecap.training.config import TrainConfig
-from scenecap.training.pointer.examples import Told
-from scenecap.training.pointer.likelihood import Forced, caption_marks, surprise
+from scenecap.training.pointer.examples import EncodedCaption
+from scenecap.training.pointer.likelihood import ForcedCaption, caption_losses, caption_marks
 from scenecap.training.pointer.objective import PointerObjective
 from scenecap.training.pointer.rollouts import roll_out
 from scenecap.training.pointer.training_set import Example, Examples
@@ -132,7 +132,7 @@ def test_sampled_captions_obey_the_filter_too(scene, seed):
     named = [{name.text for one in pool for name in one.said().names} for pool in pools]
     assert named == [{"dog", "oar"}, {"hat"}]
     for rollout in pools[0]:
-        caption, said = rollout.told(), rollout.said()
+        caption, said = rollout.encoded(), rollout.said()
         assert "cat" not in said.words
         assert caption.names[:, 1].tolist() == [{"dog": 1, "oar": 3}[n.text] for n in said.names]
         assert caption.members.argmax(1).tolist() == caption.names[:, 1].tolist()
@@ -201,11 +201,11 @@ def test_int8_steps_follow_the_network(scene):
     assert np.abs(found - expected).max() < 0.04 * np.ptp(expected)
 
 
-def told(sentence, slots, *names):
+def encoded(sentence, slots, *names):
     """`names` are (position, slots, target)."""
     members = np.array([np.isin(np.arange(slots), own) for _, own, _ in names])
     rows = np.array([(position, own[0], target) for position, own, target in names])
-    return Told(np.array([*VOCABULARY.encode(sentence.split()), END]), rows, members)
+    return EncodedCaption(np.array([*VOCABULARY.encode(sentence.split()), END]), rows, members)
 
 
 def test_a_sample_is_scored_among_the_choices_that_were_open(scene):
@@ -214,8 +214,10 @@ def test_a_sample_is_scored_among_the_choices_that_were_open(scene):
     network.token_bias.data[NAME] = 40
     scenes, evidence = network.encode([graph]), Evidence(LEXICON, graph.objects, 0.3)
     ((sample,),) = roll_out(network, VOCABULARY, scenes, [graph], [evidence], 1)
-    both = [Forced(0, sample.told(), np.zeros(2, bool), own) for own in (None, sample.limits())]
-    found = surprise(network, scenes, [graph], both)
+    both = [
+        ForcedCaption(0, sample.encoded(), np.zeros(2, bool), own) for own in (None, sample.masks())
+    ]
+    found = caption_losses(network, scenes, [graph], both)
     assert found.words[0] > 30 * (len(sample.tokens) - 1) > 0
     assert found.words[1] < 5 * len(sample.tokens)
     assert found.slots[0] > 0.01
@@ -224,7 +226,7 @@ def test_a_sample_is_scored_among_the_choices_that_were_open(scene):
 
 def test_marks_follow_the_sentence(scene):
     graph = scene(("dog", 0.9), ("dog", 0.9), ("hat", 0.9))
-    caption = told("[dogs] with [hat]", 4, (0, [1, 2], COPY_PLURAL), (2, [3], COPY_SINGULAR))
+    caption = encoded("[dogs] with [hat]", 4, (0, [1, 2], COPY_PLURAL), (2, [3], COPY_SINGULAR))
     marks = caption_marks(caption, graph, np.array([False, False, True]), 4)[:, 1:].astype(int)
     assert marks[..., JUST_NAMED].tolist() == [[0, 0, 0], [1, 1, 0], [0, 0, 0], [0, 0, 1]]
     assert marks[..., NAMED].tolist() == [[0, 0, 0], [1, 1, 0], [1, 1, 0], [1, 1, 1]]
@@ -242,10 +244,10 @@ def losses(network, *scenes):
 
 def test_a_batch_gives_what_its_photos_give_alone(scene):
     network = network_of()
-    short = scene(("dog", 0.9), ("cat", 0.5), ("hat", 0.5)), told("a [dog]", 4, (1, [1], 0))
+    short = scene(("dog", 0.9), ("cat", 0.5), ("hat", 0.5)), encoded("a [dog]", 4, (1, [1], 0))
     long = (
         scene(("hat", 0.9), ("dog", 0.5)),
-        told("a [dog] with [hat]", 3, (1, [2], 0), (3, [1], 0)),
+        encoded("a [dog] with [hat]", 3, (1, [2], 0), (3, [1], 0)),
     )
     alone = (3 * losses(network, short) + 5 * losses(network, long)) / 8
     assert losses(network, short, long) == pytest.approx(alone, abs=1e-5)
@@ -259,6 +261,8 @@ def test_the_search_gives_a_sentence_the_probability_that_training_does(scene):
     search = Search(TorchSteps(network, graph), VOCABULARY, graph, evidence, decoding, 0)
     (hypothesis,) = search.sentences([()])
     tokens = np.array([*hypothesis.tokens, END]).clip(max=FIRST + COPY_SINGULAR)
-    caption = Told(tokens, np.array([[tokens.argmax(), 1, COPY_SINGULAR]]), np.array([[0, 1]]) > 0)
+    caption = EncodedCaption(
+        tokens, np.array([[tokens.argmax(), 1, COPY_SINGULAR]]), np.array([[0, 1]]) > 0
+    )
     assert len(tokens) == 4
     assert hypothesis.log_prob == pytest.approx(-4 * losses(network, (graph, caption)), abs=1e-4)

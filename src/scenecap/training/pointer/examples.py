@@ -26,7 +26,7 @@ _PLAUSIBLE = 0.05
 
 
 @dataclass(frozen=True, slots=True)
-class Told:
+class EncodedCaption:
     """A caption with M names, over a graph with S slots."""
 
     tokens: np.ndarray
@@ -53,17 +53,17 @@ def _likely_nodes(mention: ReferenceNoun, objects: Objects, shares: np.ndarray) 
     return [int(node) for node in best if worth[node] > worth.max() / 5]
 
 
-class Teller:
-    """Turns captions into Told."""
+class CaptionEncoder:
+    """Turns a caption's words into tokens, and ties its names to nodes."""
 
     def __init__(self, vocabulary: NameVocabulary, labels: Labels) -> None:
         self.vocabulary, self.labels = vocabulary, labels
         self._support = Support(labels, vocabulary.names)
         self._compounds = {*labels.names, *map(noun_lemma, vocabulary.names)}
 
-    def tell(
+    def encode(
         self, caption: Read, objects: Objects, nodes_of: Callable[[ReferenceNoun, int], list[int]]
-    ) -> Told:
+    ) -> EncodedCaption:
         """`nodes_of` gives the nodes, best first, of a mention and of its id among the names."""
         words, mentions = caption
         joined = join_names((words, [mention.noun for mention in mentions]), self._compounds)
@@ -82,9 +82,11 @@ class Teller:
                 target = COPY_PLURAL if mention.noun.plural else COPY_SINGULAR
                 tokens[position] = tokens[position] if known else first + target
             names[row], members[row, slots] = (position, slots[0], target), True
-        return Told(tokens, names, members)
+        return EncodedCaption(tokens, names, members)
 
-    def tell_photo(self, captions: Sequence[Read], objects: Objects) -> tuple[Told, ...]:
+    def encode_photo(
+        self, captions: Sequence[Read], objects: Objects
+    ) -> tuple[EncodedCaption, ...]:
         """Nouns find their nodes by their phrase boxes, or else by the nodes' labels."""
         used = np.zeros(len(objects), bool)
         supported = self._support.shares(objects)
@@ -99,8 +101,8 @@ class Teller:
             used[nodes[: None if mention.noun.plural else 1]] = True
             return nodes
 
-        told = []
+        encoded = []
         for caption in captions:
             used[:] = False
-            told.append(self.tell(caption, objects, nodes_of))
-        return tuple(told)
+            encoded.append(self.encode(caption, objects, nodes_of))
+        return tuple(encoded)

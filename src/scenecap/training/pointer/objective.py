@@ -10,13 +10,13 @@ from scenecap.models.pointer.network import PointerNetwork
 from scenecap.training.config import TrainConfig
 from scenecap.training.loop import Step
 from scenecap.training.papers.sampling import draw_pointed
-from scenecap.training.pointer.examples import Told
-from scenecap.training.pointer.likelihood import Forced, surprise
+from scenecap.training.pointer.examples import EncodedCaption
+from scenecap.training.pointer.likelihood import ForcedCaption, caption_losses
 from scenecap.training.pointer.training_set import Example, Examples
 
 
 class PointerObjective(nn.Module):
-    """Its items are the indices of `examples.photos`."""
+    """The first stage's loss. Its items are the indices of `examples.photos`."""
 
     def __init__(
         self,
@@ -26,12 +26,8 @@ class PointerObjective(nn.Module):
         graph_of: Callable[[str], SceneGraph],
     ) -> None:
         super().__init__()
-        self.network, self.config, self.examples, self.graph_of = (
-            network,
-            config,
-            examples,
-            graph_of,
-        )
+        self.network, self.config = network, config
+        self.examples, self.graph_of = examples, graph_of
 
     def batch(self, items: Sequence[int], epoch: int) -> list[tuple[SceneGraph, Example]]:
         """The photos, then their text-only scenes. The datasets take turns to supply those."""
@@ -43,9 +39,9 @@ class PointerObjective(nn.Module):
                 scenes.append(pools[pool][turn % len(pools[pool])])
         return scenes
 
-    def proposals(self, told: Told, rng: np.random.Generator) -> np.ndarray:
+    def proposals(self, encoded: EncodedCaption, rng: np.random.Generator) -> np.ndarray:
         """(N,) what a user might have pointed at to get this caption; usually nothing."""
-        nodes = told.members[:, 1:]
+        nodes = encoded.members[:, 1:]
         if nodes.any() and rng.random() < self.config.pointing_share:
             return draw_pointed(nodes, rng)
         return np.zeros(nodes.shape[1], bool)
@@ -53,13 +49,13 @@ class PointerObjective(nn.Module):
     def forward(self, items: Sequence[int], rng: np.random.Generator, epoch: int) -> Step:
         graphs, examples = zip(*self.batch(items, epoch), strict=True)
         captions = [
-            Forced(photo, told, self.proposals(told, rng))
+            ForcedCaption(photo, encoded, self.proposals(encoded, rng))
             for photo, example in enumerate(examples)
-            for told in example.told
+            for encoded in example.encoded
         ]
-        found = surprise(self.network, self.network.encode(graphs), graphs, captions)
-        tokens = sum(len(caption.told.tokens) for caption in captions)
-        names = sum(len(caption.told.names) for caption in captions)
+        found = caption_losses(self.network, self.network.encode(graphs), graphs, captions)
+        tokens = sum(len(caption.encoded.tokens) for caption in captions)
+        names = sum(len(caption.encoded.names) for caption in captions)
         step = Step()
         step.add("words", found.words.sum() / tokens, 1.0)
         step.add("slots", found.slots.sum() / max(names, 1), names / tokens)

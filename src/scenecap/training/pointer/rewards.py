@@ -37,7 +37,7 @@ def _without_an(words: Sequence[str]) -> list[str]:
 
 
 class Rewards:
-    """In CIDEr's own unit, where a typical caption earns 0.5 to 1."""
+    """The rewards, in CIDEr's own unit, where a typical caption earns 0.5 to 1."""
 
     def __init__(self, config: TrainConfig, labels: Labels, truths: Sequence[Truth]) -> None:
         self._config, self._family_of = config, cache(labels.family_of)

@@ -19,8 +19,8 @@ from scenecap.models.pointer.hypotheses import Hypothesis, Rules
 from scenecap.models.pointer.marks import MARKS, NAMED, next_marks
 from scenecap.models.pointer.network import PointerNetwork, Scenes
 from scenecap.training.papers.examples import MAX_WORDS
-from scenecap.training.pointer.examples import Told
-from scenecap.training.pointer.likelihood import Limits
+from scenecap.training.pointer.examples import EncodedCaption
+from scenecap.training.pointer.likelihood import LogitMasks
 from scenecap.training.pointer.rewards import Name, Said
 
 _TRIED = 6
@@ -32,7 +32,7 @@ class Offer(NamedTuple):
     """The choices of one step."""
 
     allowed: np.ndarray
-    """(tokens,)."""
+    """(tokens,) whether each may be drawn."""
     probabilities: np.ndarray
     """(names,) of each name, given that the step names something."""
     free: np.ndarray
@@ -72,8 +72,8 @@ class Rollout:
             offer.allowed[choice] = False
         return False
 
-    def limits(self) -> Limits | None:
-        """With these, a choice is scored among those that were open.
+    def masks(self) -> LogitMasks | None:
+        """The logit masks with which each choice is scored among those that were open.
 
         Scored among all, a word that the filter forced on a poor sample could be made unlikelier
         without end, and training would do little else.
@@ -84,13 +84,13 @@ class Rollout:
         first, naming = len(self.vocabulary.plain), [position for position, _, _ in self.names]
         closed = np.where(allowed, np.float32(0), np.float32(_CLOSED))
         closed[:, NAME] = np.log((probabilities * allowed[:, first:]).sum(1) + 1e-30)
-        return Limits(closed[:, :first], _CLOSED * ~free[naming], closed[naming, first:])
+        return LogitMasks(closed[:, :first], _CLOSED * ~free[naming], closed[naming, first:])
 
-    def told(self) -> Told:
+    def encoded(self) -> EncodedCaption:
         members = np.zeros((len(self.names), len(self.evidence.objects) + 1), bool)
         for row, (position, _, _) in zip(members, self.names, strict=True):
             row[1:][list(self.hypothesis.nodes[position])] = True
-        return Told(
+        return EncodedCaption(
             np.array(self.tokens or [END]), np.array(self.names, int).reshape(-1, 3), members
         )
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.models.pointer.evidence import Evidence, Lexicon
 from scenecap.training.loop import Step
-from scenecap.training.pointer.likelihood import Forced, surprise
+from scenecap.training.pointer.likelihood import ForcedCaption, caption_losses
 from scenecap.training.pointer.objective import PointerObjective
 from scenecap.training.pointer.rewards import Rewards
 from scenecap.training.pointer.rollouts import roll_out
@@ -40,25 +40,26 @@ class SelfCritical(nn.Module):
         truths = [example.truth for _, example in first.examples.photos]
         self._rewards = Rewards(first.config, lexicon.labels, truths)
 
-    def _recall(
+    def _reference_loss(
         self, batch: Sequence[tuple[SceneGraph, Example]], rng: np.random.Generator
     ) -> Tensor:
-        """The surprise per token of one reference of each scene."""
+        """The loss per token of one reference of each scene."""
         network, graphs = self.first.network, [graph for graph, _ in batch]
-        told = [example.told[rng.integers(len(example.told))] for _, example in batch]
+        encoded = [example.encoded[rng.integers(len(example.encoded))] for _, example in batch]
         captions = [
-            Forced(row, one, self.first.proposals(one, rng)) for row, one in enumerate(told)
+            ForcedCaption(row, one, self.first.proposals(one, rng))
+            for row, one in enumerate(encoded)
         ]
-        found = surprise(network, network.encode(graphs), graphs, captions)
-        return torch.stack(found).sum() / sum(len(one.tokens) for one in told)
+        found = caption_losses(network, network.encode(graphs), graphs, captions)
+        return torch.stack(found).sum() / sum(len(one.tokens) for one in encoded)
 
     def forward(self, items: Sequence[int], rng: np.random.Generator, epoch: int) -> Step:
         first, network = self.first, self.first.network
         network.eval()  # With dropout, the samples would come from another policy than is scored.
         batch = first.batch(items, epoch)
         graphs, examples = zip(*batch[: len(items)], strict=True)
-        told = [example.told[rng.integers(len(example.told))] for example in examples]
-        proposals = [first.proposals(one, rng) for one in told]
+        encoded = [example.encoded[rng.integers(len(example.encoded))] for example in examples]
+        proposals = [first.proposals(one, rng) for one in encoded]
         evidence = [
             Evidence(self._lexicon, graph.objects, self._caution, np.flatnonzero(own).tolist())
             for graph, own in zip(graphs, proposals, strict=True)
@@ -70,17 +71,19 @@ class SelfCritical(nn.Module):
 
         captions = []
         for photo, pool in enumerate(pools):
-            captions += [Forced(photo, one.told(), proposals[photo], one.limits()) for one in pool]
+            captions += [
+                ForcedCaption(photo, one.encoded(), proposals[photo], one.masks()) for one in pool
+            ]
             # Reward alone would narrow the vocabulary.
-            captions.append(Forced(photo, told[photo], proposals[photo]))
-        found = surprise(network, scenes, graphs, captions)
+            captions.append(ForcedCaption(photo, encoded[photo], proposals[photo]))
+        found = caption_losses(network, scenes, graphs, captions)
         total = (found.words + found.slots + found.names).view(len(pools), -1)
-        tokens = sum(len(one.tokens) for one in told)
+        tokens = sum(len(one.tokens) for one in encoded)
         weights = torch.from_numpy(advantages(rewards)).to(total)
         step = Step()
         step.add("policy", (weights * total[:, :-1]).sum() / (_SAMPLES * tokens), 1.0)
         step.add("references", total[:, -1].sum() / tokens, first.config.reference_weight)
         if unseen := batch[len(items) :]:
-            step.add("text_only", self._recall(unseen, rng), first.config.reference_weight)
+            step.add("text_only", self._reference_loss(unseen, rng), first.config.reference_weight)
         step.figures |= {"reward": float(rewards.mean()), "cider": 100 * float(cider.mean())}
         return step

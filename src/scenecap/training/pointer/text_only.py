@@ -7,6 +7,7 @@ captions call by the same noun, so that it is wrong as often, and in the same wa
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from scenecap.datasets.scenes import Scene
 from scenecap.graph.boxes import Box, box_area
 from scenecap.graph.scene_graph import Objects, SceneGraph, without_doubt
 from scenecap.training.mentions import Read, ReferenceNoun
-from scenecap.training.pointer.examples import Teller, Told
+from scenecap.training.pointer.examples import CaptionEncoder, EncodedCaption
 
 _NODES = 16
 _GROUP = 4
@@ -31,28 +32,25 @@ _ENOUGH_DONORS = 3
 class _Thing:
     box: Box | None
     labels: list[int]
-    """Those of its instance box, and of each mention."""
+    """The label of its instance box, and that of each mention."""
     captions: set[int] = field(default_factory=set)
     attributes: list[int] = field(default_factory=list)
     node: int | None = None
 
 
-class Imaginer:
-    def __init__(self, attributes: Sequence[str], teller: Teller) -> None:
-        self._teller, self._labels = teller, teller.labels
+class GraphSimulator:
+    def __init__(self, attributes: Sequence[str], encoder: CaptionEncoder) -> None:
+        self._encoder, self._labels = encoder, encoder.labels
         self._attributes = {word: index for index, word in enumerate(attributes)}
         self._photos: list[Objects] = []
         self._donors: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        self._closest: dict[str, int | None] = {}
+        self._label = cache(self._labels.closest)
 
-    def _label(self, noun: str) -> int | None:
-        if noun not in self._closest:
-            self._closest[noun] = self._labels.closest(noun)
-        return self._closest[noun]
-
-    def learn(self, objects: Objects, captions: Sequence[Read], told: Sequence[Told]) -> None:
+    def learn(
+        self, objects: Objects, captions: Sequence[Read], encoded: Sequence[EncodedCaption]
+    ) -> None:
         """Note what the detector made of the things that a real photo's captions name."""
-        for (_, mentions), one in zip(captions, told, strict=True):
+        for (_, mentions), one in zip(captions, encoded, strict=True):
             for mention, slot in zip(mentions, one.names[:, 1].tolist(), strict=False):
                 if slot and (label := self._label(mention.noun.lemma)) is not None:
                     self._donors[label].append((len(self._photos), slot - 1))
@@ -109,9 +107,9 @@ class Imaginer:
         salience = (node.salience + rng.random() / 2) * (share + 0.1) / 1.4
         return replace(node, boxes=box[None], salience=salience.clip(0, 1)), photo
 
-    def imagine(
+    def simulate(
         self, scene: Scene, captions: Sequence[Read], rng: np.random.Generator
-    ) -> tuple[SceneGraph, tuple[Told, ...]]:
+    ) -> tuple[SceneGraph, tuple[EncodedCaption, ...]]:
         things, meant = self._things(scene, captions)
         parts: list[Objects] = []
         attributes, similar = [], int(rng.integers(len(self._photos)))
@@ -137,6 +135,8 @@ class Imaginer:
         def nodes_of(mention: ReferenceNoun, name: int) -> list[int]:
             return [thing.node for thing in meant.get(id(mention), ()) if thing.node is not None]
 
-        told = tuple(self._teller.tell(caption, objects, nodes_of) for caption in captions)
+        encoded = tuple(self._encoder.encode(caption, objects, nodes_of) for caption in captions)
         # The captions' own triples would give their verbs away, so these graphs have no edges.
-        return SceneGraph(objects, described, np.zeros((0, 3), int), np.zeros(0), np.zeros(0)), told
+        return SceneGraph(
+            objects, described, np.zeros((0, 3), int), np.zeros(0), np.zeros(0)
+        ), encoded

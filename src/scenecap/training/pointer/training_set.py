@@ -13,8 +13,8 @@ from scenecap.graph.scene_graph import SceneGraph
 from scenecap.language.names import NameVocabulary
 from scenecap.runtime.progress import progress
 from scenecap.training.mentions import read_captions
-from scenecap.training.pointer.examples import Teller, Told
-from scenecap.training.pointer.text_only import Imaginer
+from scenecap.training.pointer.examples import CaptionEncoder, EncodedCaption
+from scenecap.training.pointer.text_only import GraphSimulator
 from scenecap.training.pointer.truth import Truth
 from scenecap.training.wording import as_plain_words, fixed_wording
 
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    told: tuple[Told, ...]
+    encoded: tuple[EncodedCaption, ...]
     truth: Truth
 
 
@@ -55,19 +55,19 @@ def prepare_examples(
     parsed = [(words, [m.noun for m in found]) for own in read.values() for words, found in own]
     family_of = cache(labels.family_of)
     vocabulary = NameVocabulary.from_captions(parsed, labels.names, min_word_count, known)
-    teller = Teller(vocabulary, labels)
-    imaginer, examples = Imaginer(features.heads.names.attributes, teller), Examples([], [])
+    encoder = CaptionEncoder(vocabulary, labels)
+    simulator, examples = GraphSimulator(features.heads.names.attributes, encoder), Examples([], [])
     for scene, key in progress(photos, len(photos), "Matching nouns to nodes"):
         objects, captions = features.graph(key).objects, read[id(scene)]
-        told = teller.tell_photo(captions, objects)
-        imaginer.learn(objects, captions, told)
-        examples.photos.append((key, Example(told, Truth.of(scene, captions, family_of))))
+        encoded = encoder.encode_photo(captions, objects)
+        simulator.learn(objects, captions, encoded)
+        examples.photos.append((key, Example(encoded, Truth.of(scene, captions, family_of))))
     rng = np.random.default_rng(0)
     for pool in text_only:
         shuffled = (pool[index] for index in rng.permutation(len(pool)))
         examples.text_only.append([])
         for scene in progress(shuffled, len(pool), "Graphs of text-only scenes"):
-            graph, told = imaginer.imagine(scene, read[id(scene)], rng)
+            graph, encoded = simulator.simulate(scene, read[id(scene)], rng)
             truth = Truth.of(scene, read[id(scene)], family_of)
-            examples.text_only[-1].append((graph, Example(told, truth)))
+            examples.text_only[-1].append((graph, Example(encoded, truth)))
     return vocabulary, examples
