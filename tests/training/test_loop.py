@@ -74,7 +74,7 @@ def test_a_file_overrides_what_it_extends(tmp_path):
         ("[model]\nsubgraphs = 'false'", "model.subgraphs is 'false', but .* boolean"),
         ("[model]\nconsensus = 'yes'", "should be 'none', 'aligned'"),
         ("[model]\nnode_size = true", "integer"),
-        ("[model]\ndropout = -0.1", "dropout is negative"),
+        ("[model]\ndropout = -0.1", "dropout is -0.1, but .* or equal to 0"),
         ("[model]\ndropout = 2020-01-01", "number"),
         ("[training]\nbatch = 0", "batch"),
         ("extends = 'mine.toml'", "extends itself"),

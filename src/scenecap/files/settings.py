@@ -1,20 +1,15 @@
-"""Frozen configuration dataclasses from parsed JSON or TOML."""
+"""Frozen configuration dataclasses from parsed JSON or TOML, checked against their annotations."""
 
 import json
 import reprlib
-from typing import Any, TypeVar, get_type_hints
+from typing import Annotated, Any, TypeVar, get_type_hints
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from scenecap.errors import quoted
 
 T = TypeVar("T")
-
-
-def require_positive(settings: object, *names: str) -> None:
-    for name in names:
-        if not getattr(settings, name) > 0:
-            raise ValueError(f"{name} must be above 0")
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 def from_mapping(kind: type[T], values: Any) -> T:
@@ -22,7 +17,7 @@ def from_mapping(kind: type[T], values: Any) -> T:
     try:
         # As JSON, since strict validation would otherwise take a dataclass but no table.
         text = json.dumps(values, default=str)
-        settings = TypeAdapter(kind).validate_json(text, strict=True, extra="forbid")
+        return TypeAdapter(kind).validate_json(text, strict=True, extra="forbid")
     except ValidationError as error:
         fault = error.errors()[0]
         name = ".".join(map(str, fault["loc"]))
@@ -36,20 +31,10 @@ def from_mapping(kind: type[T], values: Any) -> T:
         raise ValueError(
             f"{name or 'it'} is {reprlib.repr(fault['input'])}, but {wanted}"
         ) from None
-    _refuse_negatives(values)
-    return settings
 
 
 def _names(kind: type, place: tuple[int | str, ...]) -> str:
-    """Those of the table that `place` is in."""
+    """The settings' names in the table that holds `place`."""
     for table in place[:-1]:
         kind = get_type_hints(kind)[str(table)]
     return ", ".join(get_type_hints(kind))
-
-
-def _refuse_negatives(values: dict[str, Any]) -> None:
-    for name, value in values.items():
-        if isinstance(value, dict):
-            _refuse_negatives(value)
-        elif isinstance(value, int | float) and value < 0:
-            raise ValueError(f"{name} is negative")

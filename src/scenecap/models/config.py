@@ -1,19 +1,21 @@
-"""The switches that make a model Sub-GC, Full-GC, CGRL or the default. Defaults are Sub-GC's."""
+"""The switches that make a model Sub-GC, Full-GC, CGRL or `fast`. Defaults are Sub-GC's."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from scenecap.files.settings import require_positive
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from scenecap.files.settings import Share
 
 
 @dataclass(frozen=True)
 class ModelConfig:
-    node_size: int = 1024
-    word_size: int = 1000
-    lstm_size: int = 1000
-    attention_size: int = 512
-    dropout: float = 0.5
-    gcn_layers: int = 2
+    node_size: PositiveInt = 1024
+    word_size: PositiveInt = 1000
+    lstm_size: PositiveInt = 1000
+    attention_size: PositiveInt = 512
+    dropout: Share = 0.5
+    gcn_layers: NonNegativeInt = 2
     subgraphs: bool = True
     """False decodes from the full graph."""
     region_labels: bool = True
@@ -30,7 +32,6 @@ class ModelConfig:
     """Use the pointer decoder. It reads only `node_size`, `dropout` and `gcn_layers` of these."""
 
     def __post_init__(self) -> None:
-        require_positive(self, "node_size", "word_size", "lstm_size", "attention_size")
         if self.pointer and self.node_size % 4:
             raise ValueError("node_size must be a multiple of 4, the number of attention heads")
 
@@ -43,30 +44,25 @@ class ModelConfig:
 class Decoding:
     """How sub-graphs are chosen and turned into words."""
 
-    nms: float = 0.75
-    subgraphs: int = 10
+    nms: NonNegativeFloat = 0.75
+    subgraphs: PositiveInt = 10
     """How many are decoded after NMS."""
-    beam: int = 2
-    top_k: int = 0
+    beam: PositiveInt = 2
+    top_k: NonNegativeInt = 0
     """Above 0, each word is sampled from the K likeliest instead of searched."""
-    temperature: float = 1.0
-    max_words: int = 20
+    temperature: PositiveFloat = 1.0
+    max_words: PositiveInt = 20
 
     # The pointer decoder reads these instead of `nms` and `subgraphs`.
-    caution: float = 0.0
+    caution: Share = 0.0
     """The least score with which a node is evidence for a name. At 0 there is no filter."""
     copy_labels: bool = True
     """Whether labels that no training caption used may be said."""
     cover: bool = True
     """Whether each later caption is about a node that the earlier ones left out."""
-    word_bonus: float = 0.0
+    word_bonus: NonNegativeFloat = 0.0
     """Added to a sentence's log-probability for each word."""
-    name_bonus: float = 0.0
+    name_bonus: NonNegativeFloat = 0.0
     """Added for a name, times its score and its rarity."""
-    variety: float = 0.0
+    variety: NonNegativeFloat = 0.0
     """Taken off for each pair of words that an earlier caption has."""
-
-    def __post_init__(self) -> None:
-        require_positive(self, "subgraphs", "beam", "temperature", "max_words")
-        if not 0 <= self.caution <= 1:
-            raise ValueError("caution must be between 0 and 1")

@@ -3,8 +3,10 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from pydantic import PositiveInt
+
 from scenecap.errors import ModelError
-from scenecap.files.settings import from_mapping, require_positive
+from scenecap.files.settings import Share, from_mapping
 from scenecap.files.versioned import write_weights
 from scenecap.models.checkpoint import read_config, write_config
 from scenecap.runtime.exported import read_weights
@@ -19,19 +21,13 @@ _BACKBONES = {"detector": OWLVIT.repository, "writer": SMOLVLM.repository}
 
 @dataclass(frozen=True)
 class WriterConfig(Style):
-    rank: int = 16
-    caution: float = 0.4
+    rank: PositiveInt = 16
+    caution: Share = 0.4
     """The least score of a caption."""
     own_nouns: tuple[str, ...] = ()
     """Its training captions' nouns that the verifier cannot know, and so does not check."""
     shipped: bool = False
     """Whether the verifier was fitted to this very adapter's sentences."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_positive(self, "rank")
-        if not 0 <= self.caution <= 1:
-            raise ValueError("caution must be between 0 and 1")
 
 
 def save_adapter(path: Path, adapter: Adapter) -> None:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
 from scenecap.errors import DataError, quoted
-from scenecap.files.settings import from_mapping, require_positive
+from scenecap.files.settings import Share, from_mapping
 from scenecap.files.text import read_text
 from scenecap.models.config import Decoding, ModelConfig
 from scenecap.models.writer_config import WriterConfig
@@ -20,63 +22,60 @@ class TrainConfig:
 
     writer: bool = False
     """Train an adapter for the writer, and not a network that reads scene graphs."""
-    epochs: int = 35
-    batch: int = 64
+    epochs: PositiveInt = 35
+    batch: PositiveInt = 64
     """Photos per step, each with all its captions."""
-    learning_rate: float = 5e-4
+    learning_rate: PositiveFloat = 5e-4
     schedule: Literal["steps", "one-cycle"] = "steps"
     """"steps" is the paper's: 300 warm-up steps, then × 0.8 every three epochs."""
-    weight_decay: float = 0.0
-    clip_norm: float = 10.0
+    weight_decay: NonNegativeFloat = 0.0
+    clip_norm: PositiveFloat = 10.0
     scheduled_sampling: bool = True
-    min_word_count: int = 5
-    seed: int = 0
+    min_word_count: NonNegativeInt = 5
+    seed: NonNegativeInt = 0
 
     reference_subgraphs: Literal["nouns", "boxes"] = "nouns"
     """A caption's nodes come from noun matching, or from its phrase boxes where it has them."""
-    sgpn_weight: float = 1.0
+    sgpn_weight: NonNegativeFloat = 1.0
     """At 0 the decoder trains on reference sub-graphs, as in the paper's supervised control."""
 
-    region_weight: float = 0.0
+    region_weight: NonNegativeFloat = 0.0
     """CGRL eq. 10."""
-    localisation_weight: float = 0.0
+    localisation_weight: NonNegativeFloat = 0.0
     """CGRL eq. 12."""
 
-    node_alignment: float = 0.0
+    node_alignment: NonNegativeFloat = 0.0
     """λ_N of CGRL eq. 5."""
-    edge_alignment: float = 0.0
+    edge_alignment: NonNegativeFloat = 0.0
     """λ_E of CGRL eq. 5."""
-    paired_alignment: float = 0.0
+    paired_alignment: NonNegativeFloat = 0.0
     """Weight of the distance between a photo's translated vectors and its own captions'."""
-    language_epochs: int = 2
-    """Of CGRL's first stage, which reconstructs captions from their language graphs."""
+    language_epochs: PositiveInt = 2
+    """The epochs of CGRL's first stage, which reconstructs captions from their graphs."""
 
-    pointing_share: float = 0.0
+    pointing_share: Share = 0.0
     """The share of captions that the pointer decoder learns as if nouns had been pointed at."""
-    text_only: int = 0
+    text_only: NonNegativeInt = 0
     """How many scenes without a photo it learns beside each photo, if the datasets have any."""
 
-    self_critical_epochs: int = 0
-    """Of its second stage, where it learns from the rewards of captions that it samples."""
-    self_critical_rate: float = 1e-4
-    reference_weight: float = 0.0
-    """Of the first stage's loss during the second."""
-    name_reward: float = 0.0
-    """For a rare noun that the references use, with the right box. Common ones earn less."""
-    box_penalty: float = 0.0
-    """For a noun that the references box elsewhere."""
-    object_reward: float = 0.0
-    """For naming every class that a photo has instance boxes of."""
-    false_penalty: float = 0.0
-    """For naming such a class where it is absent."""
-    pointing_reward: float = 0.0
-    """For calling what was pointed at as the references do. Leaving it out costs as much."""
-
-    def __post_init__(self) -> None:
-        require_positive(self, "epochs", "batch", "learning_rate", "clip_norm", "language_epochs")
+    self_critical_epochs: NonNegativeInt = 0
+    """The epochs of its second stage, which learns from the rewards of sampled captions."""
+    self_critical_rate: NonNegativeFloat = 1e-4
+    reference_weight: NonNegativeFloat = 0.0
+    """The weight of the first stage's loss during the second."""
+    name_reward: NonNegativeFloat = 0.0
+    """The reward for a rare noun that the references use, rightly boxed. Common ones earn less."""
+    box_penalty: NonNegativeFloat = 0.0
+    """The penalty for a noun that the references box elsewhere."""
+    object_reward: NonNegativeFloat = 0.0
+    """The reward for naming every class that a photo has instance boxes of."""
+    false_penalty: NonNegativeFloat = 0.0
+    """The penalty for naming such a class where it is absent."""
+    pointing_reward: NonNegativeFloat = 0.0
+    """The reward for naming what was pointed at as the references do. Omitting it costs as much."""
 
     def lasting(self, epochs: int) -> Self:
-        """With this many epochs, and a self-critical stage in proportion."""
+        """A copy with this many epochs, and a self-critical stage in proportion."""
         later = self.self_critical_epochs * epochs // self.epochs
         return replace(self, epochs=epochs, self_critical_epochs=later)
 

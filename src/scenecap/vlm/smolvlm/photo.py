@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import NonNegativeFloat, PositiveInt
 
-from scenecap.files.settings import require_positive
 from scenecap.graph.boxes import Box
 from scenecap.language.inflection import with_article
 from scenecap.vlm.protocol import Hypothesis, Part, Reading, Sampling
@@ -28,18 +28,15 @@ who wears it."""
 class Style:
     """How it writes."""
 
-    strength: float = 1.0
+    strength: NonNegativeFloat = 1.0
     """The LoRA scale of some of the first caption's candidates. Less keeps more exact names."""
-    beam: int = 3
+    beam: PositiveInt = 3
     """Of the first caption. A part's is one narrower."""
-    longest: int = 24
+    longest: PositiveInt = 24
     """In tokens."""
     one_sentence: bool = True
     opening: str = ""
     """What all its training captions began with. It is always said, and never checked."""
-
-    def __post_init__(self) -> None:
-        require_positive(self, "beam", "longest")
 
 
 class SmolVlmPhoto:
