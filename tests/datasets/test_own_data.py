@@ -310,6 +310,15 @@ def test_json_lines_are_not_held_in_memory(tmp_path, reader, encoding):
     assert peak < path.stat().st_size / 4
 
 
+@pytest.mark.parametrize("reader", [read, read_predictions, read_captions])
+def test_the_writing_in_a_photo_is_never_its_caption(tmp_path, reader):
+    record = {"path": "a.jpg", "text": [{"text": "STOP", "box": [0, 0, 9, 9], "score": 1}]}
+    found = str(reader(write(tmp_path / "c.jsonl", lines([record | {"captions": ["A sign"]}]))))
+    assert "A sign" in found and "STOP" not in found
+    with pytest.raises(DataError, match="'caption'"):
+        reader(write(tmp_path / "c.jsonl", lines([record])))
+
+
 def test_caption_files_are_sidecars_too(tmp_path, caplog):
     for name in ("a.jpg", "b.jpg", "c.jpg"):
         write(tmp_path / name)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from scenecap.datasets.columns import find_columns, photo_field
-from scenecap.datasets.rows import Row, caption_texts
+from scenecap.datasets.rows import Row, caption_texts, without_writing
 from scenecap.errors import DataError, quoted
 from scenecap.files.text import id_text, json_values, read_lines
 
@@ -40,6 +40,7 @@ def is_record(value: Any) -> bool:
 def _row(record: Any, place: str) -> Row:
     if not isinstance(record, dict):
         raise ValueError("expected an object with 'file_name' and 'text'")
+    record = without_writing(record)
     values = list(record.values())
     columns = find_columns(tuple(record))
     if (position := columns.photo if columns else photo_field(list(record))) is None:
@@ -56,7 +57,7 @@ def _row(record: Any, place: str) -> Row:
     )
     texts = tuple(text for at in columns.captions for text in caption_texts(values[at]))
     # Our own metadata.jsonl repeats the best caption as "text", which is what people then edit.
-    best = record.get("text")  # In a result, this is a list of the writing in the photo.
+    best = record.get("text")
     if "captions" in record and isinstance(best, str) and best and best not in texts:
         raise ValueError("its 'text' is not one of its 'captions'; keep only the right field")
     return Row(place, photo, texts, key, split, later_of_parts="graph" in record)

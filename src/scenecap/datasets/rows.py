@@ -46,8 +46,15 @@ def _caption_text(entry: Any) -> str:
 
 
 def caption_texts(value: Any) -> tuple[str, ...]:
-    """From JSON: a caption, an object that has one, or a list of either. `null` is an empty one."""
+    """The texts in a JSON caption, an object with one, or a list of either. `null` gives ""."""
     return tuple(map(_caption_text, value if isinstance(value, list) else [value]))
+
+
+def without_writing(record: dict[str, Any]) -> dict[str, Any]:
+    """Drop a result's "text", whose boxed lines were read in the photo and are no captions."""
+    lines = record.get("text")
+    boxed = isinstance(lines, list) and any(isinstance(own, dict) and "box" in own for own in lines)
+    return {name: value for name, value in record.items() if name != "text" or not boxed}
 
 
 def lacks_caption(value: Any) -> bool:

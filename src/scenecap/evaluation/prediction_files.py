@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from scenecap.datasets.json_rows import is_json_lines, json_lines
-from scenecap.datasets.rows import Row, caption_texts, lacks_caption
+from scenecap.datasets.rows import Row, caption_texts, lacks_caption, without_writing
 from scenecap.datasets.sidecars import sidecar_rows
 from scenecap.datasets.tables import table_rows
 from scenecap.errors import DataError, check_version, quoted
@@ -19,7 +19,7 @@ from scenecap.graph.boxes import Box, scale_box
 from scenecap.metrics.grounding import Mention
 
 FORMAT_VERSION = 1
-"""Of the region-set records that we write, and that come back with captions added."""
+"""The version of our region-set records, which come back with captions added."""
 
 _PHOTO_FIELDS = ("image_id", "path", "file_name", "image", "image_path", "id")
 _CAPTION_FIELDS = ("captions", "caption", "text")
@@ -94,7 +94,7 @@ def _photo(record: dict[str, Any]) -> str:
 def _prediction(record: Any, boxes: bool) -> Prediction:
     if not isinstance(record, dict):
         raise ValueError("expected an object with 'image_id' and 'caption'")
-    record = {name.strip().lower(): value for name, value in record.items()}
+    record = without_writing({name.strip().lower(): value for name, value in record.items()})
     check_version(record.get("format_version"), FORMAT_VERSION, error=ValueError)
     photo = _photo(record)
     regions = tuple(_shares(box, record) for box in record.get("regions") or ())
