@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from cachetools import LRUCache
+from cachetools import LRUCache, cachedmethod
 from PIL import Image
 
 from scenecap.captioning.description import Description, build_result
@@ -36,7 +36,14 @@ from scenecap.models.chats import find_chat
 from scenecap.models.family import Family
 from scenecap.models.given_graphs import with_given_ids
 from scenecap.models.loading import find_model, load_family, save_family
-from scenecap.photos.reading import MAX_MEGAPIXELS, Photo, PhotoSource, load_photo, open_photo
+from scenecap.photos.reading import (
+    MAX_MEGAPIXELS,
+    OpenPhoto,
+    Photo,
+    PhotoSource,
+    load_photo,
+    open_photo,
+)
 from scenecap.results import Result
 from scenecap.runtime.devices import find_device
 from scenecap.runtime.threads import limit_threads
@@ -59,7 +66,7 @@ class Captioner:
 
     def __init__(self, family: Family, max_megapixels: float = MAX_MEGAPIXELS) -> None:
         self.family, self._max_megapixels = family, max_megapixels
-        self._recent, self._lock = LRUCache[bytes, Seen](_REMEMBERED), threading.Lock()
+        self._recent, self._lock = LRUCache[object, Seen](_REMEMBERED), threading.Lock()
 
     @classmethod
     def from_pretrained(
@@ -103,14 +110,15 @@ class Captioner:
         if isinstance(photo, Photo):
             return self.family.see(photo)
         with open_photo(photo, self._max_megapixels) as opened:
-            digest = opened.digest() + bytes([opened.path is None])  # Only one kind has a preview.
-            with self._lock:
-                seen = self._recent.get(digest)
-            if seen is None:
-                seen = self.family.see(opened.load(self.family.abilities.side))
-                with self._lock:
-                    self._recent[digest] = seen
-        return replace(seen, path=opened.path)
+            return replace(self._see_opened(opened), path=opened.path)
+
+    @cachedmethod(
+        lambda self: self._recent,
+        key=lambda _, opened: (opened.digest(), opened.path is None),  # One kind has a preview.
+        lock=lambda self: self._lock,
+    )
+    def _see_opened(self, opened: OpenPhoto) -> Seen:
+        return self.family.see(opened.load(self.family.abilities.side))
 
     def caption(
         self,

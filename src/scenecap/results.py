@@ -37,7 +37,7 @@ class Unsupported:
     word: str
     span: tuple[int, int]
     kind: str = "thing"
-    """Or colour, attribute, count, action, relation, place, or text for a quote."""
+    """One of thing, colour, attribute, count, action, relation, place, or text for a quote."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class Result:
     captions: tuple[Caption, ...]
     graph: Graph
     not_found: tuple[str, ...] = ()
-    """Those of the nouns asked about that are not in the photo."""
+    """The nouns that were asked about and are not in the photo."""
     unanswered: tuple[str, ...] = ()
     """The nouns that were found, and the regions ("region 2"), of which no caption speaks."""
     review: tuple[str, ...] = ()
@@ -113,8 +113,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `--format jsonl` prints."""
-        record: dict[str, Any] = json.loads(json.dumps(asdict(self)))  # Tuples become lists.
-        return record
+        return json.loads(json.dumps(asdict(self)))  # Tuples become lists.
 
     def to_supervision(self, *, all_nodes: bool = False) -> Any:
         """`supervision.Detections` of the nodes that the captions name, or of the whole graph.
@@ -146,7 +145,7 @@ def node_words(result: Result) -> dict[int, str]:
 
 
 def nodes_above(result: Result, score: float) -> Result:
-    """With only the nodes of at least this score, and the edges between them."""
+    """The result with only the nodes of at least this score, and the edges between them."""
     nodes = {node.id: node for node in result.graph.nodes if node.score >= score}
     edges = (e for e in result.graph.edges if e.subject in nodes and e.object in nodes)
     return replace(result, graph=Graph(tuple(nodes.values()), tuple(edges)))

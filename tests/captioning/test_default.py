@@ -9,7 +9,6 @@ from PIL import Image
 
 from scenecap import Captioner, ModelError
 from scenecap.graph.boxes import box_iou, enclosing_box
-from scenecap.language.people import gender
 from scenecap.language.things import find_things
 
 CUP, SPOON, ASTRONAUT = (170, 18, 412, 305), (322, 65, 425, 325), (20, 15, 365, 512)
@@ -54,7 +53,7 @@ def test_every_thing_is_boxed_and_the_later_captions_differ_and_come_best_first(
 def test_the_astronaut_is_never_a_man(results):
     words = {g.word.lower() for c in results[0].captions for g in c.groundings}
     assert words & {"woman", "astronaut"}
-    assert "male" not in map(gender, words)
+    assert words.isdisjoint({"man", "men", "guy", "boy"})
 
 
 def test_a_warm_start_imports_nothing_that_only_converting_needs(writer, scenecap, coffee):

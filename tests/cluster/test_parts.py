@@ -226,3 +226,12 @@ def test_a_ray_that_cannot_be_kept_on_loopback_is_not_started(monkeypatch, name)
     monkeypatch.delattr(f"ray._private.{name}")
     with pytest.raises(ScenecapError, match="not started"), connected(None):
         pass
+
+
+def test_a_ray_that_does_not_start_in_time_is_reported(monkeypatch):
+    def slow(*_, **__):
+        raise Exception("The current node timed out during startup.")
+
+    monkeypatch.setattr("ray.init", slow)
+    with pytest.raises(ScenecapError, match=r"cannot start Ray: .*timed out"), connected(None):
+        pass

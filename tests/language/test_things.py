@@ -3,7 +3,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scenecap.captioning.safety import presumes, without_presuming
-from scenecap.language.people import gender
 from scenecap.language.things import find_things
 
 
@@ -72,10 +71,6 @@ def test_words_that_accuse_or_demean(noun):
 )
 def test_ordinary_words(noun):
     assert not presumes(noun)
-
-
-def test_gender():
-    assert list(map(gender, ["young men", "lady", "skier"])) == ["male", "female", None]
 
 
 @pytest.mark.parametrize(

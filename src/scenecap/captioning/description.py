@@ -39,7 +39,7 @@ class SceneCaption:
     unsupported: tuple[Unsupported, ...] = ()
 
     def shifted(self, offset: int) -> "SceneCaption":
-        """With its spans so many characters further on."""
+        """The caption with its spans moved `offset` characters on."""
 
         def moved(noun: N) -> N:
             return replace(noun, span=(noun.span[0] + offset, noun.span[1] + offset))
@@ -80,7 +80,7 @@ class Description:
     """Nouns that were asked about, as the user gave them."""
     unanswered: Sequence[str] = ()
     review: Sequence[str] = ()
-    """Those reasons for one that the captions do not show."""
+    """Reasons for a review that cannot be read from the captions, such as "not a photo"."""
 
 
 def _rounded(score: float) -> float:

@@ -25,36 +25,28 @@ def _kind(noun: str, kinds: tuple[str, ...]) -> bool:
     return any(is_kind_of(noun, kind) for kind in kinds)
 
 
-def is_worn(noun: str) -> bool:
-    return _kind(noun, _WORN) or noun.rpartition(" ")[2] in _WORN_TOO
-
-
-def is_off_the_floor(subject: str, predicate: str, target: str) -> bool:
-    """A chair's box lies within a table's or a wall's, yet it is on neither."""
-    rests = predicate.endswith(("on", "on top of")) and _kind(subject, _STANDING)
-    return rests and _kind(target, ("furniture", "wall"))
-
-
 def _things_allow(subject: str, predicate: str, target: str) -> bool:
     verb, person = predicate.split()[0], is_person(subject)
     alive = person or is_kind_of(subject, "animal")
     if verb == "wearing":
-        return alive and is_worn(target) and not is_person(target)
+        worn = _kind(target, _WORN) or target.rpartition(" ")[2] in _WORN_TOO
+        return alive and worn and not is_person(target)
     if verb == "riding":
         return person and _kind(target, _RIDDEN) and not is_person(target)
     if verb in _BY_PEOPLE:
         return (person or subject == "hand") and not is_setting(target)
     if verb in ("eating", "drinking"):
         return alive and _kind(target, ("food", "plant", "water", "container"))
-    if is_off_the_floor(subject, predicate, target):
-        return False
+    rests = predicate.endswith(("on", "on top of")) and _kind(subject, _STANDING)
+    if rests and _kind(target, ("furniture", "wall")):
+        return False  # A chair's box lies within a table's or a wall's, yet it is on neither.
     if predicate in (*_SUPPORT, "in", "has") and is_person(target):
         return predicate == "on" and (is_part(subject) or _kind(subject, _WORN))
     return alive or not verb.endswith("ing") or verb in _BY_THINGS
 
 
 def _boxes_allow(subject: Box, predicate: str, target: Box) -> bool:
-    """Of two things on the ground, the nearer one reaches further down the photo."""
+    """Whether the boxes fit the relation. The nearer of two things reaches further down."""
     (ax1, ay1, ax2, ay2), (bx1, by1, bx2, by2) = subject, target
     gap, place = box_gap(subject, target), _PLACE.search(predicate)
     touching, near = gap < _TOUCHING, gap < _NEAR

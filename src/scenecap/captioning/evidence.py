@@ -54,7 +54,7 @@ class Evidence:
         return np.array([self._features[name] for name in names])
 
     def logits(self, names: Sequence[str]) -> np.ndarray:
-        """That the photo shows each, for nouns that are as often absent as present."""
+        """(names,) logits that each is in the photo, given an even prior."""
         if not names:
             return np.zeros(0)
         answers = None
@@ -63,7 +63,7 @@ class Evidence:
         return self.localiser.presence_logits(self.features(names), answers)
 
     def find(self, things: Sequence[Thing], prior: float = VOLUNTEERED) -> list[Finding]:
-        """For the things of one sentence."""
+        """Judge and place the things of one sentence. `prior` is added to their logits."""
         presences = expit(self.logits([thing.name for thing in things]) + prior).tolist()
         return list(map(Finding, things, presences, self.localiser.place(self.detections, things)))
 

@@ -24,12 +24,12 @@ from scenecap.results import Caption, Grounding, Result
 
 _SAME_BOX = _INSIDE = 0.5
 _ARTEFACT = 6
-"""WordNet's category."""
+"""WordNet's category of man-made things."""
 _WORD = re.compile(r"['’]s\b|\w+(?:-\w+)*")
 
 
 def _things(caption: Caption) -> dict[Thing, Grounding | None]:
-    """Its nouns in order, each with its span in the whole caption and with its box, if any."""
+    """The caption's nouns in order, with spans in the whole caption, and their boxes if any."""
     found = {}
     for sentence in claims_of(caption.text):
         for thing in sentence.things:

@@ -15,7 +15,7 @@ class TrustingPipeline(Pipeline):
     """The writer chooses the parts and their order, and the verifier only has a veto."""
 
     def passes(self, candidate: Candidate, caution: float, later: bool = False) -> bool:
-        """By its least likely word, as the product would count a sentence's length against it."""
+        """Judge it by its least likely word: the product would count its length against it."""
         return min(word.probability for word in candidate.verdict.words) >= caution
 
     def ranked(self, said: Sequence[Candidate]) -> list[Candidate]:

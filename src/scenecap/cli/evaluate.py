@@ -30,15 +30,11 @@ _GVD_FILES = ("submission", "att", "grd", "reference", "split_ids")
 
 
 def _file(panel: str | None, text: str, metavar: str = "FILE") -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(
-        help=text, metavar=metavar, rich_help_panel=panel, show_default=False
-    )
-    return option
+    return typer.Option(help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
 
 
 def _flag(panel: str, name: str, text: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(name, help=text, rich_help_panel=panel)
-    return option
+    return typer.Option(name, help=text, rich_help_panel=panel)
 
 
 def _write_lines(path: Path, lines: Iterable[str]) -> None:

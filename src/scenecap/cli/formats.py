@@ -177,7 +177,7 @@ class Output:
         inputs: Iterable[str | Path | None] = (),
         saved: bool = False,
     ) -> Destination:
-        """For the `photos` found in `paths`; if their results are `saved`, they may be gone.
+        """Where the `photos` found in `paths` go. If their results are `saved`, they may be gone.
 
         Photos that the format could not name are refused here, before any long work.
         """

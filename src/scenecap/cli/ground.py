@@ -7,7 +7,6 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, NoReturn
-from zlib import crc32
 
 import typer
 
@@ -16,6 +15,7 @@ from scenecap.cli.folder_run import Job, list_photos, photo_jobs
 from scenecap.cli.formats import RESUMABLE, Output, implied_format, refuse
 from scenecap.cli.models import guarded_model, load_captioner
 from scenecap.errors import DataError
+from scenecap.files.checksums import checksum
 from scenecap.files.sources import stamps_of
 from scenecap.files.writing import absolute
 from scenecap.graph.user_input import LONGEST_CAPTION, check_captions
@@ -67,8 +67,8 @@ def _given(
 
 def _stamps(texts: Mapping[str, Sequence[str]]) -> dict[str, str]:
     """A photo has to be checked again if it has changed, or if its captions have."""
-    digests = {str(absolute(photo)): crc32(ascii(own).encode()) for photo, own in texts.items()}
-    return {path: f"{stamp} {digests[path]}" for path, stamp in stamps_of(texts).items()}
+    sums = {str(absolute(photo)): checksum([ascii(own).encode()]) for photo, own in texts.items()}
+    return {path: f"{stamp} {sums[path]}" for path, stamp in stamps_of(texts).items()}
 
 
 @options.refusing_overwrites()

@@ -39,7 +39,7 @@ def guarded_model(model: str, guard: Guard) -> Path:
 
 
 def writer_files(chat: "Chat") -> list[Path]:
-    """Those that no output may replace, if the writer is a folder."""
+    """The writer's files, which no output may replace; none unless it is a folder."""
     folder = Path(chat.settings["writer"])
     return [file for kind in ("json", "safetensors") for file in folder.glob(f"*.{kind}")]
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from scenecap.cli.options import Device
 from scenecap.errors import DataError, require
 from scenecap.files.locking import alone_in
 
@@ -57,9 +58,7 @@ def train(
     ] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="Instead of the preset's.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Instead of the preset's.")] = None,
-    device: Annotated[
-        str, typer.Option(help="auto, cpu, cuda or another PyTorch device.")
-    ] = "auto",
+    device: Device = "auto",
 ) -> None:
     """Train a captioning model on captioned photos."""
     require("train", "scenecap train", "torch", "transformers")

@@ -40,7 +40,7 @@ class Job:
     """Fill the feature cache instead of captioning."""
     max_megapixels: float
     options: dict[str, Any]
-    """For `Captioner.caption`."""
+    """The keyword arguments of `Captioner.caption`."""
     writer: str | None = None
     writer_model: str | None = None
 
@@ -66,7 +66,7 @@ def part_row(number: int, paths: list[str]) -> dict[str, str]:
 
 
 def outcome_of(row: dict[str, Any]) -> tuple[list[str], str | None]:
-    """From a worker's output: its photos' errors, and any reason why the run has to stop."""
+    """A worker's photos' errors, and any reason why the run has to stop."""
     errors, fatal = json.loads(row["outcome"])
     return errors, fatal
 

@@ -45,7 +45,7 @@ def _best(names: Sequence[str], ranks: Sequence[str]) -> tuple[int, list[int]]:
 
 
 def photo_field(header: Sequence[str]) -> int | None:
-    """For a record that has no captions."""
+    """The position of the photo's column, in a header that need not have captions."""
     return next(iter(_best([_plain(name) for name in header], _PHOTO)[1]), None)
 
 

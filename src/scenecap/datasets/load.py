@@ -61,7 +61,7 @@ def _only(files: list[Path], folder: Path) -> Path | None:
 
 
 def _metadata_rows(folder: Path) -> list[Row]:
-    """From the folder's own metadata file, or else from those of its sub-folders."""
+    """The rows of the folder's own metadata file, or else of those in its sub-folders."""
     rows = []
     for part in (
         folder,

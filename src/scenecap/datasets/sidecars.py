@@ -38,7 +38,7 @@ def _pair(photos: list[Path], texts: list[Path], ending: str) -> dict[Path, Path
 
 
 def sidecar_ending(folder: Path) -> str | None:
-    """That of the folder's sidecars, if it has any."""
+    """The extension of the folder's sidecars, if it has any."""
     texts = {folded(t.with_suffix("")): t.suffix.lower() for t in find_files(folder, _ENDINGS)}
     photos = find_photos(folder) if texts else ()
     names = (folded(name) for photo in photos for name in (photo, photo.with_suffix("")))
@@ -46,7 +46,7 @@ def sidecar_ending(folder: Path) -> str | None:
 
 
 def _find_sidecars(folder: Path, photos: list[Path]) -> dict[Path, Path]:
-    """By photo. In a folder without photos, each text file stands for the photo of its name."""
+    """Each photo's sidecar. Without photos, each text file stands for the photo of its name."""
     texts = list(find_files(folder, _ENDINGS))
     sidecars: dict[Path, Path] = {}
     notices = []

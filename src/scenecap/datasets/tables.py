@@ -53,7 +53,7 @@ def _no_caption_column(header: list[str], number: int, path: Path) -> DataError:
 
 
 def _find_layout(lines: list[str], path: Path) -> _Layout:
-    """From the first line that is a header or, failing that, a photo and a caption."""
+    """Infer it from the first line that is a header or, failing that, a photo and a caption."""
     above: tuple[int, dict[str, list[str]]] = 0, {d: [] for d in _DELIMITERS}
     for number, line in enumerate(islice(lines, _SEARCHED_LINES)):
         line = line[: csv.field_size_limit()]

@@ -33,7 +33,7 @@ OWLVIT = owlvit()
 
 
 def glove(path: Path) -> Embedding:
-    """From a text file with a word and its numbers on each line. Only the nouns are parsed."""
+    """The vectors in a text file of a word and its numbers a line. Only the nouns are parsed."""
 
     def embed(nouns: Sequence[str]) -> np.ndarray:
         wanted = {noun.encode() for noun in nouns}

@@ -27,7 +27,7 @@ from scenecap.vision.seen import Seen
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 _BATCH = 32
-_POINTED_AREA = (0.03, 0.6)
+_LEAST_AREA, _MOST_AREA = 0.03, 0.6
 
 
 def as_prediction(
@@ -42,13 +42,9 @@ def phrases_by_box(scene: Scene) -> dict[Box, list[str]]:
     found = defaultdict(list)
     for reference in scene.references:
         for phrase in reference.phrases:
-            if (
-                len(phrase.boxes) == 1
-                and _POINTED_AREA[0] <= box_area(phrase.boxes[0]) <= _POINTED_AREA[1]
-            ):
-                found[phrase.boxes[0]].append(
-                    " ".join(reference.text.split()[phrase.start : phrase.end])
-                )
+            if len(phrase.boxes) == 1 and _LEAST_AREA <= box_area(phrase.boxes[0]) <= _MOST_AREA:
+                words = reference.text.split()[phrase.start : phrase.end]
+                found[phrase.boxes[0]].append(" ".join(words))
     return found
 
 

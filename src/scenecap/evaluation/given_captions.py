@@ -33,7 +33,7 @@ def _is_dataset(path: Path) -> bool:
 
 
 def read_captions(path: Path) -> dict[str, list[str]]:
-    """By the name or id of their photo, from a file of predictions or else of references."""
+    """Each photo's captions by its name or id, from predictions or else from references."""
     if _is_dataset(path):
         found = _references(path)
     else:

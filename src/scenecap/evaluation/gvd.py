@@ -31,7 +31,7 @@ def _pixels(box: Box, scene: Scene) -> Box:
 
 
 def _bare(word: str) -> str:
-    """Without case, punctuation or clitic; empty if nothing else is left."""
+    """The word without case, punctuation or clitic; empty if nothing else is left."""
     return next((token for token in tokenize(word) if token[0].isalnum()), "")
 
 

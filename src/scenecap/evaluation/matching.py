@@ -64,7 +64,7 @@ class Item:
 @dataclass(frozen=True)
 class Matching:
     items: list[Item]
-    """In the order of the references, whatever the order of the predictions."""
+    """What is scored, in the order of the references."""
     missing: list[str]
     extra: list[str]
     duplicate: list[str]
@@ -100,7 +100,7 @@ def some_of(names: Sequence[str]) -> str:
 
 
 def reference_texts(scene: Scene) -> tuple[str, ...]:
-    """Without blank ones, against which any caption would score zero."""
+    """The references that are not blank. Any caption would score zero against those."""
     return tuple(reference.text for reference in scene.references if has_words(reference.text))
 
 

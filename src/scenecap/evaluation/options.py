@@ -13,7 +13,7 @@ FAMILIES = ("accuracy", "oracle", "diversity", "grounding", "hallucination", "co
 @dataclass(frozen=True)
 class Options:
     families: Collection[str] = FAMILIES
-    """Those to compute, as far as the predictions and references allow."""
+    """The families of metrics to compute, as far as the predictions and references allow."""
     meteor: bool = False
     spice: bool = False
     samples: int = 20

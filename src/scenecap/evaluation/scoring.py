@@ -1,6 +1,5 @@
 """Score predictions against scenes with every metric that applies."""
 
-import hashlib
 import json
 import math
 from collections.abc import Iterable, Sequence
@@ -16,6 +15,7 @@ from scenecap.evaluation.matching import Item, match, reference_texts, some_of
 from scenecap.evaluation.options import Options
 from scenecap.evaluation.predictions import Prediction
 from scenecap.evaluation.report import Report
+from scenecap.files.checksums import checksum
 from scenecap.language.tokens import tokenize
 from scenecap.metrics.accuracy import accuracy_tallies
 from scenecap.metrics.chair import chair_tallies
@@ -34,7 +34,7 @@ _STABLE_PHOTOS = 100
 
 
 def _digest(content: object) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:8]
+    return checksum([json.dumps(content, sort_keys=True).encode()], 8)
 
 
 def _sentences(texts: Iterable[str]) -> list[Tokens]:

@@ -85,7 +85,7 @@ class NounCheck:
     def added_to(
         self, report: Report, said: Sequence[Prediction], scenes: list[Scene], source: Path
     ) -> Report:
-        """With one more score. `scenes` are the references, read from `source`."""
+        """The report with this score added. `scenes` are the references, read from `source`."""
         matching = match(said, locate_photos({UNSPLIT: scenes}, source, self._images)[UNSPLIT])
         if matching.controlled:
             raise DataError("--images checks captions of whole photos, not of region sets")

@@ -60,7 +60,7 @@ class Guard:
 
 
 def check_distinct(outputs: Iterable[Path | None]) -> None:
-    """Of two outputs with one name, only the later would be left."""
+    """Refuse two outputs with one name, as only the later would be left."""
     seen = set()
     for path in filter(None, outputs):
         if (real := os.path.realpath(path)) in seen and (_identity(path) or not path.exists()):

@@ -1,6 +1,5 @@
 """One run at a time for each output file or folder."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -9,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from scenecap.errors import DataError
+from scenecap.files.checksums import checksum
 from scenecap.files.writing import SCRATCH_FILES, is_device
 
 
@@ -62,4 +62,4 @@ def alone_in(folder: Path) -> Iterator[None]:
 def hidden_twin(path: Path, suffix: str) -> Path:
     """A name beside the real `path` that is the same in every run, and never too long."""
     real = Path(os.path.realpath(path))
-    return real.with_name(f".{hashlib.sha256(os.fsencode(real.name)).hexdigest()[:16]}{suffix}")
+    return real.with_name(f".{checksum([os.fsencode(real.name)])}{suffix}")

@@ -19,7 +19,7 @@ def cache_home() -> Path:
 
 
 def absolute(path: str | Path) -> Path:
-    """Without following links, which are photos of their own."""
+    """The absolute path. Links are not followed, as they are photos of their own."""
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
@@ -60,7 +60,7 @@ def sync(path: Path) -> None:
 
 
 def is_device(path: Path) -> bool:
-    """Such as /dev/null or a pipe, which is written to and never replaced."""
+    """Whether it is like /dev/null or a pipe, which is written to and never replaced."""
     return path.exists() and not path.is_file() and not path.is_dir()
 
 

@@ -63,8 +63,3 @@ def greedy_nms(
             kept.append(index)
             suppressed |= overlap[index] > threshold
     return kept
-
-
-def is_nested(first: Box, second: Box, share: float) -> bool:
-    """Whether more than this share of the smaller box lies within the other."""
-    return bool(box_intersection(first, second)[0, 0] > share * min(box_area([first, second])))

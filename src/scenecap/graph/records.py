@@ -118,6 +118,6 @@ def _explained(fault: Mapping[str, Any], name: str) -> str:
 
 
 def _notice_unknown(entries: Iterable[BaseModel], name: str) -> None:
-    """Not an error, as a later version may add fields; not silent, as it may be a misspelling."""
+    """Warn of unknown fields: a later version may have added them, or they may be misspelt."""
     if unknown := {field for entry in entries for field in entry.model_extra or ()}:
         log.warning("%s: ignoring the unknown fields %s", name, sorted(unknown))

@@ -8,16 +8,16 @@ from scenecap.errors import RegionError, quoted
 from scenecap.graph.boxes import Box, scale_box
 
 MOST_CAPTIONS = 200
-"""For one photo. The papers' diversity runs use 100."""
+"""The most captions of one photo. The papers' diversity runs use 100."""
 MOST_REGIONS = 100
 MOST_NOUNS = 100
-"""That are asked about."""
+"""The most nouns that one request may ask about."""
 MOST_LABELS = 2000
-"""That are added to the detector's, which leaves room for all of LVIS."""
+"""The most labels that may be added to the detector's. All of LVIS fits."""
 LONGEST_CAPTION = 2000
 LONGEST_PREFIX = 500
 LONGEST_PROMPT = 4000
-_LONGEST_NOUN = 60
+LONGEST_NOUN = 60
 _SLACK = 1.0
 """Pixels by which a region may overshoot the photo, as rounding in other tools makes it do."""
 
@@ -94,7 +94,7 @@ def _show(box: Iterable[float]) -> str:
 
 
 def _listed(nouns: str) -> list[str]:
-    """Both of "car, bus"."""
+    """Split a list such as "car, bus"."""
     if not isinstance(nouns, str) or "," not in nouns or len(nouns) > LONGEST_CAPTION:
         return [nouns]
     return [part.strip() for part in nouns.split(",") if part.strip()] or [nouns]
@@ -107,8 +107,8 @@ def clean_nouns(nouns: str | Iterable[str] | None, most: int = MOST_NOUNS) -> di
     for noun in (part for one in given for part in _listed(one)):
         words = noun.lower().strip(" .!?;:\"'“”").split() if isinstance(noun, str) else []
         name = " ".join(words[len(words) > 1 and words[0] in ("a", "an", "the") :])
-        if not any(map(str.isalpha, name)) or not name.isprintable() or len(name) > _LONGEST_NOUN:
-            raise ValueError(f"{quoted(noun)} is not a noun of up to {_LONGEST_NOUN} characters")
+        if not any(map(str.isalpha, name)) or not name.isprintable() or len(name) > LONGEST_NOUN:
+            raise ValueError(f"{quoted(noun)} is not a noun of up to {LONGEST_NOUN} characters")
         cleaned[noun] = name
     if max(len(given), len(cleaned)) > most:
         raise ValueError(f"too many nouns; the most is {most}")
@@ -121,7 +121,7 @@ def clean_subjects(subjects: Mapping[str, str] | None) -> dict[str, str]:
         raise ValueError(f"subject has to map up to {MOST_NOUNS} nouns to their trigger words")
     cleaned = {}
     for given, trigger in subjects.items():
-        _check_text(trigger, "trigger", _LONGEST_NOUN)
+        _check_text(trigger, "trigger", LONGEST_NOUN)
         if not trigger.strip() or not trigger.isprintable():
             raise ValueError(f"the trigger {quoted(trigger)} is not a word")
         noun, *others = clean_nouns([given]).values()

@@ -27,7 +27,7 @@ class Claims:
     """One sentence. Spans index its own text."""
 
     text: str
-    """With a capital and a full stop, and otherwise as it was written."""
+    """The sentence as it was written, but with a capital and a full stop."""
     offset: int
     """Where it begins in the caption."""
     words: tuple[Span, ...]
@@ -53,7 +53,7 @@ def _passed_over(text: str, things: tuple[Thing, ...]) -> list[Thing]:
 
 
 def _denied(text: str, things: list[Thing]) -> list[Span]:
-    """From each denial to the end of the nouns that it lists: "without a fork or knife"."""
+    """The spans from each denial to the end of its nouns: "without a fork or knife"."""
     spans = []
     for denial in _DENIAL.finditer(text):
         end = denial.end()
@@ -70,7 +70,7 @@ def _denied(text: str, things: list[Thing]) -> list[Span]:
 
 @lru_cache(1 << 12)
 def claims_of(caption: str, start: int = 0) -> tuple[Claims, ...]:
-    """Its sentences from character `start` on. A denial or a model's own token claims nothing."""
+    """The sentences from character `start` on. A denial or a model's own token claims nothing."""
     blanked, sentences = _MODEL_TOKEN.sub(lambda token: " " * len(token[0]), caption), []
     for match in _SENTENCE.finditer(blanked, start):
         text = match[0][0].upper()[0] + match[0][1:].rstrip()

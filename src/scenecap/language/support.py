@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
+from cachetools import cachedmethod
 
 from scenecap.graph.scene_graph import Objects
 from scenecap.language.grammar import word_set
@@ -20,9 +21,9 @@ from scenecap.language.wordnet import (
 _NEAREST_LABEL = 3
 """Hypernym links within which a label stands for a noun that is no label: poodle → dog."""
 _LABEL_SETS = 8
-"""Whose indexes are kept. The heads make their `Labels` anew, hundreds of times a photo."""
+"""How many label sets stay indexed. The heads make `Labels` anew hundreds of times a photo."""
 _BODY = 8
-"""WordNet's category."""
+"""WordNet's category of body parts."""
 _PARTS = word_set(
     "armrest base beak blade brim bumper button cockpit collar crust drawer engine fender fin "
     "floret frame fur fuselage handle handlebar headboard headlight hood hoof horn hubcap key "
@@ -104,7 +105,7 @@ class Support:
         self._labels, self._count = labels, len(nouns)
         self._by_family: dict[int, list[int]] = defaultdict(list)
         self._by_sense: dict[int, list[int]] = defaultdict(list)
-        self._rows: dict[int, np.ndarray] = {}
+        self._rows: dict[object, np.ndarray] = {}
         for index, noun in enumerate(nouns):
             label = labels.closest(noun) if noun else None
             if label is not None:
@@ -113,13 +114,12 @@ class Support:
             for sense in senses(noun)[:1] if " " not in noun else ():
                 self._by_sense[sense].append(index)
 
+    @cachedmethod(lambda self: self._rows)
     def _supported_by(self, label: int) -> np.ndarray:
-        if label not in self._rows:
-            nouns = set(self._by_family.get(self._labels.families[label], ()))
-            for sense in senses_above(self._labels.names[label]):
-                nouns.update(self._by_sense.get(sense, ()))
-            self._rows[label] = np.array(sorted(nouns), int)
-        return self._rows[label]
+        nouns = set(self._by_family.get(self._labels.families[label], ()))
+        for sense in senses_above(self._labels.names[label]):
+            nouns.update(self._by_sense.get(sense, ()))
+        return np.array(sorted(nouns), int)
 
     def shares(self, objects: Objects) -> np.ndarray:
         """(nouns, N) how likely each noun is for each node, relative to the node's own label."""

@@ -27,7 +27,7 @@ _COUNTS = {"two": 2, "pair": 2, "couple": 2, "three": 3, "four": 4, "five": 5, "
 @dataclass(frozen=True, slots=True)
 class Thing:
     span: tuple[int, int]
-    """Of the noun, by character."""
+    """The noun's characters in the text."""
     name: str
     """Singular and in lower case, with the rest of its compound: "tennis player"."""
     phrase: str

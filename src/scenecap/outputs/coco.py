@@ -57,7 +57,7 @@ def _listed_ids(annotations: Path) -> dict[tuple[str, ...], int | str]:
 
 
 def _look_up(path: str, listed: dict[tuple[str, ...], int | str]) -> int | str | None:
-    """By the longest tail of the path that is a listed name."""
+    """The id of the longest tail of the path that is a listed name."""
     parts = Path(path).absolute().parts
     tails = (parts[start:] for start in range(len(parts)))
     return next((listed[tail] for tail in tails if tail in listed), None)

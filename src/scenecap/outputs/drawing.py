@@ -93,7 +93,7 @@ def _tag_spot(box: Box, size: Point, boxes: list[Box], taken: list[Box], area: B
 
 
 def caption_pieces(caption: Caption, colours: dict[Thing, str]) -> list[list[Piece]]:
-    """Its words, with each noun on its thing's colour, and unsupported ones struck out."""
+    """The caption's words, each noun on its thing's colour and unsupported ones struck out."""
     groups: list[list[Piece]] = [[]]
     for text, grounding, unsupported in marked_text(caption):
         if grounding and not unsupported:
@@ -147,7 +147,7 @@ class _Row:
         return [[*group, Piece("     ", GREY)] for group in wordings.values()]
 
     def _draw_subgraph(self, slide: Slide, area: Box) -> None:
-        """Its nodes at the centres of their boxes, over a faded copy of the photo."""
+        """Draw its nodes at the centres of their boxes, over a faded copy of the photo."""
         canvas, named = slide.canvas, self._named
         photo = canvas.photo(slide.photo, area, fade=0.55)
         for node, colour in named.items():

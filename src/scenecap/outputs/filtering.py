@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class CaptionFilter:
-    """Called with each result. It counts what it leaves out, for `report`."""
+    """Takes captions out of each result that it is called with, and counts them for `report`."""
 
     min_score: float = 0.0
     keep_unsupported: bool = True

@@ -33,7 +33,7 @@ def read_graphs(path: str) -> Iterator[tuple[str, Result | DataError]]:
 
 
 def _records(path: str) -> Iterator[tuple[str, Any]]:
-    """Those of a JSON object, a JSON list or JSON Lines, each with a name for its place."""
+    """The records in a JSON object, a JSON list or JSON Lines, each with a name for its place."""
     if Path(path).suffix.lower() in SUFFIXES | RAW_SUFFIXES:
         raise DataError(f"{path}: a photo, not a graph; `scenecap graph` writes its graph")
     number = 0

@@ -17,7 +17,7 @@ _UNCOMPRESSED = (".bmp", ".pgm", ".ppm", ".tif", ".tiff")
 
 
 def _sides(photo: Path) -> list[int] | None:
-    """In either order, so that only the header is read."""
+    """The photo's sides, sorted: which is the width cannot be told from the header alone."""
     with suppress(OSError, PhotoError), photo.open("rb") as file:
         return sorted(identify(file, str(photo), math.inf).size)
     return None

@@ -23,7 +23,7 @@ def stored_box(box: Box, orientation: int) -> Box:
 
 
 def image_regions(result: Result, orientation: int) -> Iterator[dict[str, Any]]:
-    """Not the Metadata Working Group's regions, as libraries take those for the photo's faces."""
+    """IPTC's regions. Libraries would take the Metadata Working Group's for faces."""
     words = node_words(result)
     for node in (node for node in result.graph.nodes if node.id in words):
         shares = scale_box(node.box, 1 / result.width, 1 / result.height)

@@ -54,7 +54,7 @@ def noted_model(notes: Path) -> str | None:
 
 
 def changed_photos(before: Mapping[str, str], now: Mapping[str, str]) -> set[str]:
-    """Those with two different stamps. One that is missing now keeps its record."""
+    """The photos whose stamps differ. One that is missing now keeps its record."""
     return {path for path, stamp in now.items() if before.get(path, stamp) != stamp}
 
 

@@ -72,7 +72,7 @@ def _open(path: Path) -> TextIO:
 
 @contextmanager
 def appending(out: Path | None, layout: Layout) -> Iterator[Stream]:
-    """To the end of a file, or of standard output."""
+    """A stream to the end of a file, or to standard output."""
     if out is None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             # Redirected output is a file like any other, whatever the system's code page.
@@ -106,7 +106,7 @@ def starting(out: Path | None, layout: Layout, begun: Callable[[], None]) -> Ite
 def _line_by_line(
     out: Path, layout: Layout, earlier: bool, begun: Callable[[], None]
 ) -> Iterator[Stream]:
-    """In place, so that a kill loses no finished line."""
+    """A stream that writes in place, so that a kill loses no finished line."""
 
     def make_room() -> None:
         os.truncate(out, 0)  # First, so that no kill can leave old records with new settings.

@@ -76,7 +76,7 @@ class _Folder:
         yield Sidecar(file, (photo,), (*others, *short))
 
     def sidecars(self, name: str, lightroom: bool) -> list[Sidecar]:
-        """Of a photo, and of the RAW files that were shot with it.
+        """The sidecars of a photo, and of the RAW files that were shot with it.
 
         a.xmp belongs to the only photo named a or, as in Lightroom, to the only such RAW file.
         """

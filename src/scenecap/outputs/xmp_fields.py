@@ -34,7 +34,7 @@ class Ours:
     """What we add to a sidecar."""
 
     texts: dict[str, str] = field(default_factory=dict)
-    """By the property that is to hold each."""
+    """Each caption, by the property that is to hold it."""
     nouns: list[str] = field(default_factory=list)
     regions: list[dict[str, Any]] = field(default_factory=list)
 

@@ -22,7 +22,7 @@ SUFFIXES = frozenset(
     | {".mpo", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 )
 _CAMERA_SUFFIXES = (".jpg", ".jpeg", ".heic", ".heif", ".hif")
-"""Of what a camera saves beside a RAW file."""
+"""The kinds of file that a camera saves beside a RAW file."""
 _UNREAD_SUFFIXES = frozenset(
     {".crw", ".dds", ".emf", ".eps", ".exr", ".fits", ".gpr", ".hdr", ".ico", ".jxl", ".jxr"}
     | {".kra", ".mrw", ".pcx", ".psb", ".psd", ".qoi", ".raw", ".svg", ".tga", ".x3f", ".xcf"}
@@ -51,7 +51,7 @@ def is_library(name: str) -> bool:
 
 
 def is_hidden(name: str) -> bool:
-    """Of a dot file, or a folder where a system or a program keeps files of its own."""
+    """Whether it is a dot file, or a folder where a system or a program keeps its own files."""
     return name.startswith(".") or name.lower() in _SYSTEM_FOLDERS or is_library(name)
 
 
@@ -106,7 +106,7 @@ def _is_picture(path: Path) -> bool:
 
 
 def photos_among(folder: Path, names: list[str], passed: Counter[str] | None = None) -> list[str]:
-    """Those of a folder's files that are photos. Other pictures are counted in `passed`."""
+    """The photos among a folder's files. Other pictures are counted in `passed`."""
     masks, paired, photos = _masks(folder, names), raw_pairs(folder, names), []
     with_raw = reads_raw()
     for name in (name for name in names if name not in paired):

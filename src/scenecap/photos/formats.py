@@ -134,7 +134,7 @@ def _drafted(image: Image.Image, least: int | None) -> Image.Image:
 
 
 def _finished_channels(data: bytes) -> int:
-    """Of a progressive JPEG: those with a scan of coefficient 63 down to its lowest bit."""
+    """How many channels of a progressive JPEG have a scan of coefficient 63's lowest bit."""
     scans = data.rpartition(b"\xff\xc2")[2]  # A thumbnail's scans come before the frame's header.
     return len(set(re.findall(rb"\xff\xda\0\x08\x01(.)..\x3f[\0\x10]", scans, re.DOTALL)))
 

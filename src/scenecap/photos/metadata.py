@@ -28,7 +28,7 @@ class Metadata:
     xmp: list[bytes] = field(default_factory=list)
     """The packets. A JPEG has a second one for what does not fit into 64 kB."""
     iptc: dict[int, list[bytes]] = field(default_factory=dict)
-    """By the number of the dataset in IPTC's application record."""
+    """The values of each dataset in IPTC's application record, by its number."""
     exif: dict[int, Any] = field(default_factory=dict)
     gps: dict[int, Any] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)

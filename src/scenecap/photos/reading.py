@@ -1,6 +1,5 @@
 """The one photo reader: a path, bytes, PIL image or array in; upright sRGB pixels out."""
 
-import hashlib
 import io
 import logging
 import os
@@ -15,6 +14,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from scenecap.errors import PhotoError, one_line
+from scenecap.files.checksums import checksum
 from scenecap.photos.colours import flatten, from_array, is_nearly_black, to_srgb
 from scenecap.photos.formats import (
     decode,
@@ -92,21 +92,18 @@ class OpenPhoto:
     def _name(self) -> str:
         return self.path or "the photo"
 
-    def digest(self) -> bytes:
-        """Of the content, as a file's size and times can survive a change."""
-        digest = hashlib.sha256()
+    def digest(self) -> str:
+        """A checksum of the content, as a file's size and times can survive a change."""
         with reporting_damage(self._name):
             if self._file is None:
                 photo = self._flat(None, notice=lambda text: None)
-                digest.update(repr((photo.size, photo.image.mode, self._profile)).encode())
-                digest.update(photo.image.tobytes())
-            else:
-                position = self._file.tell()
-                self._file.seek(0)
-                while block := self._file.read(1 << 20):
-                    digest.update(block)
-                self._file.seek(position)
-        return digest.digest()
+                form = repr((photo.size, photo.image.mode, self._profile))
+                return checksum([form.encode(), photo.image.tobytes()], 64)
+            position = self._file.tell()
+            self._file.seek(0)
+            digest = checksum(iter(partial(self._file.read, 1 << 20), b""), 64)
+            self._file.seek(position)
+            return digest
 
     def load(self, side: int | None = None) -> Photo:
         """Decode it. This can be done once."""

@@ -1,6 +1,5 @@
 """Gather the training and validation photos, report what is wrong with them, and cache graphs."""
 
-import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +10,7 @@ from typing import TypeAlias
 from scenecap.datasets.load import locate_photos, read_dataset
 from scenecap.datasets.scenes import UNSPLIT, Scene, Splits
 from scenecap.errors import DataError, PhotoError
+from scenecap.files.checksums import checksum
 from scenecap.language.vocabulary import caption_words
 from scenecap.photos.reading import load_photo
 from scenecap.training.papers.examples import MAX_WORDS
@@ -74,16 +74,9 @@ def _split(splits: Splits, name: str, source: Path) -> list[Scene]:
 
 def hold_out(scenes: Sequence[Scene]) -> tuple[list[Scene], list[Scene]]:
     """Split by photo into train and val. The choice does not depend on the scenes' order."""
-    names = sorted(
-        {scene.file_name for scene in scenes}, key=lambda n: hashlib.sha256(n.encode()).digest()
-    )
-    held = set(
-        names[
-            : min(
-                max(round(_HELD_OUT_SHARE * len(names)), _FEWEST_VAL), _MAX_HELD_OUT, len(names) - 1
-            )
-        ]
-    )
+    names = sorted({scene.file_name for scene in scenes}, key=lambda n: checksum([n.encode()]))
+    count = max(round(_HELD_OUT_SHARE * len(names)), _FEWEST_VAL)
+    held = set(names[: min(count, _MAX_HELD_OUT, len(names) - 1)])
     train = [scene for scene in scenes if scene.file_name not in held]
     return train, [scene for scene in scenes if scene.file_name in held]
 
@@ -104,7 +97,7 @@ def _hold_out_more(corpus: Corpus) -> None:
 
 
 def apart(train: Keyed, val: Keyed) -> tuple[Keyed, Keyed]:
-    """Without the training photos that are, by their keys, also validation photos."""
+    """Drop the training photos that are, by their keys, also validation photos."""
     held = {key for _, key in val}
     if twice := sum(key in held for _, key in train):
         log.warning("%d training photos are also validation photos, and are not trained on", twice)

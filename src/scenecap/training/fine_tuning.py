@@ -47,12 +47,12 @@ class Parent:
         return cls(model.heads, model.checkpoint, model_digest(folder))
 
     def preset(self, chosen: Preset) -> Preset:
-        """Its own architecture and decoding, trained as `chosen` says."""
+        """The parent's architecture and decoding, with the training settings of `chosen`."""
         config = self.checkpoint.network.config
         return replace(chosen, model=config, decoding=self.checkpoint.decoding)
 
     def heads_for(self, scenes: Sequence[Scene]) -> GraphHeads:
-        """With a label for each common noun that is new, or the filter might never let it by."""
+        """The heads with a label for each common new noun, which the filter would else refuse."""
         vocabulary = self.checkpoint.vocabulary
         if not isinstance(vocabulary, NameVocabulary):
             return self.heads

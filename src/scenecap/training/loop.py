@@ -50,7 +50,7 @@ class Step:
 class Position:
     step: int = 0
     sums: Figures = field(default_factory=dict)
-    """Of the figures of this epoch's steps so far."""
+    """Each figure's sum over this epoch's steps so far."""
     history: list[Figures] = field(default_factory=list)
     trace: list[Figures] = field(default_factory=list)
 

@@ -1,6 +1,5 @@
 """A corpus made ready for training. Runs on the same data can share one."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -9,6 +8,7 @@ import numpy as np
 
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.scenes import Scene
+from scenecap.files.checksums import checksum
 from scenecap.language.names import NameVocabulary
 from scenecap.language.vocabulary import Vocabulary, caption_words
 from scenecap.runtime.progress import progress
@@ -56,7 +56,7 @@ class Prepared:
 
     @cached_property
     def examples(self) -> tuple[Vocabulary, list[Example]]:
-        """For the papers' decoder."""
+        """The vocabulary and the examples of the papers' decoder."""
         captions = (caption_words(text) for texts in self.captions() for text in texts)
         vocabulary = Vocabulary.from_captions(captions, self.min_word_count)
         vocabulary = Vocabulary(dict.fromkeys([*self._known, *vocabulary.words]))
@@ -68,7 +68,7 @@ class Prepared:
 
     @cached_property
     def pointer_examples(self) -> tuple[NameVocabulary, Examples]:
-        """For the pointer decoder."""
+        """The vocabulary and the examples of the pointer decoder."""
         return prepare_examples(
             self.train, self.text_only, self.cache, self.min_word_count, self._known
         )
@@ -78,4 +78,4 @@ class Prepared:
         texts = [[r.text for scene in pool for r in scene.references] for pool in self.text_only]
         content = (self.cache.heads.fingerprint(), keys, self.captions(), texts)
         start = self.parent.digest if self.parent else ""
-        return hashlib.sha256((ascii(content) + start).encode()).hexdigest()[:16]
+        return checksum([(ascii(content) + start).encode()])

@@ -72,16 +72,13 @@ class AcceleratedGroup(ProcessGroup):
         self._accelerator.wait_for_everyone()
 
     def prepare(self, optimiser: Optimizer) -> Optimizer:
-        prepared: Optimizer = self._accelerator.prepare(optimiser)
-        return prepared
+        return self._accelerator.prepare(optimiser)
 
     def autocast(self) -> AbstractContextManager[object]:
-        context: AbstractContextManager[object] = self._accelerator.autocast()
-        return context
+        return self._accelerator.autocast()
 
     def total(self, values: Tensor) -> Tensor:
-        summed: Tensor = self._accelerator.reduce(values.to(self.device), "sum")
-        return summed
+        return self._accelerator.reduce(values.to(self.device), "sum")
 
     def backward(self, loss: Tensor, parameters: Sequence[nn.Parameter], clip: float) -> None:
         self._accelerator.backward(loss)

@@ -107,7 +107,7 @@ class Run:
     def begin(
         cls, out: Path, preset: Preset, data: str, heads: GraphHeads, group: ProcessGroup
     ) -> Self:
-        """Or go on. `data` is a digest of the photos, the captions and the parent model."""
+        """Begin a run, or resume it. `data` is a digest of its photos, captions and parent."""
         record = {"preset": asdict(preset), "data": data}
         with group.together():
             check_folder(out, preset, data)

@@ -22,7 +22,7 @@ Ask: TypeAlias = Callable[[bytes, str, Sampling | None], str]
 PICTURE_SIDE = 1024
 """The longer side of the picture that a chat model is shown, at most."""
 _DETAILED, _MOST_SENTENCES = 6, 20
-"""Of a detailed description: those asked for, and the most that a user's prompt can bring."""
+"""A detailed description's sentences: those asked for, and the most that a prompt can bring."""
 _SPARE = 2
 """Captions beyond those asked for that are checked, to stand in for any that are dropped."""
 _LEAST_CROP = 224
@@ -58,7 +58,7 @@ class Chat(Protocol):
 
 
 def _cropped(image: Image.Image, box: Box) -> Image.Image:
-    """With a margin, so that the model sees what the thing is on or in."""
+    """Crop to a box with a margin, so that the model sees what the thing is on or in."""
     x1, y1, x2, y2 = box
     x, y = (max(side / 4, 0.05) for side in (x2 - x1, y2 - y1))
     wider = max(x1 - x, 0), max(y1 - y, 0), min(x2 + x, 1), min(y2 + y, 1)
@@ -83,7 +83,7 @@ def _named(part: Part) -> str:
 
 @dataclass
 class ChatWriter:
-    """For one photo and one request."""
+    """Writes the captions of one photo for one request."""
 
     ask: Ask
     picture: bytes

@@ -24,7 +24,7 @@ KEY = "SCENECAP_API_KEY"
 _RETRIES = 5
 _CONNECT_SECONDS = 10
 _TOKENS = 4096
-"""Of a reply, with room for thinking."""
+"""The most tokens of a reply, with room for thinking."""
 _HEADERS = {"accept", "authorization", "content-length", "content-type", "host", "user-agent"}
 _REJECTED = (400, 413, 422)
 _HINTS = {401: f"; check {KEY}", 403: f"; check {KEY}", 404: "; check the URL and --writer-model"}
@@ -38,7 +38,7 @@ def _setting(name: str, default: int) -> int:
 
 
 def _base_url(url: str) -> str:
-    """Its messages do not repeat the URL, which may hold a secret."""
+    """The API's base URL. Errors do not repeat the given one, which may hold a secret."""
     with suppress(ValueError):
         parts = urlsplit(url)
         if "@" in url or parts.query or parts.fragment:

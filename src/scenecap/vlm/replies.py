@@ -43,7 +43,7 @@ class NoAnswerError(Exception):
 class Line(NamedTuple):
     text: str
     number: int | None = None
-    """Its own, in a numbered list."""
+    """The line's number, if it is in a numbered list."""
 
 
 def _strings(value: object) -> Iterator[str]:

@@ -22,7 +22,7 @@ from scenecap.vlm.protocol import Sampling
 from scenecap.vlm.replies import NoAnswerError
 
 _TOKENS = 1024
-"""Of a reply, thinking included."""
+"""The most tokens of a reply, thinking included."""
 
 
 class TransformersChat:

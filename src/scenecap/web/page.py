@@ -9,11 +9,11 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from scenecap.captioner import Captioner
-from scenecap.graph.user_input import LONGEST_CAPTION
+from scenecap.graph.user_input import LONGEST_CAPTION, LONGEST_NOUN
 from scenecap.outputs.things import PALETTE
 from scenecap.photos.finding import SUFFIXES
 from scenecap.photos.raw import RAW_SUFFIXES
-from scenecap.web.question import LONGEST_NOUN, MOST_POINTED
+from scenecap.web.question import MOST_POINTED
 
 _STATIC = Path(__file__).parent / "static"
 

@@ -5,6 +5,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validat
 from scenecap.captioner import Captioner
 from scenecap.graph.user_input import (
     LONGEST_CAPTION,
+    LONGEST_NOUN,
     LONGEST_PREFIX,
     check_captions,
     clean_nouns,
@@ -14,7 +15,6 @@ from scenecap.results import Result
 from scenecap.vision.seen import Seen
 
 MOST_POINTED = 8
-LONGEST_NOUN = 60
 
 
 class Question(BaseModel):

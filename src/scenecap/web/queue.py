@@ -33,7 +33,7 @@ class Queue:
             self.taken -= 1
 
     async def run_ahead(self, check: Callable[[], None]) -> None:
-        """For a short job that needs no model, so that a refusal does not wait its turn."""
+        """Run a short job that needs no model at once, so that a refusal does not wait its turn."""
         await asyncio.wrap_future(self._side_thread.submit(check))
 
     async def run(self, request: Request, job: Callable[[], T]) -> T:

@@ -105,7 +105,7 @@ def refusals(limits: Limits, *statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 def describe_fields(app: FastAPI) -> None:
-    """Once its routes are in place. The results are plain dataclasses, which carry no such text."""
+    """Add the fields' meanings, which dataclasses do not carry. Call it after adding the routes."""
     for name, schema in app.openapi()["components"]["schemas"].items():
         for field, meaning in _FIELDS.get(name, {}).items():
             schema["properties"][field]["description"] = meaning

@@ -45,11 +45,9 @@ class Upload:
 
     def recall(self, captioner: Captioner, question: Question) -> Result:
         """As `ask`, but at once if this was the last question."""
-        return (
-            self.last[1]
-            if self.last and self.last[0] == question
-            else self.ask(captioner, question)
-        )
+        if self.last and self.last[0] == question:
+            return self.last[1]
+        return self.ask(captioner, question)
 
 
 @contextmanager

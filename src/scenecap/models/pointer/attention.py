@@ -83,5 +83,4 @@ class Block(nn.Module):
         weights = torch.add(bias, queries @ keys.mT, alpha=keys.shape[-1] ** -0.5).softmax(-1)
         read = layout.gather((weights @ values).transpose(1, 2).flatten(2))
         rows = rows + self.merge(read)
-        updated: Tensor = rows + self.mlp(rows)
-        return updated
+        return rows + self.mlp(rows)

@@ -27,7 +27,7 @@ class Hypothesis:
     tokens: tuple[int, ...] = ()
     """Plain ids, and the evidence's names from `len(vocabulary.plain)` on."""
     nodes: tuple[tuple[int, ...], ...] = ()
-    """Of each token; none for a plain word."""
+    """The nodes that each token names; none for a plain word."""
     count: int | None = None
     """How many things the next name has been announced to be."""
     log_prob: float = 0.0
@@ -39,7 +39,7 @@ class Hypothesis:
         return [node for nodes in self.nodes for node in nodes]
 
     def scored(self, log_prob: float, value: float) -> "Hypothesis":
-        """With the next token's log-probability added, and the value that results."""
+        """A copy with the next token's log-probability added, and with the resulting value."""
         return Hypothesis(self.tokens, self.nodes, self.count, self.log_prob + log_prob, value)
 
 
@@ -54,18 +54,14 @@ class Rules:
             return False
         if hypothesis.nodes[-1]:
             return True
-        dangling = self._plain[hypothesis.tokens[-1]] in _NO_ENDING or self._breaks_phrase(
-            hypothesis, "in"
-        )
+        last = self._plain[hypothesis.tokens[-1]]
+        dangling = last in _NO_ENDING or self._breaks_phrase(hypothesis, "in")
         return hypothesis.count in (None, 1) and not dangling
 
     def _breaks_phrase(self, hypothesis: Hypothesis, word: str) -> bool:
         """True of "a red and white in", where the filter has refused the noun, and of "it 's"."""
-        last = (
-            self._plain[hypothesis.tokens[-1]]
-            if hypothesis.tokens and not hypothesis.nodes[-1]
-            else ""
-        )
+        after_plain = hypothesis.tokens and not hypothesis.nodes[-1]
+        last = self._plain[hypothesis.tokens[-1]] if after_plain else ""
         if word == "'s":
             return last == "it"
         return hypothesis.count == 1 and last in COLOURS and closed_class(word) not in (None, "AND")
@@ -93,9 +89,8 @@ class Rules:
         count, nodes = hypothesis.count, tuple[int, ...]()
         if token < len(self._plain):
             word = self._plain[token]
-            if (word in _MUTUAL and len(hypothesis.named) < 2) or self._breaks_phrase(
-                hypothesis, word
-            ):
+            too_few = word in _MUTUAL and len(hypothesis.named) < 2
+            if too_few or self._breaks_phrase(hypothesis, word):
                 return None
             if word in _SOME or closed_class(word) in ("PREP", "BE", "DET", "SUB", "REL"):
                 count = None

@@ -4,17 +4,16 @@ A step is a hundred small operations on a few rows. In PyTorch, calling them and
 weights takes several times longer than the arithmetic.
 """
 
-import hashlib
-
 import numpy as np
 import torch
 
+from scenecap.files.checksums import checksum
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.models.pointer.network import PointerNetwork
 from scenecap.models.pointer.steps import Memory, Stepped
 from scenecap.runtime.sessions import cached_session
 
-_GRAPH_VERSION = 1
+_GRAPH_VERSION = 2
 
 
 class Int8Network:
@@ -22,16 +21,15 @@ class Int8Network:
 
     def __init__(self, network: PointerNetwork) -> None:
         self.network, self.embeddings = network, 10 * network.tokens.detach().numpy()
-        digest = hashlib.sha256(str(network.plain).encode())
-        for tensor in network.state_dict().values():
-            digest.update(tensor.numpy())
+        weights = (tensor.numpy().tobytes() for tensor in network.state_dict().values())
+        digest = checksum([str(network.plain).encode(), *weights])
 
         def build(naming: bool) -> bytes:
             from scenecap.models.pointer import onnx_graphs  # Importing onnx takes a second.
 
             return (onnx_graphs.naming_graph if naming else onnx_graphs.step_graph)(network)
 
-        name = f"decoders/{digest.hexdigest()[:16]}-v{_GRAPH_VERSION}"
+        name = f"decoders/{digest}-v{_GRAPH_VERSION}"
         self.step = cached_session(f"{name}-step", lambda: build(False), threads=1)
         self.names = cached_session(f"{name}-names", lambda: build(True), threads=1)
 
@@ -42,7 +40,7 @@ class Int8Steps:
         self._network, scenes = network, network.network.encode([graph])
         self._slots = scenes.slots[0].numpy()
         photo = {
-            "cues": scenes.mark_features[0] / 2,
+            "mark_features": scenes.mark_features[0] / 2,
             "keys": scenes.keys[0].T / scenes.keys.shape[2] ** 0.5,
         }
         for index, (keys, values) in enumerate(scenes.memories):

@@ -50,10 +50,8 @@ class PointerNetwork(nn.Module):
         self.tokens = nn.Parameter(torch.randn(len(vocabulary), size) * 0.04)
         self.token_bias = nn.Parameter(torch.zeros(len(vocabulary)))
         self.project = nn.Linear(size, 3 * size)
-        self.gates, self.recurrence = (
-            nn.Linear(size, 4 * size),
-            nn.Linear(size, 4 * size, bias=False),
-        )
+        self.gates = nn.Linear(size, 4 * size)
+        self.recurrence = nn.Linear(size, 4 * size, bias=False)
         self.blocks = nn.ModuleList(Block(size, MARKS) for _ in range(_LAYERS))
         self.norm = nn.LayerNorm(size)
         self.dropout = nn.Dropout(config.dropout)
@@ -82,8 +80,7 @@ class PointerNetwork(nn.Module):
         attended = marks[..., [WANTED, JUST_NAMED]]
         attended = (attended / attended.sum(2, keepdim=True).clamp(min=1)).mT.flatten(2)
         embedded = 10 * self.tokens.index_select(0, previous)
-        inputs: Tensor = self.dropout(embedded + layout.gather(attended @ scenes.mark_features) / 2)
-        return inputs
+        return self.dropout(embedded + layout.gather(attended @ scenes.mark_features) / 2)
 
     def advance(self, gates: Tensor, state: State | None) -> State:
         """One step of the LSTM, given `self.gates(inputs)` (R, 4d), for the state's first R rows.
@@ -104,15 +101,14 @@ class PointerNetwork(nn.Module):
         rows = inputs + 2 * hidden
         for block, memory in zip(self.blocks, scenes.memories, strict=True):
             rows = block(rows, layout, memory, marks, scenes.padding)
-        states: Tensor = self.norm(rows)
-        return states
+        return self.norm(rows)
 
     def word_logits(self, states: Tensor) -> Tensor:
         """(M, plain words)."""
         return torch.addmm(self.token_bias[: self.plain], states, self.tokens[: self.plain].T)
 
     def slot_logits(self, scenes: Scenes, states: Tensor, layout: Layout, marks: Tensor) -> Tensor:
-        """(M, S)."""
+        """(M, S) logits of pointing at each slot."""
         logits = layout.spread(self.pointer(states)) @ scenes.keys.mT / states.shape[1] ** 0.5
         marked = (marks * layout.spread(self.pointer_marks(states))[:, :, None]).sum(-1)
         return layout.gather(logits + marked + scenes.padding[:, None])

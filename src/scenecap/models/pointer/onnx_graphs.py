@@ -40,14 +40,14 @@ def _block(build: Builder, rows: str, index: int) -> str:
 
 
 def step_graph(network: PointerNetwork) -> bytes:
-    """Its outputs are the fields of `Stepped`."""
+    """One decoding step, whose outputs are the fields of `Stepped`."""
     build, blocks = _builder(network), len(network.blocks)
     op, last = build.op, np.array([2])
     attended = op(
         "Transpose", op("Gather", "marks", np.array([WANTED, JUST_NAMED]), axis=2), perm=[0, 2, 1]
     )
     attended = op("Flatten", op("Div", attended, op("Max", op("ReduceSum", attended, last), 1.0)))
-    inputs = op("Add", "embedded", op("MatMul", attended, "cues"))
+    inputs = op("Add", "embedded", op("MatMul", attended, "mark_features"))
     hidden, cell = _lstm(build, inputs)
     rows = op("Add", inputs, op("Mul", hidden, 2.0))
     for index in range(blocks):
@@ -59,7 +59,7 @@ def step_graph(network: PointerNetwork) -> bytes:
         "Softmax", op("Add", op("MatMul", build.linear(states, "pointer"), "keys"), marked)
     )
     words = op("Softmax", build.linear(states, "words"))
-    names = ["embedded", "marks", "hidden", "cell", "cues", "keys"]
+    names = ["embedded", "marks", "hidden", "cell", "mark_features", "keys"]
     names += [f"{part}{index}" for index in range(blocks) for part in ("keys", "values")]
     return build.serialised(dict.fromkeys(names), [words, pointer, states, hidden, cell])
 

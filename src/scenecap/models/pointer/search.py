@@ -93,10 +93,8 @@ class Search:
         return next_marks(said, np.array(proposed), np.array(near))
 
     def _previous(self, hypothesis: Hypothesis) -> int:
-        token, first = (
-            hypothesis.tokens[-1] if hypothesis.tokens else END,
-            len(self._vocabulary.plain),
-        )
+        token = hypothesis.tokens[-1] if hypothesis.tokens else END
+        first = len(self._vocabulary.plain)
         if token < len(self._vocabulary):
             return token
         return first + COPY_SINGULAR + self._evidence.plural[token - first]
@@ -146,11 +144,8 @@ class Search:
     ) -> list[int]:
         """Extend a beam by one token. Returns the parent of each new hypothesis."""
         decoding, rules, hypotheses = self._decoding, self._rules, beam.hypotheses
-        values = (
-            log_probs
-            + self._bias
-            + np.array([[hypothesis.value] for hypothesis in hypotheses], np.float32)
-        )
+        so_far = np.array([[hypothesis.value] for hypothesis in hypotheses], np.float32)
+        values = log_probs + self._bias + so_far
         for row, hypothesis, ending in zip(
             values, hypotheses, log_probs[:, END].tolist(), strict=True
         ):
@@ -202,17 +197,12 @@ class Search:
                     own = self._advance(beam, log_probs[rows], pointer[rows], others)
                     parents += [start + parent for parent in own]
                     start = rows.stop
-                _pairs(
-                    [
-                        hypothesis.tokens
-                        for hypothesis in beam.hypotheses[:1] or beam.best_first()[:1]
-                    ],
-                    others,
-                )
+                leading = beam.hypotheses[:1] or beam.best_first()[:1]
+                _pairs([hypothesis.tokens for hypothesis in leading], others)
             state = state[0][parents], state[1][parents]
 
         chosen = []
         for beam in beams:
-            chosen.append(next((d for d in beam.best_first() if d.tokens not in self._said), None))
+            chosen.append(next((h for h in beam.best_first() if h.tokens not in self._said), None))
             self._said.update(hypothesis.tokens for hypothesis in chosen[-1:] if hypothesis)
         return chosen

@@ -36,7 +36,7 @@ class Steps(Protocol):
 
 
 class TorchSteps:
-    """In fp32, on the network's device."""
+    """The steps in fp32, on the network's device."""
 
     @torch.no_grad()
     def __init__(self, network: PointerNetwork, graph: SceneGraph) -> None:

@@ -1,6 +1,5 @@
 """`scenecap train` for the writer, from photos and their examples to a model folder."""
 
-import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,6 +12,7 @@ from scenecap.datasets.features import SeenCache, in_parallel, photo_of
 from scenecap.datasets.scenes import Scene
 from scenecap.datasets.store import photo_bytes, photo_key
 from scenecap.errors import PhotoError
+from scenecap.files.checksums import checksum
 from scenecap.files.versioned import read_settings
 from scenecap.metrics.cider import cider
 from scenecap.models.loading import (
@@ -120,18 +120,15 @@ def _readable(scenes: Sequence[Scene], cache: SeenCache) -> list[tuple[Scene, st
 def _data_digest(keys: list[str], texts: list[list[str]], parent: Path | None, out: Path) -> str:
     parents = [parent and folder_digest(parent)]
     parents += _EARLIER_DEFAULTS if parent == NAMED_MODELS["default"] else ()
-    contents = (ascii((keys, texts, own)).encode() for own in parents)
-    digests = [hashlib.sha256(content).hexdigest()[:16] for content in contents]
-    begun = (
-        read_settings(out / RUN_FILE, FORMAT_VERSION)["data"] if (out / RUN_FILE).exists() else ""
-    )
-    return begun if begun in digests else digests[0]
+    digests = [checksum([ascii((keys, texts, own)).encode()]) for own in parents]
+    begun = (out / RUN_FILE).exists() and read_settings(out / RUN_FILE, FORMAT_VERSION)["data"]
+    return next((digest for digest in digests if digest == begun), digests[0])
 
 
 def train_writer(
     corpus: Corpus, preset: Preset, parent: Path | None, out: Path, group: ProcessGroup
 ) -> None:
-    """From the adapter in the folder `parent`, or else from the pretrained model alone."""
+    """Train the adapter in the folder `parent` further, or else a new one."""
     heads = GraphHeads.load(heads_folder(parent) if parent else SHIPPED)
     config, adapter = (
         load_writer(parent)
