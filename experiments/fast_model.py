@@ -35,7 +35,7 @@ from scenecap.models.graph_family import Describer
 from scenecap.models.loading import find_model, load_describer
 
 ABLATIONS = {
-    "no gate": {"caution": 0.0},
+    "no filter": {"caution": 0.0},
     "caution 0.5": {"caution": 0.5},
     "no copying": {"copy_labels": False},
     "no name bonus": {"name_bonus": 0.0},

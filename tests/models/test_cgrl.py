@@ -80,22 +80,22 @@ def test_edge_structure_is_equation_7():
 def test_the_duel_is_equation_6():
     discriminator = Discriminator(1, 1)
     discriminator.judge = torch.nn.Identity()
-    paired, others, translated = 0.9, 0.6, 0.2  # The chance that it gives each of being real.
-    duel = discriminator(*torch.tensor([paired, others, translated]).logit().reshape(3, 1, 1))
+    paired, others, translated = 0.9, 0.6, 0.2  # The probability that it gives each of being real.
+    losses = discriminator(*torch.tensor([paired, others, translated]).logit().reshape(3, 1, 1))
     value = math.log(paired) + math.log(others) + 2 * math.log(1 - translated)
-    assert duel.discriminator.item() == pytest.approx(-value)
-    assert duel.translator.item() == pytest.approx(-math.log(translated))
-    assert duel.accuracy == 1
+    assert losses.discriminator.item() == pytest.approx(-value)
+    assert losses.translator.item() == pytest.approx(-math.log(translated))
+    assert losses.accuracy == 1
 
 
 def test_each_side_of_the_duel_trains_only_itself():
     gasn, translated = GASN(4), torch.randn(5, 3, 4, requires_grad=True)
-    duels = gasn(torch.randn(5, 3, 4), torch.randn(5, 3, 4), translated)
-    sum(duel.translator for duel in duels).backward()
+    both = gasn(torch.randn(5, 3, 4), torch.randn(5, 3, 4), translated)
+    sum(losses.translator for losses in both).backward()
     assert translated.grad.abs().sum() > 0
     assert all(parameter.grad is None for parameter in gasn.parameters())
     translated.grad = None
-    sum(duel.discriminator for duel in duels).backward()
+    sum(losses.discriminator for losses in both).backward()
     assert translated.grad is None
     assert all(parameter.grad is not None for parameter in gasn.parameters())
 

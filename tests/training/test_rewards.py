@@ -5,7 +5,7 @@ from scenecap.datasets.scenes import Instance, Phrase, Reference, Scene
 from scenecap.language.support import Labels
 from scenecap.training.config import TrainConfig
 from scenecap.training.mentions import read_captions
-from scenecap.training.pointer.rewards import Name, Rewards, Said
+from scenecap.training.pointer.rewards import Name, Rewards, SampledCaption
 from scenecap.training.pointer.self_critical import advantages
 from scenecap.training.pointer.truth import Truth
 
@@ -45,13 +45,17 @@ REWARDS = Rewards(CONFIG, LABELS, [BOXED, LISTED, *[CATS] * 498])
     ],
 )
 def test_what_names_earn(truth, names, earned):
-    said = Said(("a",), tuple(Name(*name) for name in names), ignored_proposals=False)
+    said = SampledCaption(("a",), tuple(Name(*name) for name in names), ignored_proposals=False)
     assert REWARDS.for_names(said, truth) == pytest.approx(earned)
 
 
-def test_a_dead_end_earns_nothing_and_ignoring_a_seed_costs():
+def test_a_dead_end_earns_nothing_and_ignoring_a_proposal_costs():
     names = (Name("dog", LEFT, False),)
-    pool = [Said((), names, False), Said(("a", "dog", "runs"), names, False), Said((), (), True)]
+    pool = [
+        SampledCaption((), names, False),
+        SampledCaption(("a", "dog", "runs"), names, False),
+        SampledCaption((), (), True),
+    ]
     cider, rewards = REWARDS([pool], [BOXED])
     assert cider[0, 1] > 1
     assert rewards.tolist() == [[0, pytest.approx(cider[0, 1] + 0.5), -10_000]]

@@ -27,7 +27,7 @@ def _moved(span: tuple[int, int], edit: Edit) -> tuple[int, int]:
 
 
 def edited(caption: Caption, edits: Sequence[Edit]) -> Caption:
-    """The edits must not overlap. A marked word within one is dropped, unless it is all of it."""
+    """Apply edits that do not overlap. A marked word within one goes, unless it is all of it."""
     text, backwards = caption.text, sorted(edits, reverse=True)
     for edit in backwards:
         text = text[: edit.start] + edit.text + text[edit.end :]

@@ -20,7 +20,7 @@ _COLOURS = sorted(COLOURS)
 
 @dataclass(frozen=True)
 class Features:
-    """Of a sentence of W words."""
+    """The verifier's inputs for a sentence of W words."""
 
     states: np.ndarray
     """(W + 1, D) in fp16: each word's, and then the whole sentence's."""

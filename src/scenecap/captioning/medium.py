@@ -1,4 +1,4 @@
-"""Tell a photo from a screenshot, a chart, a logo or a document, of which captions are weakest."""
+"""Tell a photo from a screenshot, a chart, a logo or a document, where captions are weakest."""
 
 from scenecap.captioning.verifier import Checker
 

@@ -125,9 +125,7 @@ class NamedGraph:
         ends = [(node.label, node.box) for node in self.nodes]
         return [edge for edge in edges if plausible(ends[edge[0]], edge[1], ends[edge[2]])]
 
-    def description(
-        self, captions: Sequence[SceneCaption] = (), not_found: Sequence[str] = ()
-    ) -> Description:
+    def description(self, captions: Sequence[SceneCaption]) -> Description:
         graph, names, edges = self._detections.graph, self._detections.heads.names, self._edges()
         labels = {name: i for i, name in enumerate(dict.fromkeys(n.label for n in self.nodes))}
         predicates = {name: i for i, name in enumerate(dict.fromkeys(edge[1] for edge in edges))}
@@ -146,4 +144,4 @@ class NamedGraph:
         scores = np.array([edge[3] for edge in edges])
         whole = SceneGraph(objects, graph.attributes, triples, scores, graph.photo_feature)
         names = replace(names, objects=tuple(labels), predicates=tuple(predicates))
-        return Description(whole, names, captions, not_found)
+        return Description(whole, names, captions)

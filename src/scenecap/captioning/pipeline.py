@@ -20,7 +20,7 @@ from scenecap.vlm.protocol import WHOLE, Part, Writer
 
 _SPARE_PARTS, _MOST_PARTS = 2, 14
 _SENTENCES = 6
-"""Of a detailed description."""
+"""The most sentences of a detailed description."""
 _TOGETHER = 3
 """The most chosen things that one sentence is asked to relate."""
 
@@ -40,7 +40,7 @@ def _pinned(verdict: Verdict, targets: Sequence[Target]) -> dict[Finding, Target
 
 @dataclass(frozen=True)
 class Pipeline:
-    """For one photo and one request."""
+    """Writes, checks and boxes the captions of one photo for one request."""
 
     writer: Writer
     checker: Checker
@@ -53,7 +53,7 @@ class Pipeline:
     def candidates(
         self, parts: Mapping[Part, Sequence[Target]], request: Request
     ) -> list[Candidate]:
-        """Those that are safe to say, and that name all their part's targets."""
+        """The candidates that are safe to say, and that name all their part's targets."""
         start, written = len(self.opening), self.writer.write([*parts], request.sampling)
         safe = {
             (part, self.opening + text): None

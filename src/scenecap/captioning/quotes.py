@@ -14,7 +14,7 @@ _MISSPELT = 0.75
 
 
 def _letters(text: str) -> str:
-    """Readers differ in case, spaces and punctuation."""
+    """Only its letters and digits, as OCR and the writer differ in case, spaces and marks."""
     return "".join(filter(str.isalnum, text.casefold()))
 
 

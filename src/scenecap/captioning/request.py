@@ -9,7 +9,7 @@ from scenecap.vlm.protocol import Sampling
 
 @dataclass(frozen=True)
 class Request:
-    """`Captioner.caption` explains the fields."""
+    """The options of one call. `Captioner.caption` explains them."""
 
     n: int = 5
     regions: tuple[Box, ...] = ()

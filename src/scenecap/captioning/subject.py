@@ -7,7 +7,7 @@ from itertools import chain, pairwise, takewhile
 
 from scenecap.captioning.editing import Edit, edited
 from scenecap.graph.boxes import box_area, box_intersection, box_iou
-from scenecap.language.claims import claims_of
+from scenecap.language.claims import claims_of, spans_overlap
 from scenecap.language.grammar import COLOURS, closed_class
 from scenecap.language.support import is_part
 from scenecap.language.things import Thing
@@ -34,7 +34,7 @@ def _things(caption: Caption) -> dict[Thing, Grounding | None]:
     for sentence in claims_of(caption.text):
         for thing in sentence.things:
             start, end = (edge + sentence.offset for edge in thing.span)
-            boxes = (g for g in caption.groundings if g.span[0] < end and start < g.span[1])
+            boxes = (g for g in caption.groundings if spans_overlap(g.span, (start, end)))
             box = next(boxes, None)
             # The tagger takes the "small" of "a small, brown dog" for a noun.
             if box or caption.text[end : end + 1] != "," or not _only_describes(thing.name):

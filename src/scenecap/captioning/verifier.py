@@ -11,7 +11,7 @@ from scipy.special import expit, softmax
 
 from scenecap.captioning.evidence import Evidence, Finding
 from scenecap.captioning.features import Features, features_of
-from scenecap.language.claims import Claims, Span, claims_of
+from scenecap.language.claims import Claims, Span, claims_of, spans_overlap
 from scenecap.results import Unsupported
 from scenecap.runtime.exported import Weights, read_weights, run_graph
 from scenecap.vlm.protocol import Scorer
@@ -65,10 +65,6 @@ class Verdict:
         return float(np.prod([word.probability for word in self.words]))
 
 
-def _overlap(first: Span, second: Span) -> bool:
-    return first[0] < second[1] and second[0] < first[1]
-
-
 def _unsupported(text: str, words: Sequence[Word], least: float) -> list[Unsupported]:
     """Neighbouring false words of one kind are one claim."""
     runs = groupby(words, lambda word: word.probability < least and KINDS[word.kinds.argmax()])
@@ -108,11 +104,13 @@ class Checker:
             true, kinds, dull = self.verifier(features)
             trusted = [thing.span for thing in claims.things if thing.name in self.trusted]
             for span, p, kind in zip(claims.words, true, kinds, strict=True):
-                p = 1.0 if any(_overlap(span, other) for other in trusted) else float(p)
+                p = 1.0 if any(spans_overlap(span, other) for other in trusted) else float(p)
                 start, end = (edge + claims.offset for edge in span)
                 words.append(Word((start, end), p, kind))
             for own in (own.moved(claims.offset) for own in found):
-                named = [word.probability for word in words if _overlap(word.span, own.thing.span)]
+                named = [
+                    word.probability for word in words if spans_overlap(word.span, own.thing.span)
+                ]
                 findings.append(replace(own, presence=min(named, default=own.presence)))
         unsupported = _unsupported(text, words, self.verifier.flag_below)
         return Verdict(text, tuple(words), tuple(findings), tuple(unsupported), dull)

@@ -95,13 +95,9 @@ def batch(
     max_megapixels: options.MaxMegapixels = MAX_MEGAPIXELS,
 ) -> None:
     """Caption many photos, or extract their features, on all cores or on a Ray cluster."""
-    for option in context.command.params if features else ():
-        if option.name in _CAPTIONING and context.params[option.name] not in (
-            option.default,
-            (),
-            [],
-        ):
-            raise typer.BadParameter("does not apply to --features", param_hint=option.opts[0])
+    for name, flag in options.given_options(context):
+        if features and name in _CAPTIONING:
+            raise typer.BadParameter("does not apply to --features", param_hint=flag)
     options.check_prompted(prompt, writer)
     _check_out(out, resume)
     require("ray", "scenecap batch", "ray", "pyarrow")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenecap.cli.models import guarded_model
-from scenecap.cli.options import Device, Threads, refusing_overwrites
+from scenecap.cli.options import Device, Threads, given_options, refusing_overwrites
 from scenecap.errors import DataError, one_line
 from scenecap.files.guard import Guard, check_distinct
 from scenecap.files.writing import rewrite
@@ -185,10 +185,9 @@ def evaluate(
             raise typer.BadParameter(
                 "is needed, unless predictions are checked with --images", param_hint="--references"
             )
-        for option in context.command.params:
-            given = context.params[str(option.name)] not in (option.default, (), [])
-            if given and option.name not in _WITHOUT_REFERENCES:
-                raise typer.BadParameter("needs --references", param_hint=option.opts[0])
+        for name, flag in given_options(context):
+            if name not in _WITHOUT_REFERENCES:
+                raise typer.BadParameter("needs --references", param_hint=flag)
     outputs = [per_photo, write_region_sets]
     outputs += [write_gvd / f"{name}.json" for name in _GVD_FILES] if write_gvd else ()
     check_distinct(outputs)

@@ -52,7 +52,7 @@ def load_captioner(
     threads: int | None = None,
     chat: "Chat | None" = None,
 ) -> "Captioner":
-    """For a command that has so many photos, and follows the model's `at_once`."""
+    """Load it for a command with this many photos. The caller follows the model's `at_once`."""
     from scenecap.captioner import Captioner
     from scenecap.models.loading import is_writer, load_family
     from scenecap.runtime.devices import find_device

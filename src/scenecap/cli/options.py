@@ -37,7 +37,7 @@ def checked(check: Callable[[Any], object]) -> Callable[[Any], Any]:
 
 
 def number(given: float | None) -> float | None:
-    """A range lets "nan" through."""
+    """Refuse "nan", which a range lets through."""
     if given != given:
         raise typer.BadParameter("is not a number")
     return given
@@ -47,6 +47,13 @@ def check_prompted(prompt: str, writer: str | None) -> None:
     if prompt and writer is None:
         rule = "scenecap's own models cannot follow one; add a chat model with --writer"
         raise typer.BadParameter(rule, param_hint="--prompt")
+
+
+def given_options(context: typer.Context) -> Iterator[tuple[str, str]]:
+    """The name and the flag of each option that differs from its default."""
+    for option in context.command.params:
+        if context.params[str(option.name)] not in (option.default, (), []):
+            yield str(option.name), option.opts[0]
 
 
 def _positive(given: float) -> float:

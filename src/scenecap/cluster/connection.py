@@ -47,7 +47,7 @@ def host_and_port(address: str) -> tuple[str, int]:
 
 
 def _check_listening(address: str) -> None:
-    """Ray itself would go on trying for many minutes."""
+    """Fail at once if nothing listens there. Ray would go on trying for many minutes."""
     try:
         socket.create_connection(host_and_port(address), _CONNECT_SECONDS).close()
     except OSError as error:

@@ -34,14 +34,14 @@ def _arrow_type(hint: Any) -> pa.DataType:
 
 
 def _schema(features: bool) -> pa.Schema:
-    """Fixed, or a part of failures alone would not agree with the others."""
+    """A fixed schema: an inferred one would differ for a part that holds only failures."""
     columns = [("path", pa.string()), ("key", pa.string())] if features else _arrow_type(Result)
     version = {"scenecap_format_version": str(FORMAT_VERSION)}
     return pa.schema([*columns, ("error", pa.string())], version)
 
 
 def escaped(name: str) -> str:
-    """Parquet cannot hold the bytes of a file name that is not UTF-8."""
+    """Escape the bytes of a file name that are not UTF-8, which Parquet cannot hold."""
     return name.encode(errors="backslashreplace").decode()
 
 

@@ -14,7 +14,7 @@ from scenecap.evaluation.matching import match, some_of
 from scenecap.evaluation.predictions import Prediction
 from scenecap.evaluation.report import Report
 from scenecap.graph.user_input import check_captions
-from scenecap.language.claims import claims_of
+from scenecap.language.claims import claims_of, spans_overlap
 from scenecap.metrics.tally import Tally
 from scenecap.models.loading import model_digest
 from scenecap.photos.finding import find_photos
@@ -36,7 +36,7 @@ def count_nouns(caption: Caption) -> tuple[int, int]:
         for thing in sentence.things
     }
     spans = [own.span for own in caption.unsupported]
-    false = {(start, end) for start, end in nouns if any(a < end and start < b for a, b in spans)}
+    false = {noun for noun in nouns if any(spans_overlap(noun, span) for span in spans)}
     return len(false), len(false | boxed)
 
 

@@ -34,6 +34,10 @@ class Claims:
     things: tuple[Thing, ...]
 
 
+def spans_overlap(first: Span, second: Span) -> bool:
+    return first[0] < second[1] and second[0] < first[1]
+
+
 def _passed_over(text: str, things: tuple[Thing, ...]) -> list[Thing]:
     """Nouns that the tagger took for something else, or that WordNet calls abstract: "gift"."""
     found = []
@@ -80,7 +84,7 @@ def claims_of(caption: str, start: int = 0) -> tuple[Claims, ...]:
         denied = _denied(text, things)
 
         def claimed(span: Span, denied: list[Span] = denied) -> bool:
-            return not any(first < span[1] and span[0] < last for first, last in denied)
+            return not any(spans_overlap(span, other) for other in denied)
 
         if words := tuple(filter(claimed, (word.span() for word in _WORD.finditer(text)))):
             there = tuple(thing for thing in things if claimed(thing.span))

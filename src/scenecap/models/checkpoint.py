@@ -37,7 +37,7 @@ def _drop_search_rewards(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_config(folder: Path) -> dict[str, Any]:
-    """Every family's names its "architecture" and its "backbones"."""
+    """The config in today's format, which always has an "architecture" and "backbones"."""
     upgrades = {1: _name_the_parts, 2: _drop_search_rewards}
     return read_settings(folder / "config.json", FORMAT_VERSION, upgrades)
 

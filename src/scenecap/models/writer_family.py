@@ -37,7 +37,7 @@ _TREES = 3
 """Earlier photos whose keys and values are kept, at 6 MB each."""
 _GPU_PHOTOS = 8
 _REPLIES = 32
-"""Of a chat model, which are kept so that another caution or prefix costs no further call."""
+"""How many chat replies are kept, so that another caution or prefix costs no further call."""
 
 
 class WriterFamily:
@@ -127,7 +127,7 @@ class WriterFamily:
         return TrustingPipeline(writer, own.checker, own.graph, given=True)
 
     def graph(self, seen: Seen, labels: tuple[str, ...] = ()) -> Description:
-        """With the first caption's names, which are better than the detector's."""
+        """The graph, with the first caption's names, which are better than the detector's."""
         said = self.pipeline(seen, labels).describe(Request(1, labels=labels), self.config.caution)
         return replace(said, captions=())
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import pairwise, product
 
+from scenecap.language.claims import spans_overlap
 from scenecap.results import Caption, Grounding, Unsupported
 
 # Not `\w`, as scripts without spaces have a word's neighbours right beside it.
@@ -15,10 +16,6 @@ def _fits(noun: Grounding | Unsupported, text: str) -> bool:
     start, end = noun.span
     whole = 0 <= start < end <= len(text) and not re.match(_LETTER * 2, text[end - 1 :])
     return whole and text[start:end].lower() == noun.word.lower()
-
-
-def _overlap(first: tuple[int, int], second: tuple[int, int]) -> bool:
-    return first[0] < second[1] and second[0] < first[1]
 
 
 def _paired(old: list[int], new: list[int]) -> dict[int, int]:
@@ -51,12 +48,14 @@ def realigned(caption: Caption) -> Caption:
         taken = [
             found.span()
             for other, found in moves
-            if not any(type(n) is not type(other) and _overlap(n.span, other.span) for n in own)
+            if not any(
+                type(n) is not type(other) and spans_overlap(n.span, other.span) for n in own
+            )
         ]
         places = [
             found
             for found in re.finditer(f"(?<!{_LETTER}){re.escape(word)}(?!{_LETTER})", text, re.I)
-            if not any(_overlap(found.span(), span) for span in taken)
+            if not any(spans_overlap(found.span(), span) for span in taken)
         ]
         marks = {(noun.span[0], type(noun)): noun for noun in own}
         starts = sorted({start for start, _ in marks})

@@ -6,7 +6,6 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +19,8 @@ from scenecap.outputs.corrections import realigned
 from scenecap.results import FORMAT_VERSION, Result
 
 log = logging.getLogger(__name__)
+_RESULT = TypeAdapter(Result)
 _VALUE_START = re.compile(r"[^\s\[\],]")
-
-
-@cache
-def _adapter() -> TypeAdapter[Result]:
-    return TypeAdapter(Result)
 
 
 def parse_result(record: Any) -> Result:
@@ -34,7 +29,7 @@ def parse_result(record: Any) -> Result:
     # A table's rows have null for the fields that only other rows have.
     given = {name: value for name, value in record.items() if value is not None or name == "path"}
     try:
-        result = _adapter().validate_python(given | {"preview": None})
+        result = _RESULT.validate_python(given | {"preview": None})
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))

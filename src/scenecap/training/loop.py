@@ -103,7 +103,7 @@ def _learn(
     return weight * step.loss, dict(zip(step.figures, figures, strict=True))
 
 
-class Board:
+class TrainingCurves:
     """Training curves for TensorBoard, where it is installed."""
 
     def __init__(self, folder: Path | None, step: int) -> None:
@@ -148,7 +148,7 @@ def fit(
         log.info("Resuming after step %d of %d", at.step, config.epochs * steps)
     saved = time.monotonic()
 
-    with closing(Board(curves if group.is_main else None, at.step)) as board:
+    with closing(TrainingCurves(curves if group.is_main else None, at.step)) as board:
         for epoch in range(len(at.history), config.epochs):
             order = np.random.default_rng([config.seed, epoch]).permutation(len(items))
             left, title = range(at.step - epoch * steps, steps), f"Epoch {epoch + 1}"

@@ -17,7 +17,7 @@ class ReferenceNoun:
     """The boxed phrase that this noun heads."""
 
 
-Read: TypeAlias = tuple[list[str], list[ReferenceNoun]]
+ParsedReference: TypeAlias = tuple[list[str], list[ReferenceNoun]]
 
 
 @lru_cache(1 << 16)
@@ -25,7 +25,7 @@ def _token_count(word: str) -> int:
     return len(caption_words(word))
 
 
-def read_mentions(reference: Reference) -> Read:
+def read_mentions(reference: Reference) -> ParsedReference:
     words = caption_words(reference.text)
     nouns = find_nouns(words)
     heads: dict[int, Phrase] = {}
@@ -45,5 +45,5 @@ def read_mentions(reference: Reference) -> Read:
     return words, [ReferenceNoun(noun, heads.get(noun.head)) for noun in nouns]
 
 
-def read_captions(scene: Scene) -> list[Read]:
+def read_captions(scene: Scene) -> list[ParsedReference]:
     return [read_mentions(reference) for reference in scene.references]

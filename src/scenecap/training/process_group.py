@@ -13,7 +13,7 @@ from torch.optim import Optimizer
 from scenecap.errors import require
 
 T = TypeVar("T")
-_PATIENCE = timedelta(hours=12)
+_TIMEOUT = timedelta(hours=12)
 """The others wait while the first process validates, or extracts its share of the features."""
 
 
@@ -61,8 +61,8 @@ class AcceleratedGroup(ProcessGroup):
         from accelerate import Accelerator, InitProcessGroupKwargs
 
         # Naming a backend would make a lone process wait for a group that nobody starts.
-        patience = InitProcessGroupKwargs(backend=None, timeout=_PATIENCE)
-        self._accelerator = Accelerator(cpu=device == "cpu", kwargs_handlers=[patience])
+        timeout = InitProcessGroupKwargs(backend=None, timeout=_TIMEOUT)
+        self._accelerator = Accelerator(cpu=device == "cpu", kwargs_handlers=[timeout])
         super().__init__(device if device == "cpu" else str(self._accelerator.device))
         self.rank, self.size = self._accelerator.process_index, self._accelerator.num_processes
 

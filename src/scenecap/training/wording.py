@@ -1,6 +1,6 @@
 """A dataset's fixed wording, such as a trigger word or "Archive print showing".
 
-It parses as a noun but names nothing in the photo, so the evidence filter would never let it by.
+It parses as a noun but names nothing in the photo, so the evidence filter would never pass it.
 """
 
 from collections import Counter
@@ -10,7 +10,7 @@ from dataclasses import replace
 from scenecap.language.grammar import closed_class, word_set
 from scenecap.language.nouns import Noun
 from scenecap.language.support import Labels
-from scenecap.training.mentions import Read
+from scenecap.training.mentions import ParsedReference
 
 _FRAMING = word_set("of showing depicting")
 _ADJECTIVES = 2
@@ -24,7 +24,7 @@ def _frames(words: Sequence[str], noun: Noun) -> bool:
     return not (counted or noun.plural) or not _FRAMING.isdisjoint(following)
 
 
-def fixed_wording(captions: Sequence[Read], labels: Labels) -> set[str]:
+def fixed_wording(captions: Sequence[ParsedReference], labels: Labels) -> set[str]:
     """The nouns that frame more than half of the captions, and are no label."""
     counts = Counter(
         lemma
@@ -35,7 +35,7 @@ def fixed_wording(captions: Sequence[Read], labels: Labels) -> set[str]:
     return {lemma for lemma in common if labels.exactly(lemma) is None}
 
 
-def as_plain_words(caption: Read, wording: Container[str]) -> Read:
+def as_plain_words(caption: ParsedReference, wording: Container[str]) -> ParsedReference:
     """Each of these nouns becomes one plain word, so that no part of it implies a thing."""
     words, kept, shift = list(caption[0]), [], 0
     for mention in caption[1]:

@@ -17,7 +17,7 @@ from scenecap.web.limits import Limits
 from scenecap.web.question import Question
 from scenecap.web.queue import Queue
 from scenecap.web.reference import UPLOAD_HEADERS, refusals
-from scenecap.web.uploads import Album, Upload, check_header, see_upload
+from scenecap.web.uploads import Upload, UploadCache, check_header, see_upload
 
 Asked = Annotated[Question, Query()]
 PhotoId = Annotated[str, Path(description="The last part of the upload's `Location` header.")]
@@ -34,7 +34,7 @@ class Health:
 
 def create_routers(captioner: Captioner, limits: Limits) -> tuple[APIRouter, APIRouter]:
     """The routes that wait for the model, and those that never do."""
-    queue, album, installed = Queue(limits.queue), Album(limits), version("scenecap")
+    queue, uploads, installed = Queue(limits.queue), UploadCache(limits), version("scenecap")
     queued = APIRouter(prefix="/v1", route_class=admitting_route(queue, limits))
     direct = APIRouter(prefix="/v1")
     headers = {
@@ -73,7 +73,7 @@ def create_routers(captioner: Captioner, limits: Limits) -> tuple[APIRouter, API
 
         await queue.run_ahead(lambda: check_header(name, content(), limits.megapixels))
         upload, result = await queue.run(request, see_and_ask)
-        response.headers["Location"] = f"/v1/photos/{album.add(upload)}"
+        response.headers["Location"] = f"/v1/photos/{uploads.add(upload)}"
         response.headers["Scenecap-Notices"] = json.dumps(upload.notices)
         return result
 
@@ -84,7 +84,7 @@ def create_routers(captioner: Captioner, limits: Limits) -> tuple[APIRouter, API
     )
     async def ask_again(id: PhotoId, question: Asked, request: Request) -> Result:
         """Caption an uploaded photo, which the model need not look at again."""
-        upload = album.find(id)
+        upload = uploads.find(id)
         return await queue.run(request, lambda: upload.ask(captioner, question))
 
     @queued.get(
@@ -95,7 +95,7 @@ def create_routers(captioner: Captioner, limits: Limits) -> tuple[APIRouter, API
     )
     async def draw(id: PhotoId, question: Asked, request: Request) -> Response:
         """The answer as a picture, like that of `scenecap caption --draw`."""
-        upload = album.find(id)
+        upload = uploads.find(id)
 
         def ask_and_draw() -> bytes:
             drawing = draw_result(read_photo(upload.preview), upload.recall(captioner, question))
@@ -113,7 +113,7 @@ def create_routers(captioner: Captioner, limits: Limits) -> tuple[APIRouter, API
     )
     async def preview(id: PhotoId) -> Response:
         """The photo, upright and possibly reduced, in a format that browsers show."""
-        return Response(album.find(id).preview, media_type="image/jpeg")
+        return Response(uploads.find(id).preview, media_type="image/jpeg")
 
     @direct.get(
         "/health",

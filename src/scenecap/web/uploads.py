@@ -81,7 +81,7 @@ def see_upload(captioner: Captioner, name: str, data: bytes, max_megapixels: flo
     return Upload(seen, preview.getvalue(), [warning.getMessage() for warning in warnings])
 
 
-class Album:
+class UploadCache:
     """The photos used most recently, so that the model sees each only once. For one thread."""
 
     def __init__(self, limits: Limits) -> None:
@@ -91,7 +91,7 @@ class Album:
         self._uploads = LRUCache[str, Upload](limits.kept_bytes, lambda up: max(up.nbytes, share))
 
     def add(self, upload: Upload) -> str:
-        """Returns its id, which nobody else can guess."""
+        """Keep an upload and return its id, which nobody else can guess."""
         key = secrets.token_hex(16)
         self._uploads[key] = upload
         return key

@@ -44,8 +44,7 @@ class VisualGraphEncoder(nn.Module):
             predicates=self.predicate(predicates)[batch.triples.values[..., 1]],
             triples=batch.triples,
         )
-        vectors: Tensor = self.encoder(graph)
-        return vectors
+        return self.encoder(graph)
 
 
 class Translator(nn.Module):

@@ -70,8 +70,7 @@ class Decoder(nn.Module):
         self.output.weight.data *= 4  # An LSTM's outputs are small.
 
     def keys(self, memory: int, values: Tensor) -> Tensor:
-        keys: Tensor = self.attentions[memory].get_submodule("key")(values)
-        return keys
+        return self.attentions[memory].get_submodule("key")(values)
 
     def start(self, context: Context) -> State:
         return (context.summary.new_zeros(len(context.summary), self.output.in_features),) * 4
@@ -85,8 +84,7 @@ class Decoder(nn.Module):
         return (query, query_cell, *self.language_lstm(inputs, state[2:])), [a for _, a in reads]
 
     def word_logits(self, state: State) -> Tensor:
-        logits: Tensor = self.output(state[2])
-        return logits
+        return self.output(state[2])
 
     def forward(
         self, context: Context, targets: Tensor, mask: Tensor, sampling: float = 0.0

@@ -50,8 +50,7 @@ class LanguageEncoder(nn.Module):
         self.encoder = GraphEncoder(size, dropout)
 
     def _terms(self, ids: Tensor) -> Tensor:
-        embedded: Tensor = self.embed(ids.flatten(0, 1))
-        return embedded.unflatten(0, ids.shape[:2])
+        return self.embed(ids.flatten(0, 1)).unflatten(0, ids.shape[:2])
 
     def forward(self, graphs: Sequence[TermGraph]) -> Tensor:
         """U^L (B, 3, d)."""
@@ -66,5 +65,4 @@ class LanguageEncoder(nn.Module):
             predicates=self._terms(relations.values[..., 1:-1]),
             triples=Padded(relations.values[..., [0, 1, -1]], relations.mask),
         )
-        vectors: Tensor = self.encoder(graph)
-        return vectors
+        return self.encoder(graph)

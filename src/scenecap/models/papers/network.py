@@ -73,8 +73,7 @@ class CaptionNetwork(nn.Module):
 
     def visual_vectors(self, batch: GraphBatch) -> Tensor:
         """U^V (B, 3, d), before translation."""
-        vectors: Tensor = self.visual_encoder(batch, self.labels, self.attributes, self.predicates)
-        return vectors
+        return self.visual_encoder(batch, self.labels, self.attributes, self.predicates)
 
     def encode(self, batch: GraphBatch) -> Encoded:
         nodes = self.dropout(self.fusion(batch.visual, self.labels[batch.labels]))

@@ -32,5 +32,4 @@ class SGPN(nn.Module):
 
     def forward(self, nodes: Tensor, photos: np.ndarray, masks: np.ndarray) -> Tensor:
         """Eq. 4 before the sigmoid, (R,)."""
-        logits: Tensor = self.score(readout(nodes, photos, masks))
-        return logits[:, 0]
+        return self.score(readout(nodes, photos, masks))[:, 0]

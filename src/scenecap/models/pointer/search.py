@@ -112,7 +112,7 @@ class Search:
     def _names(self, states: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Each name's probability (R, names), given that (R, S) of naming each slot next.
 
-        Unlikely slots are passed over, as naming one is the dearest part of a step.
+        Unlikely slots are passed over, as naming one is the costliest part of a step.
         """
         names = np.zeros((len(weights), len(self._evidence.names)), np.float32)
         rows, slots = np.nonzero(weights >= np.maximum(weights.max(1, keepdims=True) / 16, 1e-3))

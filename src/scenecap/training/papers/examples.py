@@ -38,7 +38,7 @@ class CaptionExample:
 @dataclass(frozen=True, slots=True)
 class Example:
     key: str
-    """Of the photo's graph in the feature cache."""
+    """The key of the photo's graph in the feature cache."""
     captions: tuple[CaptionExample, ...]
     packed_subgraphs: np.ndarray
 

@@ -20,7 +20,7 @@ def edge_structure(vectors: Tensor) -> Tensor:
     return torch.sigmoid(edges - edges.mean(1, keepdim=True))
 
 
-class Duel(NamedTuple):
+class AdversarialLosses(NamedTuple):
     discriminator: Tensor
     """Reaches the discriminator's weights only."""
     translator: Tensor
@@ -38,14 +38,16 @@ class Discriminator(nn.Module):
         first, last = (spectral_norm(nn.Linear(*sizes)) for sizes in ((size, hidden), (hidden, 1)))
         self.judge = nn.Sequential(first, nn.LeakyReLU(0.2), last)
 
-    def forward(self, paired: Tensor, others: Tensor, translated: Tensor) -> Duel:
+    def forward(self, paired: Tensor, others: Tensor, translated: Tensor) -> AdversarialLosses:
         """Eq. 6 or 7 negated, and the translator's non-saturating loss."""
         real, also_real, fake = (self.judge(x.detach()) for x in (paired, others, translated))
         value = softplus(-real).mean() + _OTHER_CAPTIONS * softplus(-also_real).mean()
         value = value + _TRANSLATED * softplus(fake).mean()
         fixed = {name: weight.detach() for name, weight in self.judge.named_parameters()}
         fooled = softplus(-torch.func.functional_call(self.judge, fixed, translated)).mean()
-        return Duel(value, fooled, ((real > 0).float().mean() + (fake < 0).float().mean()) / 2)
+        return AdversarialLosses(
+            value, fooled, ((real > 0).float().mean() + (fake < 0).float().mean()) / 2
+        )
 
 
 class GASN(nn.Module):
@@ -54,8 +56,10 @@ class GASN(nn.Module):
         self.nodes = Discriminator(3 * size, size)
         self.edges = Discriminator(3, 32)
 
-    def forward(self, paired: Tensor, others: Tensor, translated: Tensor) -> tuple[Duel, Duel]:
-        """The node and the edge duel, for three batches of vectors (·, 3, d)."""
+    def forward(
+        self, paired: Tensor, others: Tensor, translated: Tensor
+    ) -> tuple[AdversarialLosses, AdversarialLosses]:
+        """The node and the edge losses, for three batches of vectors (·, 3, d)."""
         sets = (paired, others, translated)
         # H stays within a few hundredths of 0.5, too faint for a freshly initialised layer.
         edges = (30 * (edge_structure(vectors) - 0.5) for vectors in sets)

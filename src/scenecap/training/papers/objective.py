@@ -102,11 +102,11 @@ class CaptionObjective(nn.Module):
     ) -> None:
         """CGRL eq. 5. A discriminator still trains when its weight is 0, to show the gap."""
         weights = self.config.node_alignment, self.config.edge_alignment
-        duels = self.gasn(spoken, others, translated)
-        for name, weight, duel in zip(("node", "edge"), weights, duels, strict=True):
-            step.add(f"{name}_discriminator", duel.discriminator, 0.1)
-            step.add(f"{name}_alignment", duel.translator, weight)
-            step.note(f"{name}_accuracy", duel.accuracy)
+        losses = self.gasn(spoken, others, translated)
+        for name, weight, own in zip(("node", "edge"), weights, losses, strict=True):
+            step.add(f"{name}_discriminator", own.discriminator, 0.1)
+            step.add(f"{name}_alignment", own.translator, weight)
+            step.note(f"{name}_accuracy", own.accuracy)
         step.add(
             "paired", (translated[photos] - spoken).square().mean(), self.config.paired_alignment
         )

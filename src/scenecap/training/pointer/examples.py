@@ -17,7 +17,7 @@ from scenecap.language.names import (
 from scenecap.language.support import Labels, Support
 from scenecap.language.vocabulary import END
 from scenecap.language.wordnet import noun_lemma
-from scenecap.training.mentions import Read, ReferenceNoun
+from scenecap.training.mentions import ParsedReference, ReferenceNoun
 from scenecap.training.papers.examples import MAX_WORDS
 
 _GROUP = 4
@@ -62,7 +62,10 @@ class CaptionEncoder:
         self._compounds = {*labels.names, *map(noun_lemma, vocabulary.names)}
 
     def encode(
-        self, caption: Read, objects: Objects, nodes_of: Callable[[ReferenceNoun, int], list[int]]
+        self,
+        caption: ParsedReference,
+        objects: Objects,
+        nodes_of: Callable[[ReferenceNoun, int], list[int]],
     ) -> EncodedCaption:
         """`nodes_of` gives the nodes, best first, of a mention and of its id among the names."""
         words, mentions = caption
@@ -85,7 +88,7 @@ class CaptionEncoder:
         return EncodedCaption(tokens, names, members)
 
     def encode_photo(
-        self, captions: Sequence[Read], objects: Objects
+        self, captions: Sequence[ParsedReference], objects: Objects
     ) -> tuple[EncodedCaption, ...]:
         """Nouns find their nodes by their phrase boxes, or else by the nodes' labels."""
         used = np.zeros(len(objects), bool)

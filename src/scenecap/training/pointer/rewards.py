@@ -25,7 +25,7 @@ class Name(NamedTuple):
     """Whether it stands for a node that was pointed at."""
 
 
-class Said(NamedTuple):
+class SampledCaption(NamedTuple):
     words: tuple[str, ...]
     """Empty if the sentence reached a dead end."""
     names: tuple[Name, ...]
@@ -49,7 +49,7 @@ class Rewards:
         self._rare = _RARE * len(truths)
         self._exhaustive = frozenset[int]().union(*(truth.boxed or () for truth in truths))
 
-    def for_names(self, said: Said, truth: Truth) -> float:
+    def for_names(self, said: SampledCaption, truth: Truth) -> float:
         config, earned, heard, pointed = self._config, 0.0, set[str](), False
         for name in said.names:
             head = head_of(name.text)
@@ -71,7 +71,7 @@ class Rewards:
         return earned
 
     def __call__(
-        self, pools: Sequence[Sequence[Said]], truths: Sequence[Truth]
+        self, pools: Sequence[Sequence[SampledCaption]], truths: Sequence[Truth]
     ) -> tuple[np.ndarray, np.ndarray]:
         """The CIDEr and the whole reward, (B, K), of each of B scenes' K captions."""
         references = [list(map(_without_an, truth.references)) for truth in truths]

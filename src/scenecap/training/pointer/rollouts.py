@@ -21,14 +21,14 @@ from scenecap.models.pointer.network import PointerNetwork, Scenes
 from scenecap.training.papers.examples import MAX_WORDS
 from scenecap.training.pointer.examples import EncodedCaption
 from scenecap.training.pointer.likelihood import LogitMasks
-from scenecap.training.pointer.rewards import Name, Said
+from scenecap.training.pointer.rewards import Name, SampledCaption
 
 _TRIED = 6
 """Tokens drawn at each step, without replacement, since the rules refuse some."""
 _CLOSED = -1e4
 
 
-class Offer(NamedTuple):
+class StepOptions(NamedTuple):
     """The choices of one step."""
 
     allowed: np.ndarray
@@ -48,17 +48,17 @@ class Rollout:
     tokens: list[int] = field(default_factory=list)
     """As the network reads them, which differs from the hypothesis's for a copied label."""
     names: list[tuple[int, int, int]] = field(default_factory=list)
-    offers: list[Offer] = field(default_factory=list)
+    options: list[StepOptions] = field(default_factory=list)
     """For each token, what it was drawn from."""
 
-    def take(self, choices: Sequence[int], slot: int, offer: Offer) -> bool:
+    def take(self, choices: Sequence[int], slot: int, step: StepOptions) -> bool:
         """Add the first choice that the rules allow. False once the sentence is over."""
         first, pointer = len(self.vocabulary.plain), np.zeros(len(self.evidence.objects))
         pointer[slot - 1] = 1
         for choice in choices:
             if choice == END and self.rules.may_end(self.hypothesis, ()):
                 self.tokens.append(END)
-                self.offers.append(offer)
+                self.options.append(step)
                 return False
             token, target = choice, choice - first
             if COPY_SINGULAR <= target < UNKNOWN_NAME:
@@ -66,10 +66,10 @@ class Rollout:
             if choice != END and (longer := self.rules.extend(self.hypothesis, token, pointer)):
                 self.names += [(len(self.tokens), slot, target)] if target >= 0 else []
                 self.tokens.append(token if token < len(self.vocabulary) else choice)
-                self.offers.append(offer)
+                self.options.append(step)
                 self.hypothesis = longer
                 return True
-            offer.allowed[choice] = False
+            step.allowed[choice] = False
         return False
 
     def masks(self) -> LogitMasks | None:
@@ -78,9 +78,9 @@ class Rollout:
         Scored among all, a word that the filter forced on a poor sample could be made unlikelier
         without end, and training would do little else.
         """
-        if not self.offers:
+        if not self.options:
             return None
-        allowed, probabilities, free = map(np.stack, zip(*self.offers, strict=True))
+        allowed, probabilities, free = map(np.stack, zip(*self.options, strict=True))
         first, naming = len(self.vocabulary.plain), [position for position, _, _ in self.names]
         closed = np.where(allowed, np.float32(0), np.float32(_CLOSED))
         closed[:, NAME] = np.log((probabilities * allowed[:, first:]).sum(1) + 1e-30)
@@ -94,7 +94,7 @@ class Rollout:
             np.array(self.tokens or [END]), np.array(self.names, int).reshape(-1, 3), members
         )
 
-    def said(self) -> Said:
+    def said(self) -> SampledCaption:
         evidence, plain = self.evidence, self.vocabulary.plain
         words, names = list[str](), []
         for token, nodes in zip(self.hypothesis.tokens, self.hypothesis.nodes, strict=True):
@@ -104,7 +104,9 @@ class Rollout:
                 box = enclosing_box(evidence.objects.boxes[list(nodes)].tolist())
                 names.append(Name(text, box, bool(evidence.pointed[nodes[0]])))
         ignored = evidence.pointed.any() and not evidence.pointed[self.hypothesis.named].any()
-        return Said(tuple(words) if self.tokens[-1:] == [END] else (), tuple(names), bool(ignored))
+        return SampledCaption(
+            tuple(words) if self.tokens[-1:] == [END] else (), tuple(names), bool(ignored)
+        )
 
 
 def _with_noise(logits: Tensor) -> Tensor:
@@ -115,7 +117,7 @@ def _with_noise(logits: Tensor) -> Tensor:
 def _filters(
     vocabulary: NameVocabulary, evidence: Sequence[Evidence], slots: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The plain words (B, plain) and each slot's names (B, S, names) that the filter lets by."""
+    """The plain words (B, plain) and each slot's names (B, S, names) that the filter passes."""
     count = len(vocabulary.names)
     names = np.zeros((len(evidence), slots, count), bool)
     for grid, own in zip(names, evidence, strict=True):
@@ -176,9 +178,10 @@ def roll_out(
         values, choices = drawn.topk(min(_TRIED, drawn.shape[1]))
         choices = choices.masked_fill(values.isinf(), END)
 
-        going, offers = [], map(Offer, *(x.cpu().numpy() for x in (allowed, named.exp(), free)))
-        for row, options, slot in zip(live.tolist(), choices.tolist(), slots.tolist(), strict=True):
-            going.append(rollouts[row].take(options, slot, next(offers)))
+        going = []
+        options = map(StepOptions, *(x.cpu().numpy() for x in (allowed, named.exp(), free)))
+        for row, tried, slot in zip(live.tolist(), choices.tolist(), slots.tolist(), strict=True):
+            going.append(rollouts[row].take(tried, slot, next(options)))
         if not any(going):
             break
         kept = torch.from_numpy(np.flatnonzero(going)).to(device)

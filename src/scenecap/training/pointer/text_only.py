@@ -14,7 +14,7 @@ import numpy as np
 from scenecap.datasets.scenes import Scene
 from scenecap.graph.boxes import Box, box_area
 from scenecap.graph.scene_graph import Objects, SceneGraph, without_doubt
-from scenecap.training.mentions import Read, ReferenceNoun
+from scenecap.training.mentions import ParsedReference, ReferenceNoun
 from scenecap.training.pointer.examples import CaptionEncoder, EncodedCaption
 
 _NODES = 16
@@ -47,7 +47,10 @@ class GraphSimulator:
         self._label = cache(self._labels.closest)
 
     def learn(
-        self, objects: Objects, captions: Sequence[Read], encoded: Sequence[EncodedCaption]
+        self,
+        objects: Objects,
+        captions: Sequence[ParsedReference],
+        encoded: Sequence[EncodedCaption],
     ) -> None:
         """Note what the detector made of the things that a real photo's captions name."""
         for (_, mentions), one in zip(captions, encoded, strict=True):
@@ -57,7 +60,7 @@ class GraphSimulator:
         self._photos.append(replace(objects, features=np.zeros((len(objects), 0), np.float16)))
 
     def _things(
-        self, scene: Scene, captions: Sequence[Read]
+        self, scene: Scene, captions: Sequence[ParsedReference]
     ) -> tuple[list[_Thing], dict[int, list[_Thing]]]:
         """The scene's objects, and those that each mention (by its `id`) means."""
         largest = sorted(scene.instances or (), key=lambda instance: -box_area(instance.box))
@@ -108,7 +111,7 @@ class GraphSimulator:
         return replace(node, boxes=box[None], salience=salience.clip(0, 1)), photo
 
     def simulate(
-        self, scene: Scene, captions: Sequence[Read], rng: np.random.Generator
+        self, scene: Scene, captions: Sequence[ParsedReference], rng: np.random.Generator
     ) -> tuple[SceneGraph, tuple[EncodedCaption, ...]]:
         things, meant = self._things(scene, captions)
         parts: list[Objects] = []

@@ -8,11 +8,11 @@ from typing import Self
 from scenecap.datasets.scenes import Scene
 from scenecap.graph.boxes import Box, enclosing_box
 from scenecap.language.wordnet import noun_lemma
-from scenecap.training.pointer.examples import Read
+from scenecap.training.pointer.examples import ParsedReference
 
 
 def head_of(name: str) -> str:
-    """ "tennis players" and "player" are the same class of noun."""
+    """The lemma of its last word, so that "tennis players" and "player" are one class."""
     return noun_lemma(name.rpartition(" ")[2])
 
 
@@ -30,7 +30,10 @@ class Truth:
 
     @classmethod
     def of(
-        cls, scene: Scene, captions: Sequence[Read], family_of: Callable[[str], int | None]
+        cls,
+        scene: Scene,
+        captions: Sequence[ParsedReference],
+        family_of: Callable[[str], int | None],
     ) -> Self:
         def families(nouns: Sequence[str]) -> frozenset[int]:
             return frozenset(family for family in map(family_of, nouns) if family is not None)

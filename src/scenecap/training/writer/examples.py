@@ -32,7 +32,7 @@ class Example:
     answer: str
     boxes: tuple[Box, ...] = ()
     weight: float = 1.0
-    """Of its likelihood."""
+    """The weight of its likelihood in the loss."""
     false: tuple[tuple[int, int], ...] = ()
     """The characters of its false words, which are to become less likely."""
     exact: tuple[tuple[int, int], ...] = ()
@@ -91,7 +91,7 @@ def name_examples(scene: Scene, rng: np.random.Generator, most: int = _NAMES) ->
 def caption_examples(
     scene: Scene, texts: Sequence[str], evidence: Evidence, rng: np.random.Generator, start: int = 0
 ) -> Iterator[Example]:
-    """From a photo's captions, whose first `start` characters are fixed wording, and its boxes."""
+    """The examples in a photo's boxes and captions. Their first `start` characters are fixed."""
     of_part = [reference.of_part for reference in scene.references]
     for text in compress(texts, of_part):
         if subject := evidence.check(text, start=start)[:1]:

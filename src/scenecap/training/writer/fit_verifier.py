@@ -29,7 +29,7 @@ class Marked:
     false: np.ndarray
     """(W,) 0 for a true word, and otherwise the number of the false span that it is in."""
     kind: int = -1
-    """Of its false words, by their place in `KINDS`, if that is known."""
+    """The index in `KINDS` of its false words' kind, or −1 if that is not known."""
     dull: bool | None = None
 
 
@@ -71,7 +71,7 @@ def _loss(verifier: VerifierNetwork, marked: Sequence[Marked]) -> Tensor:
 def word_probabilities(
     verifier: Verifier | VerifierNetwork, sentences: Sequence[Features]
 ) -> list[np.ndarray]:
-    """By a stored verifier, or by one that has just been fitted."""
+    """(W,) for each sentence, by a stored verifier or by one that has just been fitted."""
     if isinstance(verifier, Verifier):
         return [verifier(own)[0] for own in sentences]
     found = []

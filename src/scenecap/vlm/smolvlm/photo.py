@@ -14,7 +14,7 @@ from scenecap.vlm.smolvlm.search import NAME, Prompt, Start, add_answer, prompt_
 from scenecap.vlm.smolvlm.tree import UNTUNED, Steering, Tree
 
 STATE_LAYERS = (14, 17, 18, 20, 22, 24, 27, 30)
-"""Whose attention values are a token's state. They are in the cache, and so cost nothing."""
+"""The layers whose attention values are a token's state. They are cached, and so cost nothing."""
 _STATEMENT, _ANSWER = "Is this statement true of the image?", "\nAnswer:"
 _PARTS, _NAMES, _NAME_TOKENS = 10, 3, 4
 _AT_ONCE = 1200
@@ -31,9 +31,9 @@ class Style:
     strength: NonNegativeFloat = 1.0
     """The LoRA scale of some of the first caption's candidates. Less keeps more exact names."""
     beam: PositiveInt = 3
-    """Of the first caption. A part's is one narrower."""
+    """The first caption's beam width. A part's is one narrower."""
     longest: PositiveInt = 24
-    """In tokens."""
+    """The most tokens of a caption."""
     one_sentence: bool = True
     opening: str = ""
     """What all its training captions began with. It is always said, and never checked."""

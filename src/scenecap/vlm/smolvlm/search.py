@@ -29,7 +29,7 @@ NAME = Prompt(f"Name this thing.{END}\n", "Assistant:")
 
 
 def prompt_for(part: Part) -> Prompt:
-    """For a sentence whose subject is the part's first noun, and which names the others."""
+    """Ask for a sentence whose subject is the part's first noun, and which names the others."""
     if not part.nouns:
         return Prompt(f"Write a short caption.{END}\n", "Assistant:")
     nouns = plain(" and the ".join(part.nouns))
@@ -50,7 +50,7 @@ class Start:
     prompt: Prompt
     steering: Steering
     width: int = 1
-    """Of its beam."""
+    """The width of its beam."""
     opening: str = ""
     """What the answer has to begin with."""
 
@@ -60,7 +60,7 @@ class _Beam:
     tip: int
     tokens: tuple[int, ...]
     log_prob: float = 0.0
-    """Of what follows the opening."""
+    """The log-probability of what follows the opening."""
 
 
 def _repeats(tokens: Sequence[int]) -> bool:
