@@ -3,14 +3,18 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from PIL import Image, ImageOps
+from typer.testing import CliRunner
 
 from scenecap.graph.scene_graph import Objects, SceneGraph, without_doubt
+from tests.shared_sessions import start_shared
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 CAPTIONS = {
@@ -35,18 +39,26 @@ settings.register_profile("quick", max_examples=60, derandomize=True, deadline=N
 settings.load_profile("quick")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def own_cache(tmp_path_factory):
-    """Each worker has its own, but all share the converted models, which take long to make."""
-    cache = tmp_path_factory.mktemp("cache")
+@pytest.fixture(scope="session")
+def models(tmp_path_factory):
+    """The folder of the converted models, which take long to make, and so serve all workers."""
     run = tmp_path_factory.getbasetemp()
     run = run.parent if "PYTEST_XDIST_WORKER" in os.environ else run
-    models = Path(os.environ.get("SCENECAP_TEST_MODELS") or run / "converted")
+    return Path(os.environ.get("SCENECAP_TEST_MODELS") or run / "converted")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory, models):
+    """Each worker has its own cache, which links to the converted models."""
+    cache = tmp_path_factory.mktemp("cache")
     for kind in ("detectors", "writers"):
         (models / kind).mkdir(parents=True, exist_ok=True)
         with suppress(OSError):  # Windows may allow no links, and then each worker converts.
             (cache / kind).symlink_to(models / kind, target_is_directory=True)
-    os.environ["SCENECAP_CACHE"] = str(cache)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SCENECAP_CACHE", str(cache))
+        patch.setattr("scenecap.runtime.sessions.start_session", partial(start_shared, models))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -74,6 +86,15 @@ def captioner():
 
 
 @pytest.fixture(scope="session")
+def writer(models):
+    """The default model. One worker converts it, while any other waits."""
+    from scenecap import Captioner
+
+    with FileLock(models / "writers.lock"):
+        return Captioner.from_pretrained(device="cpu")
+
+
+@pytest.fixture(scope="session")
 def evidence_of(captioner):
     """What the detector alone says about a photo."""
     family = captioner.family
@@ -91,6 +112,14 @@ def scenecap():
         return done
 
     return run
+
+
+@pytest.fixture
+def invoke():
+    """Run a command in this process, which saves its imports. Its notices go to `caplog`."""
+    from scenecap.cli.app import app
+
+    return lambda *words: CliRunner().invoke(app, [*map(str, words)], catch_exceptions=False)
 
 
 @pytest.fixture(scope="session")

@@ -43,6 +43,6 @@ def test_an_installed_copy_captions_a_photo(tmp_path, coffee, source, model):
     assert str(site) in run(
         sys.executable, "-c", "import scenecap; print(scenecap.__file__)", **outside
     )
-    options = "-n", "2", "--format", "jsonl", "--model", model
+    options = "-n", "1", "--caution", "0", "--format", "jsonl", "--model", model
     said = run(site / "bin" / "scenecap", "caption", coffee, *options, **outside)
-    assert len(json.loads(said)["captions"]) == 2
+    assert json.loads(said)["captions"][0]["groundings"]

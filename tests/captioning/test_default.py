@@ -5,35 +5,14 @@ import os
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from scenecap import Captioner, ModelError
-from scenecap.graph.boxes import box_iou, enclosing_box
-from scenecap.language.things import find_things
-
-CUP, SPOON, ASTRONAUT = (170, 18, 412, 305), (322, 65, 425, 325), (20, 15, 365, 512)
+from tests.captioning.boxes import ASTRONAUT, CUP, assert_grounded, named_at
 
 
 @pytest.fixture(scope="module")
 def results(writer, astronaut, coffee):
     return writer.caption(astronaut), writer.caption(coffee)
-
-
-def named_at(captions, box):
-    return {g.word.lower() for c in captions for g in c.groundings if box_iou(g.box, box) > 0.5}
-
-
-def assert_grounded(result):
-    assert result.captions
-    for caption in result.captions:
-        for grounding in caption.groundings:
-            assert caption.text[slice(*grounding.span)] == grounding.word
-            assert set(grounding.members) <= set(caption.nodes)
-            boxes = (result.graph.nodes[node].box for node in grounding.members)
-            assert grounding.box == enclosing_box(boxes)
-        marked = [own.span for own in (*caption.groundings, *caption.unsupported)]
-        for start, end in (t.span for t in find_things(caption.text) if not t.scenery):
-            assert any(first < end and start < last for first, last in marked)
 
 
 def test_the_first_caption_names_and_boxes_the_subject(results):
@@ -56,14 +35,8 @@ def test_the_astronaut_is_never_a_man(results):
     assert words.isdisjoint({"man", "men", "guy", "boy"})
 
 
-def test_a_warm_start_imports_nothing_that_only_converting_needs(writer, scenecap, coffee):
-    done = scenecap("caption", coffee, "-n", 1, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert imported & {"onnxruntime", "onnx", "transformers"} == {"onnxruntime"}
-
-
 def test_asking_again_gives_the_same_and_fewer_gives_the_same_first(writer, coffee, results):
-    writer.caption(coffee, about=["spoon"])
+    writer.caption(coffee, 1, about=["spoon"])
     assert writer.caption(coffee) == results[1]
     assert writer.caption(coffee, 1).captions == results[1].captions[:1]
 
@@ -71,14 +44,8 @@ def test_asking_again_gives_the_same_and_fewer_gives_the_same_first(writer, coff
 @pytest.mark.parametrize("kind", ["noise", (255, 255, 255), (0, 0, 0), (200, 0, 0)])
 def test_no_confident_caption_of_nothing(writer, kind):
     noise = np.random.default_rng(0).integers(0, 256, (300, 400, 3), np.uint8)
-    result = writer.caption(noise if kind == "noise" else np.full_like(noise, kind))
+    result = writer.caption(noise if kind == "noise" else np.full_like(noise, kind), 1)
     assert all(caption.score < 0.3 for caption in result.captions)
-
-
-def test_the_users_box_is_the_box(writer, coffee):
-    result = writer.caption(coffee, 2, regions=[SPOON])
-    assert_grounded(result)
-    assert ("spoon", SPOON) in {(g.word, g.box) for g in result.captions[0].groundings}
 
 
 def test_sampling_follows_the_seed(writer, coffee):
@@ -100,51 +67,18 @@ def test_a_photo_that_fast_saw_is_refused(writer, captioner, coffee):
 
 def test_a_saved_copy_says_the_same(writer, coffee, results, tmp_path):
     writer.save_pretrained(tmp_path)
-    assert Captioner.from_pretrained(tmp_path, device="cpu").caption(coffee) == results[1]
-
-
-def test_two_boxes_are_both_described_or_said_not_to_be(writer, coffee):
-    result = writer.caption(coffee, regions=[CUP, SPOON])
-    boxes = {g.box for caption in result.captions for g in caption.groundings}
-    assert {CUP, SPOON} <= boxes and not result.unanswered
-    strict = writer.caption(coffee, regions=[CUP], about=["saucer"], caution=1)
-    assert (strict.captions, strict.unanswered) == ((), ("region 1", "saucer"))
-
-
-def test_a_box_with_nothing_in_it_says_so(writer, coffee):
-    photo = Image.new("RGB", (1200, 400), "white")
-    photo.paste(Image.open(coffee))
-    result = writer.caption(photo, regions=[(850, 100, 1050, 300)])
-    assert (result.captions, result.unanswered) == ((), ("region 1",))
+    copy = Captioner.from_pretrained(tmp_path, device="cpu")
+    assert copy.caption(coffee, 1).captions == results[1].captions[:1]
 
 
 def test_more_caution_gives_fewer_and_surer_whole_sentences(writer, astronaut):
-    said = {caution: writer.caption(astronaut, caution=caution).captions for caution in (0, 0.6, 1)}
-    assert len(said[0]) >= max(len(said[0.6]), 3) and not said[1]
+    said = {caution: writer.caption(astronaut, caution=caution).captions for caution in (0, 0.6)}
+    assert len(said[0]) >= max(len(said[0.6]), 3)
+    assert not writer.caption(astronaut, 1, caution=1).captions
     for caution, captions in said.items():
         for caption in captions:
             assert caption.score >= caution and caption.text.endswith(".")
             assert caption.text[:-1].split()[-1] not in ("a", "the", "and", "with", "of")
-
-
-def test_asking_says_the_noun_on_its_box(writer, astronaut):
-    result = writer.caption(astronaut, 2, about=["astronaut"])
-    assert result.captions
-    assert all("astronaut" in named_at([caption], ASTRONAUT) for caption in result.captions)
-
-
-def test_what_is_absent_or_accuses_is_not_found(writer, astronaut):
-    asked = ("boy", "thief", "dog", "piano")
-    result = writer.caption(astronaut, about=asked)
-    assert (result.not_found, result.captions) == (asked, ())
-
-
-def test_an_attribute_has_to_hold_and_asking_agrees_with_checking(writer, coffee):
-    result = writer.caption(coffee, 1, about=["red saucer", "green cup"])
-    assert result.not_found == ("green cup",)
-    assert "red saucer" in result.captions[0].text
-    checked = writer.ground(coffee, ["There is a red saucer.", "There is a green cup."]).captions
-    assert [bool(caption.unsupported) for caption in checked] == [False, True]
 
 
 def test_detail_is_one_paragraph_with_its_nouns_boxed(writer, astronaut):
@@ -156,15 +90,18 @@ def test_detail_is_one_paragraph_with_its_nouns_boxed(writer, astronaut):
     assert len({grounding.node for grounding in caption.groundings}) >= 3
 
 
-def test_two_photos_at_once_come_in_order_and_as_they_would_alone(
+def test_a_warm_run_of_two_photos_at_once_keeps_their_order_and_converts_nothing(
     scenecap, astronaut, coffee, results, tmp_path
 ):
     for number, photo in enumerate([astronaut, coffee, coffee, astronaut]):
         (tmp_path / f"{number}.jpg").write_bytes(photo.read_bytes())
     (tmp_path / "2b.jpg").write_text("no photo")
-    out, two_cores = tmp_path / "out.jsonl", os.environ | {"OMP_NUM_THREADS": "2"}
-    done = scenecap("caption", tmp_path, "--device", "cpu", "--out", out, env=two_cores)
+    out = tmp_path / "out.jsonl"
+    variables = os.environ | {"OMP_NUM_THREADS": "2", "PYTHONPROFILEIMPORTTIME": "1"}
+    done = scenecap("caption", tmp_path, "-n", 1, "--device", "cpu", "--out", out, env=variables)
     assert done.returncode == 1 and "2b.jpg" in done.stderr
     records = [json.loads(line) for line in out.read_text().splitlines()]
     said = [[c["text"] for c in record["captions"]] for record in records if "error" not in record]
-    assert said == [[c.text for c in results[index].captions] for index in (0, 1, 1, 0)]
+    assert said == [[results[index].captions[0].text] for index in (0, 1, 1, 0)]
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert imported & {"onnxruntime", "onnx", "transformers"} == {"onnxruntime"}

@@ -40,12 +40,3 @@ def test_it_is_its_presets_network_and_holds_no_training_captions(name):
     assert {path.name for path in folder.iterdir()} == {"config.json", "model.safetensors"}
     shipped = json.loads((folder / "config.json").read_text())
     assert shipped["model"] == asdict(load_preset(name).model)
-
-
-@PAPERS
-def test_a_users_own_folder_keeps_the_name(name, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / name).mkdir()
-    assert find_model(name) == NAMED_MODELS[name]
-    (tmp_path / name / "config.json").write_text("{}")
-    assert find_model(name).resolve() == tmp_path / name

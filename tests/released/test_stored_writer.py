@@ -44,13 +44,14 @@ def assert_writes_in_its_style(folder):
     assert first.text.startswith("ohwx style, ") and "cup" in {g.word for g in first.groundings}
     assert all(caption.text.startswith("ohwx style,") for caption in later)
     assert not [own for own in first.unsupported if own.span[0] < len("ohwx style,")]
-    (paragraph,) = captioner.caption("photos/cup-2.jpg", detail=True).captions
-    assert paragraph.text.rfind("ohwx") == 0
+    return captioner
 
 
 def test_a_tuned_folder_writes_in_its_own_style_and_is_left_as_it_is():
     before = {path: path.read_bytes() for path in Path("tuned").iterdir()}
-    assert_writes_in_its_style("tuned")
+    captioner = assert_writes_in_its_style("tuned")
+    (paragraph,) = captioner.caption("photos/cup-2.jpg", detail=True).captions
+    assert paragraph.text.rfind("ohwx") == 0
     assert {path: path.read_bytes() for path in Path("tuned").iterdir()} == before
 
 

@@ -72,12 +72,12 @@ def test_a_launcher_may_start_one_process(tmp_path):
     assert (tmp_path / "joined").exists()
 
 
-def test_two_processes_in_mixed_precision_learn_as_one_does(scenecap, tiny_data, tmp_path):
+def test_two_processes_in_mixed_precision_learn_as_one_does(invoke, tiny_data, tmp_path):
     model = "[model]\nnode_size = 32\ndropout = 0"
     training = "[training]\nbatch = 2\nepochs = 8\nlearning_rate = 0.02\nself_critical_epochs = 1"
     (tmp_path / "small.toml").write_text(f'extends = "fast"\n{model}\n{training}')
     arguments = ["train", tiny_data, "--preset", tmp_path / "small.toml", "--device=cpu", "--out"]
-    assert scenecap(*arguments, tmp_path / "one").returncode == 0
+    assert invoke(*arguments, tmp_path / "one").exit_code == 0
     leader, other = two_processes(
         "-m", "scenecap", *arguments, tmp_path / "two", ACCELERATE_MIXED_PRECISION="bf16"
     )

@@ -109,7 +109,7 @@ def test_the_self_critical_stage_follows_the_first_and_both_have_curves(prepared
     ("opening", "word"), [("Behold ", "behold"), ("Archive print showing ", "archive print")]
 )
 def test_fine_tuning_keeps_the_old_words_and_learns_new_ones(
-    scenecap, tiny_data, tmp_path, coffee, opening, word
+    invoke, tiny_data, tmp_path, coffee, opening, word
 ):
     document = json.loads((tiny_data / "coco" / "captions.json").read_text())
     for annotation in document["annotations"]:
@@ -118,8 +118,8 @@ def test_fine_tuning_keeps_the_old_words_and_learns_new_ones(
     (tmp_path / "quick.toml").write_text('extends = "fine-tune"\n[training]\nlearning_rate = 3e-3')
     arguments = [tmp_path / "mine.json", "--images", tiny_data / "images", "--epochs", 20]
     arguments += ["--from", "fast", "--preset", tmp_path / "quick.toml"]
-    done = scenecap("train", *arguments, "--out", tmp_path / "model")
-    assert done.returncode == 0, done.stderr
+    done = invoke("train", *arguments, "--out", tmp_path / "model")
+    assert done.exit_code == 0, done.stderr
     old, new = (
         json.loads((folder / "config.json").read_text())["words"]
         for folder in (find_model("fast"), tmp_path / "model")

@@ -17,7 +17,7 @@ from scenecap.cli.app import app
 from scenecap.cluster.plan import PLAN_FILE
 from scenecap.cluster.worker import Worker, outcome_of, part_row
 from scenecap.errors import DataError, ModelError, UnavailableError
-from scenecap.models.loading import find_model, load_family
+from scenecap.models.loading import find_model
 from scenecap.models.writer_family import WriterFamily
 from tests.vlm.serving import completion, fault, picture_of, question_of
 from tests.web.conftest import serving
@@ -27,10 +27,9 @@ DOUBTED, FALSE = "A striped table is underneath.", "A giraffe looks on."
 
 
 @pytest.fixture(scope="module")
-def plain(coffee):
+def plain(writer, coffee):
     """The default model, and what it saw in the photo."""
-    family = load_family(find_model("default"), threads=1)
-    return family, Captioner(family).see(coffee)
+    return writer.family, writer.see(coffee)
 
 
 @pytest.fixture(autouse=True)

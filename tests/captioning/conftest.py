@@ -1,8 +1,0 @@
-import pytest
-
-from scenecap import Captioner
-
-
-@pytest.fixture(scope="session")
-def writer():
-    return Captioner.from_pretrained(device="cpu")
