@@ -20,7 +20,7 @@ from scenecap.evaluation import generation
     ],
 )
 def test_the_model_is_loaded_with_what_was_asked(run, tmp_path, monkeypatch, command):
-    def load(folder, device, threads):
+    def load(folder, device, threads, **_):
         raise ModelError(f"{device} with {threads}")
 
     monkeypatch.chdir(tmp_path)
