@@ -137,7 +137,7 @@ def make_graph():
             scores=np.full(nodes, 0.5),
             salience=np.linspace(0.9, 0.1, nodes),
             alternatives=alternatives,
-            chances=probabilities,
+            probabilities=probabilities,
         )
         rows = np.array(triples, int).reshape(-1, 3)
         described = np.array(attributes, int).reshape(-1, 2)

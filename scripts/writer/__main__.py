@@ -81,7 +81,8 @@ def main() -> None:
         return collect_round(work, count + 1)
 
     if not (SHIPPED / localiser.FILE).exists():
-        save_weights(fit_localiser(sources), SHIPPED / localiser.FILE)
+        version = str(localiser.FORMAT_VERSION)
+        save_weights(fit_localiser(sources), SHIPPED / localiser.FILE, format_version=version)
     paths = [sources.data / name for pool in sources.pools for name in pool]
     # Now, on every core: training would do it on one.
     deque(in_parallel(sources.cache.image_tokens, paths, "Encoding the photos"), 0)

@@ -56,7 +56,7 @@ def scene(make_graph):
             scores=np.array([score for _, score in nodes]),
             salience=np.full(len(nodes), 0.5),
             alternatives=alternatives,
-            chances=probabilities,
+            probabilities=probabilities,
         )
         return replace(graph, objects=objects)
 

@@ -9,13 +9,20 @@ import torch
 from scenecap.captioning.features import FEATURES, Features
 from scenecap.captioning.verifier import FILE, Verifier
 from scenecap.errors import ModelError
-from scenecap.files.versioned import as_arrays, load_weights, save_weights
+from scenecap.files.versioned import (
+    as_arrays,
+    load_weights,
+    read_tensors,
+    save_weights,
+    write_tensors,
+)
 from scenecap.graph.scene_graph import GraphNames
 from scenecap.models.detector import SHIPPED
 from scenecap.runtime.exported import GRAPHS, run_graph
 from scenecap.training.heads.networks import HeadsNetwork, RelationNetwork
 from scenecap.training.writer.fit_verifier import word_probabilities
 from scenecap.training.writer.verifier_network import VerifierNetwork
+from scenecap.vision import localiser
 from scenecap.vision.heads import GraphHeads
 from scenecap.vision.relations import relation_inputs
 from scripts.export_graphs import computations
@@ -50,6 +57,14 @@ def test_a_stored_verifier_judges_as_the_network_that_was_fitted(tmp_path):
     ]
     ours, theirs = (word_probabilities(v, sentences) for v in (Verifier.load(tmp_path), network))
     np.testing.assert_allclose(np.concatenate(ours), np.concatenate(theirs), atol=1e-5)
+
+
+def test_a_localiser_of_a_newer_format_is_refused(tmp_path):
+    weights, notes = read_tensors(SHIPPED / localiser.FILE)
+    assert notes["format_version"] == str(localiser.FORMAT_VERSION)
+    write_tensors(tmp_path / localiser.FILE, weights, format_version="99")
+    with pytest.raises(ModelError, match="newer scenecap"):
+        localiser.Localiser.load(tmp_path)
 
 
 def test_stored_heads_keep_the_order_on_which_caches_keys_depend(tmp_path):

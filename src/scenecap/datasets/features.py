@@ -30,6 +30,8 @@ R = TypeVar("R")
 SEEN_SIDE = 1000
 _GRAPH_VERSION = 1
 """Raised whenever the same heads would give another graph."""
+_PROBABILITIES = "chances"
+"""The stored name of `Objects.probabilities`."""
 
 
 def in_parallel(work: Callable[[T], R], items: Sequence[T], what: str) -> Iterator[R]:
@@ -87,7 +89,7 @@ class SeenCache:
         return self._writer.tokens(path).astype(np.float32)
 
     def seen(self, path: Path, writer: bool = True) -> Seen:
-        """Its size is a nominal one, as that of the photo is not kept."""
+        """The photo's tokens, with a nominal size, as its own is not kept."""
         data, name = photo_bytes(path), str(path)
         image_tokens = self._writer.tokens_of(data, name) if writer else None
         return Seen(
@@ -120,6 +122,7 @@ class FeatureCache:
             graph, _ = self.heads.scene_graph(self.tokens.tokens_of(data, name))
             arrays = vars(graph) | vars(graph.objects)
             del arrays["objects"]
+            arrays[_PROBABILITIES] = arrays.pop("probabilities")
             self._store.put(key, arrays)
         return key
 
@@ -146,5 +149,6 @@ class FeatureCache:
         arrays = self._store.get(key)
         if arrays is None:
             raise DataError(f"{self.folder}: an entry is gone or damaged; run the command again")
+        arrays["probabilities"] = arrays.pop(_PROBABILITIES)
         objects = Objects(**{name: arrays.pop(name) for name in Objects.__dataclass_fields__})
         return SceneGraph(objects, **arrays)

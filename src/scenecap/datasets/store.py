@@ -1,6 +1,5 @@
 """A folder of tensors, one safetensors file per photo, keyed by the photo's bytes."""
 
-import hashlib
 import logging
 import zlib
 from pathlib import Path
@@ -10,6 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from scenecap.errors import PhotoError, check_version
+from scenecap.files.checksums import checksum
 from scenecap.files.writing import replacing
 
 log = logging.getLogger(__name__)
@@ -25,11 +25,11 @@ def photo_bytes(path: Path) -> bytes:
 
 def photo_key(data: bytes) -> str:
     """A digest of the file: a moved photo keeps its entry and an edited one gets a new entry."""
-    return hashlib.sha256(data).hexdigest()[:32]
+    return checksum([data], 32)
 
 
-def _checksum(key: str, tensors: dict[str, np.ndarray]) -> str:
-    """CRC-32, as it is checked on every read of every epoch."""
+def _crc(key: str, tensors: dict[str, np.ndarray]) -> str:
+    """A CRC-32 for speed, as an entry is checked on every read of every epoch."""
     value = zlib.crc32(key.encode())
     for name, tensor in sorted(tensors.items()):
         # The format names types as PyTorch does.
@@ -61,7 +61,7 @@ class TensorStore:
         version = notes.get("format_version", "")
         if version.isdecimal() and int(version):  # Anything else is damage.
             check_version(int(version), FORMAT_VERSION, path)
-        expected = {"format_version": str(FORMAT_VERSION), "crc32": _checksum(key, tensors)}
+        expected = {"format_version": str(FORMAT_VERSION), "crc32": _crc(key, tensors)}
         # Entries from before the checksum note their version alone.
         if notes not in (expected, {"format_version": "1"}):
             log.warning("%s: a damaged cache entry, which is not used", path)
@@ -70,6 +70,6 @@ class TensorStore:
 
     def put(self, key: str, tensors: dict[str, np.ndarray]) -> None:
         packed = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
-        notes = {"format_version": str(FORMAT_VERSION), "crc32": _checksum(key, packed)}
+        notes = {"format_version": str(FORMAT_VERSION), "crc32": _crc(key, packed)}
         with replacing(self._path(key)) as scratch:
             scratch.write_bytes(save(packed, notes))

@@ -1,4 +1,4 @@
-"""The one digest by which files, weights and data are recognised. Stored formats depend on it."""
+"""The digest by which files, weights and data are recognised. Stored formats depend on it."""
 
 import hashlib
 from collections.abc import Iterable

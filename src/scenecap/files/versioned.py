@@ -1,6 +1,5 @@
 """The two kinds of file that we store: versioned JSON, and safetensors with a checksum."""
 
-import hashlib
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from safetensors import SafetensorError, safe_open
 
 from scenecap.errors import ModelError, ScenecapError, check_version
+from scenecap.files.checksums import checksum
 from scenecap.files.writing import replacing, sync
 
 if TYPE_CHECKING:  # Commands that load no model read JSON through this module too.
@@ -47,10 +47,7 @@ def read_settings(
 
 
 def _checksum(tensors: Mapping[str, "np.ndarray"]) -> str:
-    digest = hashlib.sha256()
-    for name in sorted(tensors):
-        digest.update(tensors[name].tobytes())
-    return digest.hexdigest()
+    return checksum((tensors[name].tobytes() for name in sorted(tensors)), 64)
 
 
 def write_tensors(path: Path, tensors: Mapping[str, "np.ndarray"], **notes: str) -> None:
@@ -61,31 +58,32 @@ def write_tensors(path: Path, tensors: Mapping[str, "np.ndarray"], **notes: str)
         scratch.write_bytes(save(packed, {"sha256": _checksum(packed), **notes}))
 
 
-def read_tensors(path: Path) -> tuple[dict[str, "np.ndarray"], dict[str, str]]:
-    """The tensors and the notes written with them."""
+def read_tensors(path: Path, version: int = 1) -> tuple[dict[str, "np.ndarray"], dict[str, str]]:
+    """The tensors and the notes written with them. Any `format_version` has to be `version`."""
     try:
         with safe_open(path, "np") as file:
             notes = file.metadata() or {}
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (OSError, SafetensorError, TypeError) as error:  # The last for a type that NumPy lacks.
         raise ModelError(f"{path}: missing or damaged ({error})") from error
+    check_version(notes.get("format_version"), version, path, ModelError)
     if notes.pop("sha256", None) != _checksum(tensors):
         raise ModelError(f"{path}: damaged (its checksum does not match)")
     return tensors, notes
 
 
-def write_weights(path: Path, weights: Mapping[str, "np.ndarray"]) -> None:
+def write_weights(path: Path, weights: Mapping[str, "np.ndarray"], **notes: str) -> None:
     """Floats are stored in fp16."""
     halved = {name: w.astype("float16") for name, w in weights.items() if w.dtype.kind == "f"}
-    write_tensors(path, {**weights, **halved})
+    write_tensors(path, {**weights, **halved}, **notes)
 
 
 def as_arrays(tensors: Mapping[str, "Tensor"]) -> dict[str, "np.ndarray"]:
     return {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
 
 
-def save_weights(module: "nn.Module", path: Path) -> None:
-    write_weights(path, as_arrays(module.state_dict()))
+def save_weights(module: "nn.Module", path: Path, **notes: str) -> None:
+    write_weights(path, as_arrays(module.state_dict()), **notes)
 
 
 def load_weights(module: "nn.Module", path: Path) -> None:

@@ -32,11 +32,8 @@ class Objects:
     """(N,) probability that a caption mentions the object."""
     alternatives: np.ndarray
     """(N, 8) the node's label, then the next likeliest."""
-    chances: np.ndarray
-    """(N, 8) each alternative's probability, if the node is an object at all.
-
-    The feature cache stores it under this name.
-    """
+    probabilities: np.ndarray
+    """(N, 8) each alternative's probability, if the node is an object at all."""
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -124,8 +124,8 @@ class Support:
     def shares(self, objects: Objects) -> np.ndarray:
         """(nouns, N) how likely each noun is for each node, relative to the node's own label."""
         families = self._labels.families[objects.alternatives]
-        own = (objects.chances * (families == families[:, :1])).sum(1, keepdims=True)
-        relative = (objects.chances / np.maximum(own, 1e-9)).tolist()
+        own = (objects.probabilities * (families == families[:, :1])).sum(1, keepdims=True)
+        relative = (objects.probabilities / np.maximum(own, 1e-9)).tolist()
         shares = np.zeros((len(objects), self._count), np.float32)
         for row, labels, probabilities in zip(
             shares, objects.alternatives.tolist(), relative, strict=True

@@ -30,7 +30,7 @@ def presence(noun: str, objects: Objects, labels: Labels) -> np.ndarray:
         ]
         for row in objects.alternatives.tolist()
     ]
-    share = (objects.chances * direct).sum(1) / objects.chances.sum(1)
+    share = (objects.probabilities * direct).sum(1) / objects.probabilities.sum(1)
     return np.asarray(scores * np.minimum(share / _WITHIN_FAMILY, 1) ** 2)
 
 

@@ -1,6 +1,5 @@
 """The table of named models, and finding, loading and saving a model folder."""
 
-import hashlib
 import json
 import os
 import tempfile
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from scenecap.captioning import verifier
 from scenecap.errors import ModelError
+from scenecap.files.checksums import checksum
 from scenecap.models.checkpoint import read_config
 from scenecap.models.detector import SHIPPED, Detector
 from scenecap.models.family import Family
@@ -73,12 +73,11 @@ def heads_folder(folder: Path) -> Path:
 
 
 def folder_digest(folder: Path) -> str:
-    """Of a model's own files."""
-    digest = hashlib.sha256()
+    """A checksum of a model's own files."""
+    files = []
     for part in ("config", "model", "heads", "reranking"):
-        for path in sorted((heads_folder(folder) if part == "heads" else folder).glob(f"{part}.*")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+        files += sorted((heads_folder(folder) if part == "heads" else folder).glob(f"{part}.*"))
+    return checksum(map(Path.read_bytes, files))
 
 
 def model_digest(folder: Path) -> str:
@@ -86,8 +85,8 @@ def model_digest(folder: Path) -> str:
     localiser and the verifier, which come with scenecap."""
     if not is_writer(folder):
         return folder_digest(folder)
-    shared = b"".join((SHIPPED / name).read_bytes() for name in (localiser.FILE, verifier.FILE))
-    return hashlib.sha256(folder_digest(folder).encode() + shared).hexdigest()[:16]
+    shared = ((SHIPPED / name).read_bytes() for name in (localiser.FILE, verifier.FILE))
+    return checksum([folder_digest(folder).encode(), *shared])
 
 
 def is_writer(folder: Path) -> bool:

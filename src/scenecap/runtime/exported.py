@@ -21,8 +21,8 @@ Weights: TypeAlias = dict[str, np.ndarray]
 _TYPES = {"tensor(float)": np.float32, "tensor(int64)": np.int64, "tensor(bool)": np.bool_}
 
 
-def read_weights(path: Path) -> Weights:
-    stored = read_tensors(path)[0].items()
+def read_weights(path: Path, version: int = 1) -> Weights:
+    stored = read_tensors(path, version)[0].items()
     return {name: w.astype(np.float32) if w.dtype.kind == "f" else w for name, w in stored}
 
 

@@ -55,5 +55,4 @@ class Int8Linear:
 
     def __call__(self, x: Tensor) -> Tensor:
         with torch.autocast("cpu", enabled=False):
-            y: Tensor = _Product.apply(x.float(), self)
-        return y
+            return _Product.apply(x.float(), self)

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from scenecap.errors import ModelError, check_version
+from scenecap.errors import ModelError
 from scenecap.files.versioned import as_arrays, read_tensors, write_tensors
 from scenecap.runtime.progress import progress
 from scenecap.training.config import TrainConfig
@@ -74,8 +74,7 @@ def _save(path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer, at
 
 
 def _restore(path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer) -> Position:
-    tensors, notes = read_tensors(path)
-    check_version(notes.get("format_version"), FORMAT_VERSION, path, ModelError)
+    tensors, notes = read_tensors(path, FORMAT_VERSION)
     groups: dict[str, dict[str, Tensor]] = {}
     for key, value in tensors.items():
         group, name = key.split("/")

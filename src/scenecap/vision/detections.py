@@ -20,9 +20,6 @@ from scenecap.vision.seen import Seen
 from scenecap.vision.text_encoder import TextEncoder
 
 REGION_FEATURES, PRESENCE_FEATURES = 25, 7
-_NEAR_BEST = 0.7
-_INSIDE, _NONE = 0.8, -30.0
-"""The share of a region that a box has to hold, and the logit of one of which it holds less."""
 _OTHERS = 4
 """How many of a noun's best patches are its regions too, beside the graph's nodes."""
 
@@ -72,13 +69,6 @@ class Detections:
         closest = map(labels.closest, names)
         return np.asarray(own + [0 if label is None else corrections[label] for label in closest])
 
-    def zero_shot_labels(self, least: float) -> list[tuple[str, int]]:
-        """Labels that are about the best for some patch, with that patch; the likeliest first."""
-        logits = np.where(self._by_label >= self._best_label - _NEAR_BEST, self._by_label, -np.inf)
-        best, patches = logits.max(1), logits.argmax(1).tolist()
-        order = np.argsort(-best)[: np.count_nonzero(best >= least)]
-        return [(self.heads.labels.names[label], patches[label]) for label in order]
-
     def patch_at(self, region: Box) -> int:
         """The patch whose box fits best; of two near fits, the more object-like."""
         # Corner distance breaks the tie when a tiny region overlaps no box to speak of.
@@ -109,16 +99,10 @@ class Detections:
         ]
         return np.column_stack(features).astype(np.float32)
 
-    def regions(self, things: Sequence[Thing], within: Box | None = None) -> list[Regions]:
-        """For the things of one sentence, each of which helps to place its neighbours.
-
-        To the detector, a region that is not `within` the box shows none of them.
-        """
+    def regions(self, things: Sequence[Thing]) -> list[Regions]:
+        """The regions of each of one sentence's things, which help to place their neighbours."""
         names = [thing.name for thing in things]
         by_name, by_phrase = self.logits(names), self.logits([thing.phrase for thing in things])
-        if within:
-            outside = box_intersection(self.boxes, within)[:, 0] <= _INSIDE * box_area(self.boxes)
-            by_name, by_phrase = (np.where(outside, _NONE, own) for own in (by_name, by_phrase))
         supports, objects = self._support(names), self.graph.objects
         likeliest = self.boxes[(by_phrase + self._interest[:, 0] / 4).argmax(1)]
         found = []

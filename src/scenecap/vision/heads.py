@@ -1,7 +1,6 @@
 """Everything trained on top of the frozen backbone: tokens in, scene graph out."""
 
 import copy
-import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
@@ -11,6 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from scenecap.errors import ModelError
+from scenecap.files.checksums import checksum
 from scenecap.files.versioned import read_settings, write_settings, write_weights
 from scenecap.graph.boxes import Box
 from scenecap.graph.scene_graph import GraphNames, SceneGraph
@@ -109,11 +109,8 @@ class GraphHeads:
         return SceneGraph(objects, attributes, triples, scores, tokens[0].copy()), pointed
 
     def fingerprint(self) -> str:
-        """Differs between heads that could give different graphs."""
-        digest = hashlib.sha256()
-        for tensor in self._weights.values():
-            digest.update(tensor.tobytes())
-        return digest.hexdigest()[:16]
+        """A checksum that differs between heads that could give different graphs."""
+        return checksum(tensor.tobytes() for tensor in self._weights.values())
 
     def save(self, folder: Path) -> None:
         write_weights(folder / "heads.safetensors", self._weights)

@@ -8,14 +8,16 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from scenecap.graph.boxes import Box, box_area, box_intersection
+from scenecap.graph.boxes import box_area, box_intersection
 from scenecap.language.things import Thing
 from scenecap.runtime.exported import Weights, read_weights, run_graph
 from scenecap.vision.detections import Detections
 
 FILE = "localiser.safetensors"
+FORMAT_VERSION = 1
+"""Raised whenever the features that its weights read change."""
 _ZERO_SHOT = 2.0
-"""The weight of the detector's own word beside log α. The pointer learnt from captions, which
+"""The weight of the detector's own logit beside log α. The pointer learnt from captions, which
 mostly name large things, and alone it puts a spoon on the cup."""
 _MEMBERS = 6
 _MEMBER_SHARE = 0.35
@@ -29,7 +31,7 @@ class Place:
     patches: tuple[int, ...]
     """The main one first; several for a plural."""
     probability: float
-    """That the box is right, if the thing is there at all."""
+    """The probability that the box is right, if the thing is there at all."""
     instances: tuple[float, ...] = ()
     """The same for each separate box of such a thing, whatever number the text gives."""
 
@@ -42,7 +44,7 @@ class Localiser:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(read_weights(folder / FILE))
+        return cls(read_weights(folder / FILE, FORMAT_VERSION))
 
     def presence_logits(
         self, features: np.ndarray, answers: np.ndarray | None = None
@@ -52,11 +54,9 @@ class Localiser:
             return run_graph("presence", self._weights, features=features)[0]
         return run_graph("answered_presence", self._weights, features=features, answers=answers)[0]
 
-    def place(
-        self, detections: Detections, things: Sequence[Thing], within: Box | None = None
-    ) -> list[Place]:
-        """For the things of one sentence."""
-        places, each = [], detections.regions(things, within) if things else ()
+    def place(self, detections: Detections, things: Sequence[Thing]) -> list[Place]:
+        """Where each of one sentence's things is."""
+        places, each = [], detections.regions(things) if things else ()
         for thing, regions in zip(things, each, strict=True):
             attention, own = run_graph("pointer", self._weights, features=regions.features)
             fit = attention + _ZERO_SHOT * regions.zero_shot

@@ -27,9 +27,9 @@ class Seen:
     detections: WeakKeyDictionary[GraphHeads, RawDetections] = field(
         default_factory=WeakKeyDictionary
     )
-    """By each set of heads that has looked; a user's labels make another set."""
+    """The detections of each set of heads that has run. A user's labels make another set."""
     image_tokens: np.ndarray | None = None
-    """From a family's own vision encoder, if it has one."""
+    """The tokens of a family's own vision encoder, if it has one."""
     picture: bytes | None = None
     """A JPEG with no metadata, if a chat model is to write about it."""
 

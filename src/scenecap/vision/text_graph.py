@@ -7,7 +7,6 @@ from scenecap.runtime.downloads import download
 from scenecap.runtime.int8 import mixed_product
 from scenecap.runtime.onnx_builder import FUSED, Builder, PublishedWeights
 from scenecap.vision.backbone import OWLVIT
-from scenecap.vision.text_encoder import EMBEDDING_SIZE
 
 _LAYERS, _HEADS = 12, 8
 
@@ -38,7 +37,7 @@ def text_graph(int8: bool) -> bytes:
         "Cast", rows(table.astype(np.float16) if int8 else table, "tokens"), to=TensorProto.FLOAT
     )
     x = op("Add", x, rows(read("text_model.embeddings.position_embedding.weight"), "positions"))
-    batched, flat = op("Shape", x), np.array([1, -1, EMBEDDING_SIZE])
+    batched, flat = op("Shape", x), np.array([1, -1, table.shape[1]])
     x = op("Reshape", x, flat)
     for layer in (f"encoder.layers.{index}." for index in range(_LAYERS)):
         normed = op("LayerNormalization", x, *both(layer + "layer_norm1"))

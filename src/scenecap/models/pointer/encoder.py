@@ -33,7 +33,12 @@ class Slots:
 def _places(graph: SceneGraph) -> np.ndarray:
     objects = graph.objects
     sizes = objects.boxes[:, 2:] - objects.boxes[:, :2]
-    doubts = [objects.scores, objects.salience, np.sqrt(objects.salience), objects.chances[:, 0]]
+    doubts = [
+        objects.scores,
+        objects.salience,
+        np.sqrt(objects.salience),
+        objects.probabilities[:, 0],
+    ]
     columns = [objects.boxes, sizes, np.sqrt(box_area(objects.boxes)), *doubts]
     return 4 * np.column_stack(columns) - 2
 
@@ -92,7 +97,7 @@ class SlotEncoder(nn.Module):
     def _nodes(self, graphs: Sequence[SceneGraph], seen: np.ndarray) -> Tensor:
         objects = [graph.objects for graph in graphs]
         counts = np.array([len(nodes) for nodes in objects])
-        probabilities = self._tensor([nodes.chances for nodes in objects]).float()
+        probabilities = self._tensor([nodes.probabilities for nodes in objects]).float()
         probabilities[:, 0] += 0.5
         words = embedding_bag(
             self._tensor([nodes.alternatives for nodes in objects]),

@@ -103,7 +103,7 @@ class GraphSimulator:
                 self._photos[photo][row : row + 1],
                 labels=alternatives[:, 0],
                 alternatives=alternatives,
-                chances=probabilities * rng.uniform(0.3, 1),
+                probabilities=probabilities * rng.uniform(0.3, 1),
             )
         box = node.boxes[0] if thing.box is None else np.array(thing.box)
         box = (box + rng.normal(0, _JITTER, 4) * np.tile(box[2:] - box[:2], 2)).clip(0, 1)
