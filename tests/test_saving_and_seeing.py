@@ -35,7 +35,7 @@ def test_the_detector_runs_again_only_for_other_content(captioner, tmp_path):
     assert captioner.see(copy).path == str(copy)
     Image.new("RGB", (9, 9), "blue").save(path)
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert not captioner.see(path).tokens.equal(first.tokens)
+    assert (captioner.see(path).tokens != first.tokens).any()
 
 
 def test_a_large_sideways_jpeg_has_boxes_in_upright_full_size_pixels(captioner, coffee, tmp_path):
