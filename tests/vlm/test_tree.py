@@ -17,6 +17,8 @@ FOLLOWERS = {
     " sits": {".": 1},
     " and": {" and": 0.9, ".": 0.01},
     ".": {END: 1},
+    "stop": {'."': 1},
+    '."': {" A": 1},
 }
 
 
@@ -88,6 +90,11 @@ def test_a_beam_finds_what_greedy_search_misses_and_keeps_the_shorter_sentences(
 
 def test_a_sentence_that_does_not_end_in_time_is_no_hypothesis(tree):
     assert search(tree, [Start(PROMPT, UNTUNED, opening="A dog and")], 8) == [[]]
+
+
+def test_a_full_stop_within_a_quotation_ends_the_sentence(tree):
+    (found,) = search(tree, [Start(PROMPT, UNTUNED, opening='It says "stop')], 8)
+    assert probabilities(found) == [('It says "stop."', 1.0)]
 
 
 def test_samples_come_as_often_as_they_are_likely(tree):

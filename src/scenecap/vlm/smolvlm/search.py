@@ -13,6 +13,8 @@ _MAY_STOP = np.log(0.1)
 """A beginning is a sentence too if a full stop is at least this likely after it."""
 _SLACK = 4.0
 """A beam that is this far behind its prompt's best, in nats, is dropped."""
+_STOPS = (".", '."')
+"""The tokens that end a sentence."""
 _TOP = 8
 _TURN = f"{END}\nAssistant:"
 
@@ -81,8 +83,8 @@ def search(
     ending can be left out without breaking the sentence. With `sampling`, each of a start's beams
     is an independent sample.
     """
-    tree, (end,), (stop,) = tree.fork(), encode(END), encode(".")
-    ends, rng = {end, stop} if one_sentence else {end}, None
+    tree, rng = tree.fork(), None
+    ends = {encode(mark)[0] for mark in (END, *_STOPS * one_sentence)}
     top = max(_TOP, *(start.width for start in starts))
     if sampling:
         top, rng = min(sampling.top_k, 1 << 12), np.random.default_rng(sampling.seed)
