@@ -22,10 +22,10 @@ from scenecap.models.writer_family import WriterFamily
 from scenecap.training.writer.fit_verifier import Marked
 from scripts.writer.examples import peoples_captions, true_names
 from scripts.writer.marks import false_spans
-from scripts.writer.sources import Sources, rng_for
+from scripts.writer.sources import Sources, rng_for, shuffled
 
 _SYNONYMS = CocoSynonyms.derived()
-_EDITED = 500
+_EDITED, _VALIDATION = 500, 150
 
 
 @dataclass(frozen=True)
@@ -127,5 +127,6 @@ def validation_sentences(reader: Reader) -> list[Features]:
         texts = [edit[key] for key in ("true", "false") for edit in row["edits"]]
         return reader.features(row["file_name"], texts, True)[: len(row["edits"])]
 
-    rows = list(reader.sources.rows("described", "val").values())
+    every = reader.sources.rows("described", "val")
+    rows = [every[name] for name in shuffled(every)[:_VALIDATION]]
     return [features for own in in_parallel(read, rows, "Reading") for features in own]
