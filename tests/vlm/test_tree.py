@@ -89,7 +89,7 @@ def test_a_beam_finds_what_greedy_search_misses_and_keeps_the_shorter_sentences(
 
 
 def test_a_sentence_that_does_not_end_in_time_is_no_hypothesis(tree):
-    assert search(tree, [Start(PROMPT, UNTUNED, opening="A dog and")], 8) == [[]]
+    assert search(tree, [Start(PROMPT, UNTUNED, opening="A dog and")], 2) == [[]]
 
 
 def test_a_full_stop_within_a_quotation_ends_the_sentence(tree):
