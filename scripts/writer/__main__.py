@@ -96,7 +96,8 @@ def main() -> None:
         return sample_round(sources, work, count + 1)
 
     reader = Reader(sources, family := family_of(sources, work, count), work / "features")
-    fitted = fit_verifier(training_sentences(reader, rounds), validation_sentences(reader))
+    # The first round's sentences are the least like the shipped adapter's.
+    fitted = fit_verifier(training_sentences(reader, rounds[1:]), validation_sentences(reader))
     save_weights(fitted, SHIPPED / verifier.FILE)
     save_writer(SHIPPED / "default", CONFIG, family.adapter)
 
