@@ -18,6 +18,7 @@ from statistics import fmean
 
 from experiments.reliability import binned
 from experiments.writer.figures import auc
+from scenecap.captioning.review import LOW_SCORE
 from scripts.writer.sampling import read_batch, write_batch
 from scripts.writer.sources import Sources, shuffled
 
@@ -58,10 +59,14 @@ def figures(rows: list[dict]) -> dict:
         said = [own for own in everything if own["model"] == model]
         first, later = ([own for own in said if bool(own["about"]) == part] for part in (0, 1))
         lists = ({own["list"] for own in row["sentences"] if own["model"] == model} for row in rows)
+        low = [own for own in first if own["score"] < LOW_SCORE]
         found[model] = _scores(said) | {
             "first true": _share(first, "GD", len(rows)),
             "first good": _share(first, "G", len(rows)),
             "no caption": len(rows) - len(first),
+            "low score": len(low),
+            "false first": sum(own["mark"] == "F" for own in first),
+            "false first with a low score": sum(own["mark"] == "F" for own in low),
             "later true": _share(later, "GD"),
             "later good": _share(later, "G"),
             "later a photo": len(later) / len(rows),

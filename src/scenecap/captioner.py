@@ -15,7 +15,7 @@ from scenecap.captioning.description import Description, build_result
 from scenecap.captioning.editing import with_prefix
 from scenecap.captioning.quotes import with_text
 from scenecap.captioning.request import Request
-from scenecap.captioning.review import NO_SUBJECT, reviewed
+from scenecap.captioning.review import DOUBTFUL, NO_SUBJECT, reviewed
 from scenecap.captioning.safety import presumes
 from scenecap.captioning.subject import with_triggers
 from scenecap.errors import quoted, require
@@ -165,7 +165,10 @@ class Captioner:
         result = self._with_subjects(seen, replace(request, regions=shares), subjects)
         if read_text:
             result = with_text(result, ocr.read_lines(self._sharper(photo), seen.size))
-        return reviewed(with_prefix(result, prefix))
+        return self._reviewed(with_prefix(result, prefix))
+
+    def _reviewed(self, result: Result) -> Result:
+        return reviewed(result, DOUBTFUL) if self.family.abilities.verifies else reviewed(result)
 
     def _sharper(self, photo: PhotoSource | Photo | Seen) -> Image.Image:
         """Small writing needs more pixels than the models read, so the photo is decoded again."""
@@ -205,7 +208,7 @@ class Captioner:
         """Box the nouns of one or more given captions; those without evidence are `unsupported`."""
         texts, seen = check_captions(text), self.see(photo)
         said = self.family.ground(seen, texts)
-        return reviewed(build_result(said, seen.path, seen.size, seen.preview))
+        return self._reviewed(build_result(said, seen.path, seen.size, seen.preview))
 
     def graph(self, photo: PhotoSource | Seen, *, labels: Iterable[str] | None = None) -> Result:
         """The photo's scene graph, in a result without captions."""

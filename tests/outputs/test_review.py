@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from scenecap import TextLine, Unsupported
-from scenecap.captioning.review import LOW_SCORE, NOT_A_PHOTO, reviewed
+from scenecap.captioning.review import DOUBTFUL, LOW_SCORE, NOT_A_PHOTO, reviewed
 from scenecap.datasets.json_rows import record_rows
 from scenecap.evaluation.unsupported import count_nouns
 from scenecap.outputs.drawing import caption_pieces
@@ -37,13 +37,19 @@ def test_each_reason_is_given_only_where_it_holds(make_result, doubted):
 
     def review(*scores):
         captions = tuple(replace(result.captions[0], score=score) for score in scores)
-        return reviewed(replace(result, captions=captions)).review
+        return reviewed(replace(result, captions=captions), DOUBTFUL).review
 
     assert review(LOW_SCORE, 0) == ()
     assert (review(LOW_SCORE - 0.01), review()) == (("low score",), ("no caption",))
     assert doubted.review == ("unsupported words",)
     emptied = CaptionFilter(keep_unsupported=False)(reviewed(doubted, NOT_A_PHOTO))
     assert emptied.review == ("no caption", NOT_A_PHOTO)
+
+
+def test_only_a_score_that_is_a_probability_is_called_low(writer, captioner, coffee):
+    results = [model.ground(coffee, "A cup and a parrot.") for model in (writer, captioner)]
+    assert all(result.captions[0].score < LOW_SCORE for result in results)
+    assert [DOUBTFUL in result.review for result in results] == [True, False]
 
 
 def test_a_saved_review_follows_corrections_and_may_be_cleared(doubted):

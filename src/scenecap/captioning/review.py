@@ -5,18 +5,22 @@ from dataclasses import replace
 
 from scenecap.results import Result
 
-LOW_SCORE = 0.5
+LOW_SCORE = 0.7
 """A first caption that scores less than this is one to review."""
+DOUBTFUL = "low score"
 NOT_A_PHOTO = "not a photo"
 NO_SUBJECT = "subject not found"
 
 
 def reviewed(result: Result, *reasons: str) -> Result:
-    """Bring the reasons that lie in the captions up to date, keep the others, and add these."""
-    captions = result.captions
-    applies = dict.fromkeys([*result.review, *reasons], True) | {
+    """Bring the reasons that lie in the captions up to date, keep the others, and add these.
+
+    `DOUBTFUL` has to be offered, as only some models' scores are probabilities.
+    """
+    captions, offered = result.captions, [*result.review, *reasons]
+    applies = dict.fromkeys(offered, True) | {
         "no caption": not captions,
-        "low score": bool(captions) and captions[0].score < LOW_SCORE,
+        DOUBTFUL: DOUBTFUL in offered and any(own.score < LOW_SCORE for own in captions[:1]),
         "unsupported words": any(caption.unsupported for caption in captions),
     }
     return replace(result, review=tuple(sorted(filter(applies.get, applies))))
