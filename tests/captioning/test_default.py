@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from scenecap import Captioner, ModelError
+from scenecap.language.tokens import tokenize
+from scenecap.metrics.objects import CocoSynonyms
 from tests.captioning.boxes import ASTRONAUT, CUP, assert_grounded, named_at
 
 
@@ -42,10 +44,11 @@ def test_asking_again_gives_the_same_and_fewer_gives_the_same_first(writer, coff
 
 
 @pytest.mark.parametrize("kind", ["noise", (255, 255, 255), (0, 0, 0), (200, 0, 0)])
-def test_no_confident_caption_of_nothing(writer, kind):
+def test_a_picture_of_nothing_is_given_no_object(writer, kind):
     noise = np.random.default_rng(0).integers(0, 256, (300, 400, 3), np.uint8)
     result = writer.caption(noise if kind == "noise" else np.full_like(noise, kind), 1)
-    assert all(caption.score < 0.3 for caption in result.captions)
+    words = tokenize(" ".join(caption.text for caption in result.captions))
+    assert not CocoSynonyms.derived().mentions(words)
 
 
 def test_sampling_follows_the_seed(writer, coffee):

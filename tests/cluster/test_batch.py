@@ -27,7 +27,7 @@ from scenecap.files.writing import cache_home
 from scenecap.models.loading import SHIPPED
 from scenecap.vision.heads import GraphHeads
 
-app = typer.Typer(rich_markup_mode=None)
+app = typer.Typer(add_completion=False, rich_markup_mode=None)
 app.command()(batch)
 
 

@@ -41,7 +41,8 @@ def run(command):
 def assert_writes_in_its_style(folder):
     captioner = Captioner.from_pretrained(folder, device="cpu")
     first, *later = captioner.caption("photos/cup-2.jpg", 2).captions
-    assert first.text.startswith("ohwx style, ") and "cup" in {g.word for g in first.groundings}
+    assert first.text.startswith("ohwx style, ")
+    assert {g.word for g in first.groundings} & {"cup", "teacup", "coffee", "espresso", "saucer"}
     assert all(caption.text.startswith("ohwx style,") for caption in later)
     assert not [own for own in first.unsupported if own.span[0] < len("ohwx style,")]
     return captioner

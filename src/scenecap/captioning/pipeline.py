@@ -76,13 +76,14 @@ class Pipeline:
 
     def _of_photo(self, request: Request, n: int, caution: float) -> list[Candidate]:
         detections, named = self.checker.evidence.detections, self.writer.parts()
-        count = min(n - 1 + _SPARE_PARTS, _MOST_PARTS) if n > 1 else 0
-        parts = [WHOLE, *propose(detections, named, request.labels, count)]
+        # On its own, or the other parts would change its rounding, and so `n` the first caption.
+        first = [c for c in self.candidates({WHOLE: ()}, request) if self.passes(c, caution)]
+        said = [best(first, named)] if first else []
+        count = min(n - 1 + _SPARE_PARTS, _MOST_PARTS)
+        if not (said and n > 1 and (parts := propose(detections, named, request.labels, count))):
+            return said
         candidates = self.candidates(dict.fromkeys(parts, ()), request)
-        if not (first := [c for c in candidates if c.part == WHOLE and self.passes(c, caution)]):
-            return []
-        later = [c for c in candidates if c.part != WHOLE and self.passes(c, caution, later=True)]
-        said = [best(first, named)]
+        later = [c for c in candidates if self.passes(c, caution, later=True)]
         return said + suppress(later, said, n - 1, detections.boxes)
 
     def part_of(self, targets: Sequence[Target]) -> Part:
