@@ -15,8 +15,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 _BLOCK = re.compile(r"(?<=^```console\n).*?(?=^```)", re.M | re.S)
-_PASSING = re.compile(r"(Downloading|Converting) .*\n|.*: \d+ of \d+, .* left\n")
-"""Lines that only a first run or a slow one prints."""
+_PASSING = re.compile(r"(Downloading|Converting) .*\n|.*: \d+ of \d+, .* left\n|\[\d{4}-.*\n")
+"""Lines that only a first run or a slow one prints, and Ray's log."""
 
 
 def rerun(block: re.Match[str]) -> str:
