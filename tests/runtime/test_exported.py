@@ -55,7 +55,8 @@ def test_a_stored_verifier_judges_as_the_network_that_was_fitted(tmp_path):
         Features(rng.normal(size=(n + 1, 12)).astype(np.float16), rng.normal(0, 9, (n, FEATURES)))
         for n in (1, 7)
     ]
-    ours, theirs = (word_probabilities(v, sentences) for v in (Verifier.load(tmp_path), network))
+    stored = Verifier.load(tmp_path)
+    ours, theirs = [stored(own)[0] for own in sentences], word_probabilities(network, sentences)
     np.testing.assert_allclose(np.concatenate(ours), np.concatenate(theirs), atol=1e-5)
 
 

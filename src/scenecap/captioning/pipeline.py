@@ -78,9 +78,10 @@ class Pipeline:
         detections, named = self.checker.evidence.detections, self.writer.parts()
         # On its own, or the other parts would change its rounding, and so `n` the first caption.
         first = [c for c in self.candidates({WHOLE: ()}, request) if self.passes(c, caution)]
-        said = [best(first, named)] if first else []
-        count = min(n - 1 + _SPARE_PARTS, _MOST_PARTS)
-        if not (said and n > 1 and (parts := propose(detections, named, request.labels, count))):
+        if not first:
+            return []
+        said, count = [best(first, named)], min(n - 1 + _SPARE_PARTS, _MOST_PARTS)
+        if n == 1 or not (parts := propose(detections, named, request.labels, count)):
             return said
         candidates = self.candidates(dict.fromkeys(parts, ()), request)
         later = [c for c in candidates if self.passes(c, caution, later=True)]

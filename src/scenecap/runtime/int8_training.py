@@ -23,7 +23,7 @@ def _rounded(x: Tensor, levels: int) -> tuple[Tensor, Tensor]:
 
 def _packed(weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """As oneDNN takes it: levels, scales and zero points."""
-    levels, scale = _rounded(weight, 64)
+    levels, scale = _rounded(weight, 64)  # With eight bits, AVX2's partial sums can saturate.
     packed = torch.ops.onednn.qlinear_prepack(levels.to(torch.int8), None)
     return packed, scale[:, 0], torch.zeros(len(scale), dtype=torch.long)
 

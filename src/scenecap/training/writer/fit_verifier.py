@@ -15,7 +15,6 @@ from torch.nn.functional import (
 from torch.nn.utils.rnn import pad_sequence
 
 from scenecap.captioning.features import Features
-from scenecap.captioning.verifier import Verifier
 from scenecap.training.heads.descent import descend
 from scenecap.training.writer.verifier_network import Batch, VerifierNetwork
 
@@ -69,11 +68,9 @@ def _loss(verifier: VerifierNetwork, marked: Sequence[Marked]) -> Tensor:
 
 @torch.no_grad()
 def word_probabilities(
-    verifier: Verifier | VerifierNetwork, sentences: Sequence[Features]
+    verifier: VerifierNetwork, sentences: Sequence[Features]
 ) -> list[np.ndarray]:
-    """(W,) for each sentence, by a stored verifier or by one that has just been fitted."""
-    if isinstance(verifier, Verifier):
-        return [verifier(own)[0] for own in sentences]
+    """(W,) for each sentence."""
     found = []
     for start in range(0, len(sentences), 256):
         own = sentences[start : start + 256]
