@@ -20,14 +20,14 @@ from scenecap.captioning.features import FEATURES
 from scenecap.graph.scene_graph import GraphNames
 from scenecap.graph.spatial import PAIR_GEOMETRY_SIZE
 from scenecap.runtime.exported import GRAPHS
-from scenecap.training.heads.networks import HeadsNetwork
-from scenecap.training.writer.localiser_network import LocaliserNetwork
-from scenecap.training.writer.verifier_network import Batch, VerifierNetwork
 from scenecap.vision.backbone import FEATURE_SIZE, BackboneSettings
 from scenecap.vision.detections import PRESENCE_FEATURES, REGION_FEATURES
 from scenecap.vision.heads import LAYOUT, layout_sizes
 from scenecap.vision.objects import EVIDENCE_SIZE
 from scenecap.vision.text_encoder import EMBEDDING_SIZE
+from scripts.heads.networks import HeadsNetwork
+from scripts.writer.localiser_network import LocaliserNetwork
+from scripts.writer.verifier_network import Batch, VerifierNetwork
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,13 @@ import copy
 import json
 import logging
 import random
+import sys
 from pathlib import Path
 
 import numpy as np
 import torch
+
+sys.path.insert(0, str(Path(__file__).parents[1]))  # Run as a file, it would not find `scripts`.
 
 from scenecap.datasets.features import TokenCache, in_parallel
 from scenecap.datasets.load import locate_photos, read_dataset
@@ -22,20 +25,20 @@ from scenecap.datasets.scenes import Scene
 from scenecap.files.text import read_json, read_text
 from scenecap.graph.scene_graph import GraphNames
 from scenecap.language.vocabulary import caption_words
-from scenecap.training.heads import report
-from scenecap.training.heads.facts import Facts, Predicates, caption_facts, vrd_facts
-from scenecap.training.heads.fit_facts import common_attributes, fit_attributes, fit_relations
-from scenecap.training.heads.fit_objects import (
+from scenecap.vision.backbone import PATCH, BackboneSettings
+from scenecap.vision.text import embed_texts
+from scripts.heads import report
+from scripts.heads.facts import Facts, Predicates, caption_facts, vrd_facts
+from scripts.heads.fit_facts import common_attributes, fit_attributes, fit_relations
+from scripts.heads.fit_objects import (
     fit_calibrator,
     fit_objects,
     judge_nodes,
     load_stock,
     sample_photo,
 )
-from scenecap.training.heads.labels import LabelSet
-from scenecap.training.heads.networks import HeadsNetwork, ObjectNetwork
-from scenecap.vision.backbone import PATCH, BackboneSettings
-from scenecap.vision.text import embed_texts
+from scripts.heads.labels import LabelSet
+from scripts.heads.networks import HeadsNetwork, ObjectNetwork
 
 SPLITS = ("train", "val", "test")
 CALIBRATION_SHARE = 0.12

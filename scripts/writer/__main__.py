@@ -20,8 +20,8 @@ from scenecap.files.versioned import save_weights
 from scenecap.models.loading import SHIPPED, writer_family
 from scenecap.models.writer_config import WriterConfig, load_adapter, save_writer
 from scenecap.models.writer_family import WriterFamily
-from scenecap.training.writer.fit_verifier import fit_verifier
 from scenecap.vision import localiser
+from scripts.writer.fit_verifier import fit_verifier
 from scripts.writer.localiser import fit_localiser
 from scripts.writer.sampling import read_batch, sample, write_batch
 from scripts.writer.sources import HERE, Sources, read_rows, rng_for, shuffled

@@ -12,13 +12,13 @@ from scenecap.language.things import find_things
 from scenecap.language.tokens import tokenize
 from scenecap.language.wordnet import is_noun, nouns_match
 from scenecap.metrics.objects import CocoSynonyms
-from scenecap.training.writer.fit_localiser import (
+from scripts.writer.fit_localiser import (
     Questions,
     fit_pointer,
     fit_presence,
     pointer_examples,
 )
-from scenecap.training.writer.localiser_network import LocaliserNetwork
+from scripts.writer.localiser_network import LocaliserNetwork
 from scripts.writer.sources import Sources, rng_for, shuffled
 
 POINTER_PHOTOS, COCO_PHOTOS, VARIED_PHOTOS = 700, 130, 300

@@ -19,8 +19,8 @@ from scenecap.language.tokens import tokenize
 from scenecap.language.wordnet import nouns_match
 from scenecap.metrics.objects import CocoSynonyms
 from scenecap.models.writer_family import WriterFamily
-from scenecap.training.writer.fit_verifier import Marked
 from scripts.writer.examples import peoples_captions, true_names
+from scripts.writer.fit_verifier import Marked
 from scripts.writer.marks import false_spans
 from scripts.writer.sources import Sources, rng_for, shuffled
 

@@ -19,13 +19,13 @@ from scenecap.files.versioned import (
 from scenecap.graph.scene_graph import GraphNames
 from scenecap.models.detector import SHIPPED
 from scenecap.runtime.exported import GRAPHS, run_graph
-from scenecap.training.heads.networks import HeadsNetwork, RelationNetwork
-from scenecap.training.writer.fit_verifier import word_probabilities
-from scenecap.training.writer.verifier_network import VerifierNetwork
 from scenecap.vision import localiser
 from scenecap.vision.heads import GraphHeads
 from scenecap.vision.relations import relation_inputs
 from scripts.export_graphs import computations
+from scripts.heads.networks import HeadsNetwork, RelationNetwork
+from scripts.writer.fit_verifier import word_probabilities
+from scripts.writer.verifier_network import VerifierNetwork
 
 
 @pytest.mark.parametrize("size", [1, 2, 23])

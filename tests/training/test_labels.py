@@ -5,11 +5,11 @@ import numpy as np
 from scenecap.datasets.entities import parse_sentence
 from scenecap.language.nouns import Noun
 from scenecap.language.vocabulary import END, Vocabulary, write_sentence
-from scenecap.training.heads.facts import Predicates
-from scenecap.training.heads.labels import LabelSet
 from scenecap.training.mentions import read_mentions
 from scenecap.training.papers.examples import encode_caption, match_boxes, match_noun
 from scenecap.training.papers.sampling import draw_labelled, reference_subgraphs
+from scripts.heads.facts import Predicates
+from scripts.heads.labels import LabelSet
 
 
 def masks(*groups):

@@ -17,12 +17,12 @@ from scenecap.training.writer.examples import (
     fixed_opening,
     own_nouns,
 )
-from scenecap.training.writer.fit_verifier import truth_loss
 from scenecap.training.writer.objective import likelihood, preference, unlikelihood
 from scenecap.training.writer.run import _shortened
 from scenecap.vlm.protocol import WHOLE, Part
 from scenecap.vlm.smolvlm.pretrained import encode
 from scenecap.vlm.smolvlm.search import NAME, prompt_for
+from scripts.writer.fit_verifier import truth_loss
 
 
 def log_probs(*rows):

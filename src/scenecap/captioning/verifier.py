@@ -21,7 +21,7 @@ KINDS = ("thing", "colour", "attribute", "count", "action", "relation", "place")
 
 
 class Verifier:
-    """Runs the graph of `training.writer.verifier_network`."""
+    """Runs the graph of `scripts.writer.verifier_network`."""
 
     def __init__(self, weights: Weights) -> None:
         self._weights = weights

@@ -63,7 +63,7 @@ class GraphHeads:
     """The object, attribute and relation heads, with the text embeddings of their names."""
 
     def __init__(self, names: GraphNames, side: int, weights: Weights) -> None:
-        """`weights` are those of `training.heads.networks.HeadsNetwork`."""
+        """`weights` are those of `scripts.heads.networks.HeadsNetwork`."""
         self.names, self.side, self._weights = names, side, weights
         self.objects = ObjectHead(weights, side // PATCH)
         self.inputs = GraphInputs(

@@ -37,7 +37,7 @@ class Place:
 
 
 class Localiser:
-    """Runs the graphs of `training.writer.localiser_network`."""
+    """Runs the graphs of `scripts.writer.localiser_network`."""
 
     def __init__(self, weights: Weights) -> None:
         self._weights = weights

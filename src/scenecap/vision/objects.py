@@ -54,7 +54,7 @@ def box_prior(cells: int) -> np.ndarray:
 
 
 class ObjectHead:
-    """Runs the graphs of `training.heads.networks.ObjectNetwork`."""
+    """Runs the graphs of `scripts.heads.networks.ObjectNetwork`."""
 
     def __init__(self, weights: Weights, cells: int) -> None:
         self._weights, self._prior = weights, box_prior(cells)

@@ -1,1 +1,1 @@
-"""Training the writer: its adapter, the verifier, and the localiser that boxes its nouns."""
+"""Training the writer's adapter."""

@@ -9,14 +9,13 @@ from itertools import compress
 import numpy as np
 
 from scenecap.captioning.evidence import Evidence, Finding
-from scenecap.datasets.scenes import Scene
+from scenecap.datasets.scenes import Reference, Scene
 from scenecap.graph.boxes import Box, box_area
 from scenecap.language.grammar import closed_class
 from scenecap.language.people import is_person
 from scenecap.language.support import Labels
-from scenecap.language.things import find_things
+from scenecap.language.things import Thing, find_things
 from scenecap.language.wordnet import is_noun
-from scenecap.training.writer.fit_localiser import phrase_boxes
 from scenecap.vlm.protocol import WHOLE, Part
 from scenecap.vlm.smolvlm.search import NAME, Prompt, prompt_for
 
@@ -64,6 +63,17 @@ def part_example(
         return None
     others = [found for found in findings[1:2] if found.score >= SURE_BOX and rng.random() < 0.4]
     return example_for(part_of([findings[0], *others], evidence), text)
+
+
+def phrase_boxes(reference: Reference) -> Iterator[tuple[Thing, tuple[Box, ...]]]:
+    """The first noun of each boxed phrase."""
+    words = reference.text.split()
+    text = " ".join(words)
+    for phrase in reference.phrases:
+        start, end = (len(" ".join(words[:edge])) for edge in (phrase.start, phrase.end))
+        inside = (thing for thing in find_things(text) if start <= thing.span[0] < end)
+        if phrase.boxes and (thing := next(inside, None)):
+            yield thing, phrase.boxes
 
 
 def _named_boxes(scene: Scene) -> list[tuple[str, Box]]:

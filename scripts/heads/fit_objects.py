@@ -11,13 +11,13 @@ from torch.nn.functional import binary_cross_entropy_with_logits as binary_loss
 
 from scenecap.datasets.scenes import Scene
 from scenecap.graph.boxes import box_iou
-from scenecap.training.heads.descent import descend
-from scenecap.training.heads.labels import LabelSet
-from scenecap.training.heads.networks import ObjectNetwork
-from scenecap.training.heads.targets import Target, find_targets
 from scenecap.vision.backbone import download_owlvit
 from scenecap.vision.objects import ZERO_SHOT_SHARPNESS
 from scenecap.vision.text import embed_texts
+from scripts.descent import descend
+from scripts.heads.labels import LabelSet
+from scripts.heads.networks import ObjectNetwork
+from scripts.heads.targets import Target, find_targets
 
 _BACKGROUND_SHARE = 0.15
 _MIN_EXAMPLES = 12

@@ -7,8 +7,8 @@ from scipy.optimize import linear_sum_assignment
 
 from scenecap.datasets.scenes import Scene
 from scenecap.graph.boxes import Box, box_area, box_iou
-from scenecap.training.heads.labels import LabelSet
 from scenecap.training.mentions import ReferenceNoun, read_mentions
+from scripts.heads.labels import LabelSet
 
 _MIN_IOU = 0.25
 _LOGIT_WEIGHT = 0.08

@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from scenecap.graph.scene_graph import Objects
-from scenecap.training.heads.descent import descend
-from scenecap.training.heads.facts import Facts, Predicates
-from scenecap.training.heads.networks import HeadsNetwork
+from scripts.descent import descend
+from scripts.heads.facts import Facts, Predicates
+from scripts.heads.networks import HeadsNetwork
 
 _MIN_ATTRIBUTES = 40
 _UNRELATED_PAIRS = 96

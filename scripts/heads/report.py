@@ -9,11 +9,11 @@ import torch
 
 from scenecap.datasets.scenes import Scene
 from scenecap.graph.boxes import box_area, box_iou
-from scenecap.training.heads.facts import Facts, Predicates
-from scenecap.training.heads.fit_facts import attribute_table
-from scenecap.training.heads.fit_objects import judge_nodes
-from scenecap.training.heads.labels import LabelSet
-from scenecap.training.heads.networks import HeadsNetwork
+from scripts.heads.facts import Facts, Predicates
+from scripts.heads.fit_facts import attribute_table
+from scripts.heads.fit_objects import judge_nodes
+from scripts.heads.labels import LabelSet
+from scripts.heads.networks import HeadsNetwork
 
 
 def object_figures(

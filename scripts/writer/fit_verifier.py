@@ -15,8 +15,8 @@ from torch.nn.functional import (
 from torch.nn.utils.rnn import pad_sequence
 
 from scenecap.captioning.features import Features
-from scenecap.training.heads.descent import descend
-from scenecap.training.writer.verifier_network import Batch, VerifierNetwork
+from scripts.descent import descend
+from scripts.writer.verifier_network import Batch, VerifierNetwork
 
 _FALSE_ALARMS = 0.1
 """The share of true given sentences in which some word may be flagged."""

@@ -1,6 +1,5 @@
 """Fit the localiser: its pointer on phrase boxes, and its presence logits on nouns."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,25 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from scenecap.datasets.scenes import Reference, Scene
-from scenecap.graph.boxes import Box, box_iou
-from scenecap.language.things import Thing, find_things
-from scenecap.training.heads.descent import descend
-from scenecap.training.writer.localiser_network import LocaliserNetwork
+from scenecap.datasets.scenes import Scene
+from scenecap.graph.boxes import box_iou
+from scenecap.language.things import find_things
+from scenecap.training.writer.examples import phrase_boxes
 from scenecap.vision.detections import Detections
-
-log = logging.getLogger(__name__)
-
-
-def phrase_boxes(reference: Reference) -> Iterator[tuple[Thing, tuple[Box, ...]]]:
-    """The first noun of each boxed phrase."""
-    words = reference.text.split()
-    text = " ".join(words)
-    for phrase in reference.phrases:
-        start, end = (len(" ".join(words[:edge])) for edge in (phrase.start, phrase.end))
-        inside = (thing for thing in find_things(text) if start <= thing.span[0] < end)
-        if phrase.boxes and (thing := next(inside, None)):
-            yield thing, phrase.boxes
+from scripts.descent import descend
+from scripts.writer.localiser_network import LocaliserNetwork
 
 
 def pointer_examples(

@@ -1,4 +1,4 @@
-"""The small optimisation loop that every head is fitted with."""
+"""The small optimisation loop that the heads, the localiser and the verifier are fitted with."""
 
 import logging
 from collections.abc import Callable, Iterable

@@ -14,9 +14,9 @@ from scenecap.graph.scene_graph import Objects, without_doubt
 from scenecap.language.parser import parse_tokens
 from scenecap.language.vocabulary import caption_words
 from scenecap.language.wordnet import verb_lemma
-from scenecap.training.heads.labels import LabelSet
-from scenecap.training.heads.targets import Target
 from scenecap.vision.backbone import FEATURE_SIZE
+from scripts.heads.labels import LabelSet
+from scripts.heads.targets import Target
 
 _FILLERS = frozenset({"a", "an", "the", "is", "are"})
 _MIN_TRIPLES = 150

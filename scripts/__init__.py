@@ -1,0 +1,1 @@
+"""The programs that make what scenecap ships: its tables, weights, graphs and pictures."""

@@ -1,0 +1,1 @@
+"""Rebuilding the default model: its adapter, the verifier and the localiser."""
