@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from scenecap import TextLine, Unsupported
-from scenecap.captioning.review import DOUBTFUL, LOW_SCORE, NOT_A_PHOTO, reviewed
+from scenecap.captioning.review import DOUBTFUL, LEFT_OUT, LOW_SCORE, NOT_A_PHOTO, reviewed
 from scenecap.datasets.json_rows import record_rows
 from scenecap.evaluation.unsupported import count_nouns
 from scenecap.outputs.drawing import caption_pieces
@@ -43,7 +43,18 @@ def test_each_reason_is_given_only_where_it_holds(make_result, doubted):
     assert (review(LOW_SCORE - 0.01), review()) == (("low score",), ("no caption",))
     assert doubted.review == ("unsupported words",)
     emptied = CaptionFilter(keep_unsupported=False)(reviewed(doubted, NOT_A_PHOTO))
-    assert emptied.review == ("no caption", NOT_A_PHOTO)
+    assert emptied.review == (LEFT_OUT, "no caption", NOT_A_PHOTO)
+    assert reviewed(replace(emptied, captions=result.captions, unanswered=())).review == (
+        NOT_A_PHOTO,
+    )
+
+
+def test_a_lower_caution_is_not_advised_for_captions_that_an_export_left_out(make_result, written):
+    result = make_result("a.jpg")
+    for layout in (PlainText(), Gallery()):
+        assert "--caution" in written(layout, reviewed(replace(result, captions=())))
+        text = written(layout, CaptionFilter(min_score=1)(result))
+        assert "--min-score" in text and "--caution" not in text
 
 
 def test_only_a_score_that_is_a_probability_is_called_low(writer, captioner, coffee):

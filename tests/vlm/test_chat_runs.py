@@ -12,6 +12,7 @@ from PIL import ExifTags, Image
 from typer.testing import CliRunner
 
 from scenecap import Captioner
+from scenecap.captioning.review import ADVICE
 from scenecap.captioning.verifier import Checker, Word, _unsupported
 from scenecap.cli.app import app
 from scenecap.cluster.plan import PLAN_FILE
@@ -19,6 +20,8 @@ from scenecap.cluster.worker import Worker, outcome_of, part_row
 from scenecap.errors import DataError, ModelError, UnavailableError
 from scenecap.models.loading import find_model
 from scenecap.models.writer_family import WriterFamily
+from scenecap.outputs.text import plain_text
+from scenecap.vlm.protocol import CUT_OFF, NO_SENTENCE, REFUSED
 from tests.vlm.serving import completion, fault, picture_of, question_of
 from tests.web.conftest import serving
 
@@ -82,6 +85,35 @@ def test_only_what_is_firmly_rejected_is_dropped(server, captioner_at, coffee):
     assert [own.text for own in captioner_at.caption(coffee, caution=0.5).captions] == [CUP, SPOON]
     captioner_at.graph(coffee), captioner_at.ground(coffee, CUP)
     assert len(server.asked) == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        (completion("coffee cup"), NO_SENTENCE),
+        (completion("A criminal drinks it."), NO_SENTENCE),
+        (completion("I'm sorry, but I cannot help with that."), REFUSED),
+        (completion(None, "content_filter"), REFUSED),
+        (completion(CUP, "length"), CUT_OFF),
+        (completion(FALSE), None),
+    ],
+)
+def test_a_lower_caution_is_advised_only_where_it_would_give_a_caption(
+    server, captioner_at, coffee, answer, reason
+):
+    server.answer = lambda _: answer
+    result = captioner_at.caption(coffee)
+    assert set(result.review) == {"no caption", reason} - {None}
+    helps = bool(captioner_at.caption(coffee, caution=0).captions)
+    assert ("--caution" in plain_text(result)) == helps == (reason is None)
+    assert helps or ADVICE[reason] in plain_text(result)
+
+
+def test_a_thing_that_the_reply_leaves_out_is_put_down_to_the_writer(server, captioner_at, coffee):
+    server.answer = lambda _: completion(CUP)
+    result = captioner_at.caption(coffee, about=["cup", "spoon"])
+    assert result.captions and result.unanswered == ("spoon",)
+    assert ADVICE[NO_SENTENCE] in plain_text(result) and "sure" not in plain_text(result)
 
 
 def test_detail_asking_and_pointing(server, captioner_at, coffee):

@@ -11,8 +11,7 @@ import pytest
 
 from scenecap.errors import ModelError, PhotoError, UnavailableError
 from scenecap.models.chats import find_chat
-from scenecap.vlm.protocol import Sampling
-from scenecap.vlm.replies import NoAnswerError
+from scenecap.vlm.protocol import NoAnswerError, Sampling
 from tests.vlm.serving import chat_server, completion, fault, picture_of
 
 

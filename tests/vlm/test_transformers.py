@@ -9,7 +9,7 @@ from huggingface_hub import snapshot_download
 from scenecap import Captioner
 from scenecap.errors import ModelError
 from scenecap.models.chats import find_chat
-from scenecap.vlm.replies import NoAnswerError
+from scenecap.vlm.protocol import NoAnswerError
 
 SMALL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 

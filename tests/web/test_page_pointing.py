@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from scenecap.captioning.review import ADVICE
+from scenecap.vlm.protocol import NO_SENTENCE
 from tests.web.driving import (
     answer_to,
     corners,
@@ -144,6 +146,22 @@ def test_the_page_says_which_box_or_noun_got_no_sentence_and_why(visit, answerin
     assert shown_captions(page) == ["A cup."]
     expect(remarks).to_have_count(2)
     expect(remarks).to_contain_text(["Box 2", "“saucer”"])
+
+
+def test_a_writer_that_gave_no_sentence_is_named_and_not_the_caution(visit, answering):
+    def caption(about, **_):
+        return made_up({"cup": CUP}, unanswered=tuple(about), review=("no caption", NO_SENTENCE))
+
+    answering(caption)
+    page = visit()
+    open_example(page)
+    remarks = page.locator("#remarks")
+    expect(remarks).to_contain_text(ADVICE[NO_SENTENCE])
+    expect(remarks).not_to_contain_text("caution")
+    answer_to(page, lambda: enter(page, "#noun", "cup"))
+    expect(remarks).to_contain_text("“cup” got no sentence")
+    expect(remarks).to_contain_text(ADVICE[NO_SENTENCE])
+    assert not any(advice in remarks.text_content() for advice in ("caution", "variety"))
 
 
 def test_check_marks_every_kind_of_word_apart_from_the_nouns(

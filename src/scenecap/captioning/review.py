@@ -4,12 +4,21 @@ from collections import Counter
 from dataclasses import replace
 
 from scenecap.results import Result
+from scenecap.vlm.protocol import CUT_OFF, NO_SENTENCE, REFUSED
 
 LOW_SCORE = 0.7
 """A first caption that scores less than this is one to review."""
 DOUBTFUL = "low score"
 NOT_A_PHOTO = "not a photo"
 NO_SUBJECT = "subject not found"
+LEFT_OUT = "captions left out"
+ADVICE = {
+    NO_SENTENCE: "The writer's reply held no usable sentence. Try a larger model as --writer.",
+    REFUSED: "The writer refused to describe this. Try another model as --writer.",
+    CUT_OFF: "The writer's reply ran past its limit. Try a model that thinks less as --writer.",
+    LEFT_OUT: "All its captions were left out. See --min-score and --keep-unsupported.",
+}
+"""What a reader is told if a caption is missing for one of these reasons, and not for caution."""
 
 
 def reviewed(result: Result, *reasons: str) -> Result:
@@ -23,6 +32,8 @@ def reviewed(result: Result, *reasons: str) -> Result:
         DOUBTFUL: DOUBTFUL in offered and any(own.score < LOW_SCORE for own in captions[:1]),
         "unsupported words": any(caption.unsupported for caption in captions),
     }
+    if captions and not result.unanswered:
+        applies |= dict.fromkeys(ADVICE, False)
     return replace(result, review=tuple(sorted(filter(applies.get, applies))))
 
 

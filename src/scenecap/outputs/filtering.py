@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass, replace
 
-from scenecap.captioning.review import reviewed
+from scenecap.captioning.review import LEFT_OUT, reviewed
 from scenecap.results import Result
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ class CaptionFilter:
         self._weak += len(result.captions) - len(strong)
         self._unsupported += len(strong) - len(kept)
         self._emptied += not kept
-        return reviewed(replace(result, captions=tuple(kept)))
+        return reviewed(replace(result, captions=tuple(kept)), *[LEFT_OUT] * (not kept))
 
     def report(self) -> None:
         if self._weak:

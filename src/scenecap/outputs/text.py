@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import chain, pairwise
 from typing import Any
 
+from scenecap.captioning.review import ADVICE
 from scenecap.errors import printable
 from scenecap.graph.boxes import Box
 from scenecap.results import Caption, Grounding, Result
@@ -69,7 +70,9 @@ def plain_text(result: Result) -> str:
 def remarks(result: Result) -> list[str]:
     """What a reader is told besides the captions, or instead of them."""
     lines = [f"Not found: {printable(noun)}" for noun in result.not_found]
-    lines += [f"Nothing sure to say about: {printable(own)}" for own in result.unanswered]
+    advice = [ADVICE[reason] for reason in result.review if reason in ADVICE]
+    lacking = "No sentence about" if advice else "Nothing sure to say about"
+    lines += [f"{lacking}: {printable(own)}" for own in result.unanswered] + advice
     if not result.captions and not lines:
         return ["No caption: no sentence was sure enough. A lower --caution gives the best one."]
     return lines

@@ -12,8 +12,8 @@ from scenecap.errors import PhotoError
 from scenecap.graph.boxes import Box, enclosing_box, scale_box
 from scenecap.language.things import find_things
 from scenecap.photos.previews import preview_of
-from scenecap.vlm.protocol import WHOLE, Hypothesis, Part, Sampling
-from scenecap.vlm.replies import Line, NoAnswerError, read_reply, sentences
+from scenecap.vlm.protocol import WHOLE, Hypothesis, NoAnswerError, Part, Sampling
+from scenecap.vlm.replies import Line, read_reply, sentences
 
 log = logging.getLogger(__name__)
 
@@ -93,6 +93,8 @@ class ChatWriter:
     detail: bool = False
     prompt: str = ""
     sampling: Sampling | None = None
+    failure: str | None = field(default=None, init=False)
+    """Why the model gave no answer, if it was asked and gave none."""
     # No cached_property: in Python 3.11 its lock would make all photos wait for each other.
     _said: dict[Part, list[str]] | None = field(default=None, init=False)
 
@@ -106,7 +108,8 @@ class ChatWriter:
         try:
             return read_reply(self.ask(picture, f"{task} {_RULES}{own}", self.sampling))
         except NoAnswerError as error:
-            log.warning("%s: no caption, as %s", self.name, error)
+            log.warning("%s: %s", self.name, error)
+            self.failure = error.reason
             return []
         except PhotoError as error:
             raise PhotoError(f"{self.name}: {error}") from error

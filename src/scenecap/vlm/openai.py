@@ -17,8 +17,7 @@ from PIL import Image
 
 from scenecap.errors import ModelError, PhotoError, UnavailableError, one_line
 from scenecap.photos.previews import preview_of
-from scenecap.vlm.protocol import Sampling
-from scenecap.vlm.replies import NoAnswerError
+from scenecap.vlm.protocol import CUT_OFF, REFUSED, NoAnswerError, Sampling
 
 KEY = "SCENECAP_API_KEY"
 _RETRIES = 5
@@ -190,7 +189,7 @@ class OpenAiChat:
         if ending == "error":
             raise self._unavailable("failed in the middle of its reply")
         if ending == "length":
-            raise NoAnswerError("the writer's reply was cut off")
+            raise NoAnswerError(CUT_OFF)
         if ending == "content_filter" or choice.message.refusal:
-            raise NoAnswerError("the writer refused")
+            raise NoAnswerError(REFUSED)
         return text

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from scenecap.errors import quoted
 from scenecap.graph.boxes import Box
 
 
@@ -37,6 +38,18 @@ class Sampling:
     top_k: int
     temperature: float
     seed: int
+
+
+NO_SENTENCE, REFUSED, CUT_OFF = "no usable reply", "writer refused", "reply cut off"
+"""Why a chat model gave no caption. These become reasons in a result's `review`."""
+
+
+class NoAnswerError(Exception):
+    """A chat model gave no caption, for one of the three reasons above."""
+
+    def __init__(self, reason: str, reply: str | None = None) -> None:
+        super().__init__(reason if reply is None else f"{reason}: {quoted(reply)}")
+        self.reason = reason
 
 
 class Writer(Protocol):

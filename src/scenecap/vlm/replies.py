@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
-from scenecap.errors import quoted
 from scenecap.graph.user_input import LONGEST_CAPTION
+from scenecap.vlm.protocol import NO_SENTENCE, REFUSED, NoAnswerError
 
 _MARKDOWN = MarkdownIt("commonmark").enable("table")
 # A chat template may have opened the tag itself, so that the reply only closes it.
@@ -34,10 +34,6 @@ _TALK = re.compile(
     r"|here(?:['’]s| is| are)\b.*\b(?:caption|sentence|description)"
     r"|.*\b(?:red (?:marks?|outlines?)|(?:marked|box) (?:as )?\d)\b"
 )
-
-
-class NoAnswerError(Exception):
-    """The model refused, or was cut off. The message completes "no caption, as …"."""
 
 
 class Line(NamedTuple):
@@ -93,7 +89,7 @@ def read_reply(reply: str) -> list[Line]:
             text, number = text[numbered.end() :], int(numbered[1])
         # One that only declines to say who someone is goes on to describe them.
         if not lines and _refuses(text) and not _NAMING.search(text):
-            raise NoAnswerError(f"the writer refused: {quoted(text)}")
+            raise NoAnswerError(REFUSED, text)
         text = text[label.end() :] if (label := _LABEL.match(text)) else text
         text = text[1:-1] if _QUOTED.fullmatch(text) else text
         kept = (s for s in _split(text) if not (_refuses(s) or _TALK.match(s) or s.endswith(":")))
@@ -102,12 +98,12 @@ def read_reply(reply: str) -> list[Line]:
         if len(text.split()) > 2 or (text.endswith(".") and any(map(str.isalpha, text))):
             lines.append(Line(text, number))
     if not lines:
-        raise NoAnswerError(f"the writer's reply has no sentence: {quoted(answer)}")
+        raise NoAnswerError(NO_SENTENCE, answer)
     return lines
 
 
 def sentences(line: Line) -> list[str]:
-    """Each with a capital and a full stop."""
+    """Split a line into sentences, each with a capital and a full stop."""
     return [
         text[0].upper() + text[1:] + "." * (not text.rstrip('"”)').endswith((".", "!", "?")))
         for text in _split(line.text)

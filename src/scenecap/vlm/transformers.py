@@ -18,8 +18,7 @@ from transformers import (
 )
 
 from scenecap.errors import ModelError
-from scenecap.vlm.protocol import Sampling
-from scenecap.vlm.replies import NoAnswerError
+from scenecap.vlm.protocol import CUT_OFF, NoAnswerError, Sampling
 
 _TOKENS = 1024
 """The most tokens of a reply, thinking included."""
@@ -97,7 +96,7 @@ class TransformersChat:
             tokens = model.generate(**inputs, **options)[0].tolist()
         tokens = tokens[0 if model.config.is_encoder_decoder else inputs["input_ids"].shape[1] :]
         if len(tokens) >= _TOKENS or self._closed:
-            raise NoAnswerError("the writer's reply was cut off")
+            raise NoAnswerError(CUT_OFF)
         # Where this tag is a special token, decoding would drop it and keep the thoughts.
         if (thought := processor.tokenizer.get_added_vocab().get("</think>")) in tokens:
             tokens = tokens[tokens.index(thought) + 1 :]

@@ -9,6 +9,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from scenecap.captioner import Captioner
+from scenecap.captioning.review import ADVICE
 from scenecap.graph.user_input import LONGEST_CAPTION, LONGEST_NOUN
 from scenecap.outputs.things import PALETTE
 from scenecap.photos.finding import SUFFIXES
@@ -35,6 +36,7 @@ def add_page(app: FastAPI, captioner: Captioner) -> None:
     @app.get("/static/defaults.js", include_in_schema=False)
     async def defaults() -> Response:
         values = {
+            "advice": ADVICE,
             "caution": abilities.caution,
             "detail": abilities.detail,
             "longestNoun": LONGEST_NOUN,

@@ -20,13 +20,14 @@ _FIELDS = {
         "path": "The uploaded file's name.",
         "width": "Of the upright, full-size photo, in pixels.",
         "height": "Of the upright, full-size photo, in pixels.",
-        "captions": "The main one first. Empty if none is sure enough.",
+        "captions": "The main one first. Empty if none is sure enough, or as `review` explains.",
         "graph": "Everything that was detected, however unsure.",
         "not_found": "The `about` nouns that are not in the photo.",
         "unanswered": "The `about` nouns and the regions (`region 2`) that no caption speaks of.",
         "review": (
             "Why a person should look: `no caption`, `low score`, `unsupported words` or "
-            "`not a photo`. Empty if there is no reason."
+            "`not a photo`; with a `--writer` also `no usable reply`, `writer refused` or "
+            "`reply cut off`. Empty if there is no reason."
         ),
         "text": "The writing in the photo. Only the command line and Python read it.",
     },

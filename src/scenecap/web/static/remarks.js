@@ -27,9 +27,14 @@ function unansweredOf({ captions, unanswered, not_found: absent }, targets) {
   );
 }
 
+/** Says why a sentence is missing, where the caution is not the cause. */
+const adviceOn = ({ review }) => review.flatMap((reason) => defaults.advice[reason] ?? []);
+
 function onTargets(record, targets, { n, detail, caution }) {
-  const cautious = Number(caution) > 0;
+  const advised = adviceOn(record).length > 0;
+  const cautious = Number(caution) > 0 && !advised;
   if (!targets.length && !record.captions.length) {
+    if (advised) return [];
     return [cautious ? "No caption is sure enough. Lower the caution." : "Nothing was recognised. Try drawing a box."];
   }
   return unansweredOf(record, targets).map((target) => {
@@ -42,6 +47,7 @@ function onTargets(record, targets, { n, detail, caution }) {
       ...(!detail && n < targets.length ? ["ask for more captions"] : []),
     ];
     if (!blank && remedies.length) return `${name} got no sentence: ${listed("disjunction", remedies)}.`;
+    if (!blank && advised) return `${name} got no sentence.`;
     if (!isRegion(target)) return `${name} was found, but got no sentence. Try more variety.`;
     return `${name} got no sentence: nothing was recognised there. Try a larger box, or another place.`;
   });
@@ -62,6 +68,7 @@ export function remarksOn({ record, targets, settings, unfinished, cutShort }) {
   return [
     ...absent.map((noun) => `“${noun}” was not found in this photo.`),
     ...(checking || unfinished ? [] : [...onTargets(record, targets, settings.parameters), ...onRenamed(record, targets)]),
+    ...adviceOn(record),
     ...onWords(record, checking),
     ...(cutShort ? ["The other captions did not come. Change a setting to ask again."] : []),
     ...(review.length ? [`Needs review: ${review.join(", ")}.`] : []),
