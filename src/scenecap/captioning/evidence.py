@@ -48,7 +48,7 @@ class Evidence:
         self._features: dict[str, np.ndarray] = {}
 
     def features(self, names: Sequence[str]) -> np.ndarray:
-        """(names, 7) the detector's, for whether there is such a thing anywhere."""
+        """(names, 7) the detector's features for whether there is such a thing anywhere."""
         if new := [name for name in dict.fromkeys(names) if name not in self._features]:
             self._features.update(zip(new, self.detections.presence_features(new), strict=True))
         return np.array([self._features[name] for name in names])

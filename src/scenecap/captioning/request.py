@@ -13,7 +13,7 @@ class Request:
 
     n: int = 5
     regions: tuple[Box, ...] = ()
-    """As shares of the photo."""
+    """The boxes to describe, as shares of the photo."""
     about: Mapping[str, str] = field(default_factory=dict)
     """Each noun as it was given → cleaned."""
     labels: tuple[str, ...] = ()

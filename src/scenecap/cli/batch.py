@@ -58,7 +58,7 @@ def batch(
         Path, typer.Option(metavar="DIR", file_okay=False, help="The folder for the result files.")
     ],
     output_format: Annotated[
-        PartFormat, typer.Option("--format", help="Of the result files.")
+        PartFormat, typer.Option("--format", help="The format of the result files.")
     ] = PartFormat.JSONL,
     features: Annotated[
         bool, typer.Option("--features", help="Fill training's feature cache; write no captions.")
@@ -76,7 +76,9 @@ def batch(
     ] = None,
     workers: Annotated[
         int | None,
-        typer.Option(min=1, help="By default one for each core or GPU, as memory allows."),
+        typer.Option(
+            min=1, help="How many workers; by default one a core or GPU, as memory allows."
+        ),
     ] = None,
     device: Annotated[WorkerDevice, typer.Option(help="What the workers use.")] = WorkerDevice.CPU,
     model: options.Model = "default",

@@ -64,7 +64,13 @@ def caption(
     max_megapixels: options.MaxMegapixels = MAX_MEGAPIXELS,
     top_k: Annotated[int, typer.Option(min=0, help="Sample each word from the K likeliest.")] = 0,
     temperature: Annotated[
-        float, typer.Option(min=0.01, max=100, callback=options.number, help="For --top-k.")
+        float,
+        typer.Option(
+            min=0.01,
+            max=100,
+            callback=options.number,
+            help="With --top-k, higher gives less likely words.",
+        ),
     ] = 1.0,
     seed: options.Seed = 0,
     device: options.Device = "auto",

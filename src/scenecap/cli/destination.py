@@ -95,7 +95,7 @@ class Destination:
         return writable
 
     def write(self, jobs: Iterable[Job], total: int) -> None:
-        """Exits with 1, at the end, if any job has failed."""
+        """Run the jobs and write their results. Exits with 1, at the end, if any has failed."""
         jobs = ((name, partial(self._filtered, work)) for name, work in jobs)
         # Pictures come first, as a record or a sidecar marks its photo as done.
         sinks: list[Sink] = [self._pictures] if self._pictures else []

@@ -92,12 +92,17 @@ def evaluate(
         typer.Argument(help="Our JSON Lines, COCO results, a table or a GVD submission."),
     ] = None,
     split: Annotated[
-        str | None, _file(None, "By default, the split that the predictions are in.", "NAME")
+        str | None,
+        _file(
+            None, "The references' split; by default, the one that the predictions are in.", "NAME"
+        ),
     ] = None,
     count_missing: Annotated[
         bool, typer.Option("--count-missing", help="Score photos with no prediction as zero.")
     ] = False,
-    seed: Annotated[int, typer.Option(min=0, help="For diversity draws and the bootstrap.")] = 0,
+    seed: Annotated[
+        int, typer.Option(min=0, help="The random seed of diversity draws and the bootstrap.")
+    ] = 0,
     model: Annotated[
         str | None,
         _file(

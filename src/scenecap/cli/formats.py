@@ -50,7 +50,7 @@ BESIDE = (Format.TXT, Format.TAGS, Format.XMP)
 TRUSTED = (*BESIDE, Format.METADATA, Format.GROUNDED)
 """Trainers and libraries take these as true, and they have no place to mark an unsupported word."""
 FOR_GRAPHS = (Format.TEXT, Format.JSONL, Format.CSV, Format.HTML)
-"""The others are of no use without the photos' files."""
+"""The formats of `--from-graph`. The others are of no use without the photos' files."""
 _BY_SUFFIX = {".jsonl": Format.JSONL, ".csv": Format.CSV, ".html": Format.HTML}
 _PLAIN: dict[Format, type[Layout]] = {
     Format.TEXT: PlainText,
@@ -159,7 +159,7 @@ class Output:
     def make_resumable(
         self, destination: Destination, settings: Mapping[str, Any], stamps: Mapping[str, str]
     ) -> None:
-        """If the format allows it. A photo is done again once its entry in `stamps` differs."""
+        """Let the run be resumed, if its format can. A photo whose stamp differs is done again."""
         if self.out and self.format in RESUMABLE:
             own = {"format": self.format, "keep_unsupported": self._keeps_unsupported}
             base = self.out.parent if self.format == Format.METADATA else None

@@ -134,7 +134,9 @@ ReadText = Annotated[
     bool,
     typer.Option("--read-text", help="Read the writing in each photo; quoted words have to agree."),
 ]
-Seed = Annotated[int, typer.Option(min=0, max=2**32, help="For whatever is sampled.")]
+Seed = Annotated[
+    int, typer.Option(min=0, max=2**32, help="The random seed of whatever is sampled.")
+]
 Model = Annotated[
     str,
     typer.Option(

@@ -56,8 +56,12 @@ def train(
         str | None,
         typer.Option("--from", metavar="MODEL", help="Fine-tune this model, such as default."),
     ] = None,
-    epochs: Annotated[int | None, typer.Option(min=1, help="Instead of the preset's.")] = None,
-    seed: Annotated[int | None, typer.Option(min=0, help="Instead of the preset's.")] = None,
+    epochs: Annotated[
+        int | None, typer.Option(min=1, help="Train this many epochs, and not the preset's.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="Use this random seed, and not the preset's.")
+    ] = None,
     device: Device = "auto",
 ) -> None:
     """Train a captioning model on captioned photos."""

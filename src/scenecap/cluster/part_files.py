@@ -14,7 +14,6 @@ import pyarrow.parquet as pq
 
 from scenecap.errors import DataError
 from scenecap.files.writing import replacing
-from scenecap.outputs.text import json_line
 from scenecap.results import Result
 
 FORMAT_VERSION = 1
@@ -61,7 +60,7 @@ def write_part(path: Path, records: Iterable[Record], features: bool) -> None:
                 while group := list(islice(rows, _ROW_GROUP)):
                     writer.write_table(pa.Table.from_pylist(group, schema))
         else:
-            file.writelines(f"{json_line(record)}\n".encode() for record in records)
+            file.writelines(f"{json.dumps(record)}\n".encode() for record in records)
         # The name marks the part as done, so it must not outlive the content in a power cut.
         file.flush()
         os.fsync(file.fileno())

@@ -42,7 +42,7 @@ def phrase_head(phrase: Phrase, words: Sequence[str]) -> tuple[int, str]:
 
 
 def grounded_references(scene: Scene, classes: EntityClasses) -> list[GroundedReference]:
-    """A phrase with several boxes gets the one box around them."""
+    """Each reference's boxed words. A phrase with several boxes gets the one box around them."""
     found = []
     for reference in scene.references:
         words, mentions = reference.text.split(), {}

@@ -78,7 +78,7 @@ def take_place(scratch: Path, path: Path) -> None:
 
 @contextmanager
 def rewriting(path: Path) -> Iterator[Path]:
-    """As `replacing`, but for a user's file, in the manner of `take_place`."""
+    """As `replacing`, but for a user's file, which `take_place` replaces."""
     with _scratch_for(Path(os.path.realpath(path))) as scratch:
         yield scratch
         take_place(scratch, path)

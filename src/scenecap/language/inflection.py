@@ -57,5 +57,5 @@ def article(word: str) -> str:
 
 
 def with_article(noun: str) -> str:
-    """As in "a dog", but "dogs" and "grass"."""
+    """The noun with "a" or "an" if it takes one: "a dog", but "dogs" and "grass"."""
     return f"{article(noun)} {noun}" if is_countable(noun) and not is_plural(noun) else noun

@@ -24,7 +24,7 @@ def draw(captions: Sequence[str], samples: int, seed: int | str) -> list[Sentenc
 
 
 def _mutual_bleu(bests: Sequence[list[Sentence]]) -> np.ndarray:
-    """(photos,): NaN for one with fewer than two captions."""
+    """(photos,) each caption's mean BLEU-4 against the others; NaN with fewer than two."""
     rivals = [best if len(best) > 1 else [] for best in bests]
     others = [best[:index] + best[index + 1 :] for best in rivals for index in range(len(best))]
     overlap = Overlap([[one] for best in rivals for one in best], others)
@@ -33,7 +33,7 @@ def _mutual_bleu(bests: Sequence[list[Sentence]]) -> np.ndarray:
 
 
 def _ngram_share(best: list[Sentence], order: int) -> float:
-    """The divisor is the number of words for bigrams too."""
+    """Different n-grams per word. The divisor is the number of words for bigrams too."""
     grams = {one[start : start + order] for one in best for start in range(len(one) - order + 1)}
     return len(grams) / words if (words := sum(map(len, best))) else math.nan
 

@@ -1,7 +1,7 @@
 """The n-grams of many sentences as flat arrays, which is what makes BLEU and CIDEr quick.
 
-An n-gram is known by a 64-bit hash. Among ten million of them, the chance that any two collide
-is about three in a million.
+An n-gram is known by a 64-bit hash. Among ten million of them, the probability that any two
+collide is about three in a million.
 """
 
 import hashlib

@@ -30,16 +30,12 @@ class WriterConfig(Style):
     """Whether the verifier was fitted to this very adapter's sentences."""
 
 
-def save_adapter(path: Path, adapter: Adapter) -> None:
-    write_weights(path, adapter)
-
-
 def load_adapter(path: Path) -> Adapter:
     return read_weights(path)
 
 
 def save_writer(folder: Path, config: WriterConfig, adapter: Adapter) -> None:
-    save_adapter(folder / "model.safetensors", adapter)
+    write_weights(folder / "model.safetensors", adapter)
     write_config(folder, ARCHITECTURE, {"backbones": _BACKBONES, "writer": asdict(config)})
 
 

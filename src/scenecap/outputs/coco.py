@@ -1,5 +1,6 @@
 """COCO's results format for captions."""
 
+import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +9,6 @@ from PIL import Image
 
 from scenecap.errors import DataError, quoted
 from scenecap.outputs.layouts import JsonList
-from scenecap.outputs.text import json_line
 from scenecap.results import Result
 
 _NUMBERED = re.compile(r"(?:COCO_[a-z-]+\d{4}_)?([0-9]+)")
@@ -32,7 +32,7 @@ class CocoResults(JsonList):
     def entry(self, result: Result, photo: Image.Image | None) -> str:
         # An empty caption, and not a gap, so that a scorer counts the photo.
         text, path = result.captions[0].text if result.captions else "", str(result.path)
-        return json_line({"image_id": self._ids.get(path, path), "caption": text})
+        return json.dumps({"image_id": self._ids.get(path, path), "caption": text})
 
 
 def _id_in_name(path: str) -> int | str:

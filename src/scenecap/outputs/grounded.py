@@ -1,12 +1,12 @@
 """JSON Lines of captions with their boxes inline, in the markup of Kosmos-2 (Peng et al., 2023)."""
 
+import json
 import math
 
 from PIL import Image
 
 from scenecap.graph.boxes import Box, scale_box
 from scenecap.outputs.layouts import Layout
-from scenecap.outputs.text import json_line
 from scenecap.results import Caption, Result
 
 FORMAT_VERSION = 1
@@ -50,4 +50,4 @@ class Grounded(Layout):
     def entry(self, result: Result, photo: Image.Image | None) -> str:
         texts = [grounded_text(caption, result) for caption in result.captions]
         record = {"format_version": FORMAT_VERSION, "path": result.path}
-        return json_line(record | {"text": texts[0] if texts else "", "captions": texts}) + "\n"
+        return json.dumps(record | {"text": texts[0] if texts else "", "captions": texts}) + "\n"

@@ -1,5 +1,6 @@
 """The metadata.jsonl of a Hugging Face image folder."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,7 +9,6 @@ from PIL import Image
 from scenecap.errors import DataError
 from scenecap.files.writing import absolute
 from scenecap.outputs.layouts import Layout
-from scenecap.outputs.text import json_line
 from scenecap.results import Result
 
 
@@ -26,4 +26,4 @@ class Metadata(Layout):
         name = absolute(str(result.path)).relative_to(self._folder).as_posix()
         texts = [caption.text for caption in result.captions]
         record = {"file_name": name, "text": texts[0] if texts else "", "captions": texts}
-        return json_line(record) + "\n"
+        return json.dumps(record) + "\n"

@@ -1,8 +1,12 @@
-"""Broader keywords, by which a pug is found under "dog". The lists are model-labelled."""
+"""A result's keywords, and the broader ones by which a pug is found under "dog".
+
+The lists are model-labelled.
+"""
 
 from functools import cache
 
-from scenecap.language.wordnet import hypernyms, senses
+from scenecap.language.wordnet import hypernyms, noun_lemma, senses
+from scenecap.results import Result
 
 _HEADINGS = {
     "animal": "animal",
@@ -104,6 +108,20 @@ _PLACED = {
     "vehicle|train": "caboose, passenger car, train car, train engine",
 }
 """Nouns that WordNet puts elsewhere than a photo's owner would. The first have no heading."""
+
+
+def keyword(word: str) -> str:
+    """One spelling for "Dogs" and "dog"."""
+    return noun_lemma(" ".join(word.lower().replace(",", " ").split()))
+
+
+def keywords(result: Result) -> list[str]:
+    """The nouns that have a box, each once, those of the best caption first."""
+    nouns = (grounding for caption in result.captions for grounding in caption.groundings)
+    labels = {node.id: node.label for node in result.graph.nodes}
+    # A trigger word is its node's label, and has to stay as it was typed.
+    words = (g.word if g.word == labels.get(g.node) else keyword(g.word) for g in nouns)
+    return list(dict.fromkeys(words))
 
 
 @cache

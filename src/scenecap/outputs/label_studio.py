@@ -1,5 +1,6 @@
 """Label Studio tasks, with the captions and their boxes as predictions."""
 
+import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from scenecap.errors import DataError
 from scenecap.files.writing import absolute
 from scenecap.graph.boxes import Box, scale_box
 from scenecap.outputs.layouts import JsonList
-from scenecap.outputs.text import json_line, unsupported_words
+from scenecap.outputs.text import unsupported_words
 from scenecap.results import Result, node_words
 
 _ROOT = "LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT"
@@ -70,4 +71,4 @@ class LabelStudioTasks(JsonList):
         }
         score = result.captions[0].score if texts else 0.0
         prediction = {"model_version": self._model, "score": score, "result": regions}
-        return json_line({"data": data, "predictions": [prediction]})
+        return json.dumps({"data": data, "predictions": [prediction]})

@@ -1,4 +1,7 @@
-"""How results are laid out in one stream of text."""
+"""How results are laid out in one stream of text.
+
+JSON is written in ASCII, so that no file name can break a line or the stream's encoding.
+"""
 
 import json
 from typing import Any
@@ -6,7 +9,7 @@ from typing import Any
 from PIL import Image
 
 from scenecap.outputs.graph_files import graph_record
-from scenecap.outputs.text import graph_text, json_line, plain_text
+from scenecap.outputs.text import graph_text, plain_text
 from scenecap.results import Result
 
 
@@ -15,7 +18,7 @@ class Layout:
 
     head = separator = tail = ""
     shows_review = False
-    """If not, a run names the photos to review on standard error."""
+    """Whether it shows `review`. If not, a run names the photos to review on standard error."""
 
     def entry(self, result: Result, photo: Image.Image | None) -> str:
         raise NotImplementedError
@@ -40,10 +43,10 @@ class Records(Layout):
     shows_review = True
 
     def entry(self, result: Result, photo: Image.Image | None) -> str:
-        return json_line(result.to_dict()) + "\n"
+        return json.dumps(result.to_dict()) + "\n"
 
     def failure(self, path: str, message: str) -> str:
-        return json_line({"path": path, "error": message}) + "\n"
+        return json.dumps({"path": path, "error": message}) + "\n"
 
 
 class GraphText(Layout):
@@ -53,7 +56,7 @@ class GraphText(Layout):
 
 class GraphRecords(Records):
     def entry(self, result: Result, photo: Image.Image | None) -> str:
-        return json_line(graph_record(result)) + "\n"
+        return json.dumps(graph_record(result)) + "\n"
 
 
 class EditableGraphs(JsonList):

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from scenecap.graph.boxes import Box, scale_box
+from scenecap.outputs.keywords import keyword
 from scenecap.outputs.rdf import Alt
-from scenecap.outputs.text import keyword
 from scenecap.results import Result, node_words
 
 OUR_REGION = "scenecap:node"

@@ -18,7 +18,7 @@ from PIL import Image
 from scenecap.errors import DataError
 from scenecap.files.text import decode
 from scenecap.files.writing import absolute, rewrite
-from scenecap.outputs.text import keywords
+from scenecap.outputs.keywords import keywords
 from scenecap.photos.finding import is_library, photos_among
 from scenecap.results import Result
 

@@ -1,19 +1,12 @@
 """Results as lines of text."""
 
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import chain, pairwise
-from typing import Any
 
 from scenecap.captioning.review import ADVICE
 from scenecap.errors import printable
 from scenecap.graph.boxes import Box
 from scenecap.results import Caption, Grounding, Result
-
-
-def json_line(record: Mapping[str, Any]) -> str:
-    # ASCII only, so that no file name can break a line or the stream's encoding.
-    return json.dumps(record)
 
 
 def marked_text(caption: Caption) -> Iterator[tuple[str, Grounding | None, bool]]:
@@ -28,22 +21,6 @@ def marked_text(caption: Caption) -> Iterator[tuple[str, Grounding | None, bool]
 def unsupported_words(caption: Caption) -> str:
     """List them with their kinds, as in "red (colour), on top of (relation)"."""
     return ", ".join(f"{own.word} ({own.kind})" for own in caption.unsupported)
-
-
-def keyword(word: str) -> str:
-    """One spelling for "Dogs" and "dog"."""
-    from scenecap.language.wordnet import noun_lemma
-
-    return noun_lemma(" ".join(word.lower().replace(",", " ").split()))
-
-
-def keywords(result: Result) -> list[str]:
-    """The nouns that have a box, each once, those of the best caption first."""
-    nouns = (grounding for caption in result.captions for grounding in caption.groundings)
-    labels = {node.id: node.label for node in result.graph.nodes}
-    # A trigger word is its node's label, and has to stay as it was typed.
-    words = (g.word if g.word == labels.get(g.node) else keyword(g.word) for g in nouns)
-    return list(dict.fromkeys(words))
 
 
 def _heading(result: Result) -> str:

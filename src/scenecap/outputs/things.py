@@ -15,7 +15,7 @@ PALETTE = (
 
 
 def members_of(grounding: Grounding) -> list[int]:
-    """The main node first."""
+    """The nodes that a noun names, the main one first."""
     return list(dict.fromkeys((grounding.node, *grounding.members)))
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from scenecap.errors import DataError
 from scenecap.files.writing import absolute, has_content
 from scenecap.outputs.embedded import embedded_packets, has_placeholder
+from scenecap.outputs.keywords import keywords
 from scenecap.outputs.rdf import Packet
 from scenecap.outputs.regions import image_regions
 from scenecap.outputs.sidecars import Existing, SidecarFiles, folded
-from scenecap.outputs.text import keywords
 from scenecap.outputs.xmp_fields import (
     ALT_TEXT,
     DESCRIPTION,

@@ -114,7 +114,7 @@ def copy_hidden(packet: Packet, sources: Sequence[Packet], everything: bool) -> 
 
 
 def _add_words(packet: Packet, name: str, words: Sequence[str]) -> list[str]:
-    """Returns those that the list lacked."""
+    """Add the words that the list `name` lacks, and return them."""
     present, new = {text.casefold() for text in packet.texts(name)}, []
     for word in map(xml_text, words):
         if word.casefold() not in present:

@@ -32,7 +32,7 @@ class Metadata:
     exif: dict[int, Any] = field(default_factory=dict)
     gps: dict[int, Any] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)
-    """A PNG's, by their keyword."""
+    """A PNG's texts, by their keyword."""
 
     @property
     def orientation(self) -> int:
@@ -118,7 +118,7 @@ def _of_raw(file: BinaryIO) -> Metadata:
 
 
 def read_metadata(path: Path) -> Metadata:
-    """Raises PhotoError. A RAW file needs no extra for this."""
+    """Read a photo's metadata, or raise PhotoError. A RAW file needs no extra for this."""
     name = str(path)
     with reporting_damage(name), path.open("rb") as file, lenient_pillow():
         if is_raw(file, name):

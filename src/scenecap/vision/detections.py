@@ -44,25 +44,25 @@ class Detections:
         self.heads, self.tokens, self._encoder = heads, seen.tokens[1:].astype(np.float32), encoder
         self.graph, _ = seen.scene_graph(heads)
         self.patches = seen.detections[heads].patches
-        """(N,) each node's."""
+        """(N,) the patch of each node."""
         head, tokens = heads.objects, self.tokens
         self.boxes = head.boxes(tokens)
-        """(P, 4) each patch's."""
+        """(P, 4) the box of each patch."""
         self._interest, self._logits = head.interest(tokens), head.matcher(tokens)
         self._by_label = self._logits(head.queries)
         self._best_label = self._by_label.max(0)
         self._supports: dict[str, np.ndarray] = {}
 
     def logits(self, texts: Sequence[str]) -> np.ndarray:
-        """OWL-ViT's own, (texts, P)."""
+        """(texts, P) OWL-ViT's zero-shot logits for each text at each patch."""
         return self._logits(self._encoder(texts))
 
     def label_logits(self, patch: int) -> np.ndarray:
-        """(labels,) the heads' for one patch."""
+        """(labels,) the heads' corrected logits for one patch."""
         return np.asarray(self.heads.objects.label_logits(self.tokens[patch : patch + 1])[1][0])
 
     def name_logits(self, names: Sequence[str], patch: int) -> np.ndarray:
-        """On the same scale, for any nouns: each borrows the correction of its closest label."""
+        """(names,) such logits for any nouns: each borrows its closest label's correction."""
         labels, own = self.heads.labels, ZERO_SHOT_SHARPNESS * self.logits(names)[:, patch]
         zero_shot = ZERO_SHOT_SHARPNESS * self._by_label[:, patch]
         corrections = self.label_logits(patch) - zero_shot
@@ -84,7 +84,7 @@ class Detections:
         return np.array([self._supports[name] for name in names])
 
     def presence_features(self, names: Sequence[str]) -> np.ndarray:
-        """(names, 7) for whether there is such a thing anywhere."""
+        """(names, 7) features for whether there is such a thing anywhere."""
         logits, rows = self.logits(names), np.arange(len(names))
         margins = logits - self._best_label
         labelled = np.array([self.heads.labels.closest(name) is not None for name in names])

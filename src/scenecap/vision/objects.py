@@ -61,7 +61,7 @@ class ObjectHead:
 
     @property
     def queries(self) -> np.ndarray:
-        """(labels, 512) their text embeddings."""
+        """(labels, 512) the labels' text embeddings."""
         return self._weights["objects.queries"]
 
     @property
@@ -83,7 +83,7 @@ class ObjectHead:
         self._weights["objects.correction.3.bias"][list(labels)] += _FAVOUR
 
     def boxes(self, tokens: np.ndarray, patches: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """(K, 4) for some of a photo's patch tokens (P, 768)."""
+        """(K, 4) the boxes of some of a photo's patch tokens (P, 768)."""
         inputs = {"tokens": tokens[patches], "prior": self._prior[patches]}
         return run_graph("boxes", self._weights, **inputs)[0].clip(0, 1)
 

@@ -88,7 +88,7 @@ class ChatWriter:
     ask: Ask
     picture: bytes
     name: str
-    """The photo's, for messages. The model is not told it."""
+    """The photo's name, for messages. The model is not told it."""
     n: int
     detail: bool = False
     prompt: str = ""

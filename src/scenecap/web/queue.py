@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class Queue:
-    """Used from the event loop only, which stays free to answer other routes."""
+    """Runs the model's jobs in turn. Only the event loop uses it, and stays free meanwhile."""
 
     def __init__(self, length: int) -> None:
         self.length, self.taken = length, 0

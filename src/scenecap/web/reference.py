@@ -16,10 +16,10 @@ _BOX = "`x1, y1, x2, y2` in pixels of the upright, full-size photo, from its top
 _SPAN = "Its start and end in the caption's `text`, in Unicode characters. The end is left out."
 _FIELDS = {
     "Result": {
-        "format_version": "Of this record. Fields may be added without raising it.",
+        "format_version": "The version of this record's format. New fields do not raise it.",
         "path": "The uploaded file's name.",
-        "width": "Of the upright, full-size photo, in pixels.",
-        "height": "Of the upright, full-size photo, in pixels.",
+        "width": "The width of the upright, full-size photo, in pixels.",
+        "height": "The height of the upright, full-size photo, in pixels.",
         "captions": "The main one first. Empty if none is sure enough, or as `review` explains.",
         "graph": "Everything that was detected, however unsure.",
         "not_found": "The `about` nouns that are not in the photo.",
@@ -61,7 +61,7 @@ _FIELDS = {
         "edges": "The relations between them.",
     },
     "Node": {
-        "id": "Holds within this answer only.",
+        "id": "Its number, which holds within this answer only.",
         "label": "What it is.",
         "box": _BOX,
         "score": "The probability that label and box are right.",
@@ -71,11 +71,11 @@ _FIELDS = {
         "subject": "A node's id: the cup of “cup on table”.",
         "predicate": "The relation: “on”.",
         "object": "A node's id: the table.",
-        "score": "The predicate's, from 0 to 1.",
+        "score": "The probability of the predicate.",
     },
     "Health": {
         "status": "Always `ok`.",
-        "version": "Of scenecap.",
+        "version": "The version of scenecap.",
         "queued": "The requests that are waiting for the model or using it.",
     },
     "Refusal": {"error": "What was wrong, naming the file, the parameter or the limit."},

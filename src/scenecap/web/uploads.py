@@ -52,7 +52,7 @@ class Upload:
 
 @contextmanager
 def _warnings() -> Iterator[list[logging.LogRecord]]:
-    """Collects those that this thread logs."""
+    """Collect the warnings that this thread logs."""
     log, thread = logging.getLogger("scenecap"), threading.get_ident()
     handler = BufferingHandler(capacity=100)
     handler.addFilter(lambda record: record.thread == thread and record.levelno >= logging.WARNING)

@@ -104,7 +104,7 @@ class PointerNetwork(nn.Module):
         return self.norm(rows)
 
     def word_logits(self, states: Tensor) -> Tensor:
-        """(M, plain words)."""
+        """(M, plain words) logits of the next token, given states (M, d)."""
         return torch.addmm(self.token_bias[: self.plain], states, self.tokens[: self.plain].T)
 
     def slot_logits(self, scenes: Scenes, states: Tensor, layout: Layout, marks: Tensor) -> Tensor:

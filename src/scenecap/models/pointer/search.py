@@ -55,7 +55,7 @@ class _Beam:
 
 
 class Search:
-    """It never gives the same sentence twice."""
+    """The beam search of one photo. It never gives the same sentence twice."""
 
     def __init__(
         self,

@@ -27,7 +27,7 @@ class Stepped(NamedTuple):
 
 class Steps(Protocol):
     def step(self, previous: np.ndarray, marks: np.ndarray, memory: Memory | None) -> Stepped:
-        """Given each hypothesis's last token (R,) and its marks (R, S, 4)."""
+        """Take one step, given each hypothesis's last token (R,) and its marks (R, S, 4)."""
         ...
 
     def names(self, states: np.ndarray, slots: np.ndarray) -> np.ndarray:

@@ -42,10 +42,3 @@ def draw_labelled(
         pool = np.flatnonzero(next(p for p in (shared_by == 0, ~own, own) if p.any()))
         negatives.append(sampled[rng.choice(pool, PER_CAPTION, replace=len(pool) < PER_CAPTION)])
     return np.array(positives), np.array(negatives)
-
-
-def draw_pointed(nouns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """(N,) the nodes of one noun, or sometimes of several, given each noun's nodes (M, N)."""
-    found = nouns[nouns.any(1)]
-    count = min(int(rng.geometric(0.7)), len(found))
-    return np.asarray(found[rng.permutation(len(found))[:count]].any(0))

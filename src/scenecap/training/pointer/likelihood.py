@@ -66,7 +66,7 @@ def caption_losses(
     graphs: Sequence[SceneGraph],
     captions: Sequence[ForcedCaption],
 ) -> CaptionLosses:
-    """Every graph needs at least one caption."""
+    """Score captions of these graphs. Every graph needs at least one caption."""
     order = np.argsort([-len(caption.encoded.tokens) for caption in captions], kind="stable")
 
     # Filled as (time, caption) grids, so that each step's rows lie together, longest first.

@@ -9,7 +9,6 @@ from scenecap.graph.scene_graph import SceneGraph
 from scenecap.models.pointer.network import PointerNetwork
 from scenecap.training.config import TrainConfig
 from scenecap.training.loop import Step
-from scenecap.training.papers.sampling import draw_pointed
 from scenecap.training.pointer.examples import EncodedCaption
 from scenecap.training.pointer.likelihood import ForcedCaption, caption_losses
 from scenecap.training.pointer.training_set import Example, Examples
@@ -40,10 +39,15 @@ class PointerObjective(nn.Module):
         return scenes
 
     def proposals(self, encoded: EncodedCaption, rng: np.random.Generator) -> np.ndarray:
-        """(N,) what a user might have pointed at to get this caption; usually nothing."""
+        """(N,) what a user might have pointed at to get this caption; usually nothing.
+
+        Otherwise it is the nodes of one noun, or sometimes of several.
+        """
         nodes = encoded.members[:, 1:]
         if nodes.any() and rng.random() < self.config.pointing_share:
-            return draw_pointed(nodes, rng)
+            found = nodes[nodes.any(1)]
+            count = min(int(rng.geometric(0.7)), len(found))
+            return np.asarray(found[rng.permutation(len(found))[:count]].any(0))
         return np.zeros(nodes.shape[1], bool)
 
     def forward(self, items: Sequence[int], rng: np.random.Generator, epoch: int) -> Step:

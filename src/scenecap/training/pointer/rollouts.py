@@ -34,7 +34,7 @@ class StepOptions(NamedTuple):
     allowed: np.ndarray
     """(tokens,) whether each may be drawn."""
     probabilities: np.ndarray
-    """(names,) of each name, given that the step names something."""
+    """(names,) the probability of each name, given that the step names something."""
     free: np.ndarray
     """(S,) the slots that may be pointed at."""
 
@@ -46,7 +46,7 @@ class Rollout:
     rules: Rules
     hypothesis: Hypothesis = field(default_factory=Hypothesis)
     tokens: list[int] = field(default_factory=list)
-    """As the network reads them, which differs from the hypothesis's for a copied label."""
+    """The ids that the network reads. For a copied label they differ from the hypothesis's."""
     names: list[tuple[int, int, int]] = field(default_factory=list)
     options: list[StepOptions] = field(default_factory=list)
     """For each token, what it was drawn from."""

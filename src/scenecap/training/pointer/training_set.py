@@ -30,7 +30,7 @@ class Example:
 @dataclass(frozen=True)
 class Examples:
     photos: list[tuple[str, Example]]
-    """Each with the key of its graph in the feature cache."""
+    """Each photo's key in the feature cache, and its example."""
     text_only: list[list[tuple[SceneGraph, Example]]]
     """The scenes without a photo of each dataset that has any, shuffled."""
 
