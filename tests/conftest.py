@@ -13,6 +13,7 @@ from hypothesis import settings
 from PIL import Image, ImageOps
 from typer.testing import CliRunner
 
+from scenecap import Caption, Edge, Graph, Grounding, Node, Result
 from scenecap.graph.scene_graph import Objects, SceneGraph, without_doubt
 from tests.shared_sessions import start_shared
 
@@ -142,6 +143,28 @@ def make_graph():
         rows = np.array(triples, int).reshape(-1, 3)
         described = np.array(attributes, int).reshape(-1, 2)
         return SceneGraph(objects, described, rows, np.ones(len(rows)), np.zeros(768))
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def make_result():
+    """Two dogs and a ball in a 200 × 100 photo, with a bench that no caption names."""
+
+    def make(path, text="Dogs and a ball."):
+        nodes = (
+            Node(0, "dog", (10, 10, 50, 90), 0.9, ("brown",)),
+            Node(5, "puppy", (60, 20, 90, 90), 0.7, ()),
+            Node(2, "ball", (150, 60, 190, 80), 0.8, ()),
+            Node(3, "bench", (0, 0, 200, 50), 0.1, ()),
+        )
+        groundings = (
+            Grounding(text[:4], (0, 4), 0, (10, 10, 90, 90), 0.8, (0, 5)),
+            Grounding(text[11:15], (11, 15), 2, nodes[2].box, 0.8, (2,)),
+        )
+        captions = Caption(text, 0.9, (0, 2, 5), groundings), Caption("A second.", 0.5, (), ())
+        edges = Edge(0, "near", 2, 0.5), Edge(0, "on", 3, 0.4)
+        return Result(path and str(path), 200, 100, captions, Graph(nodes, edges))
 
     return make
 

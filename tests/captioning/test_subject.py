@@ -4,7 +4,7 @@ import pytest
 
 from scenecap import Caption, Graph, Grounding, Node, Result, Unsupported
 from scenecap.captioning.subject import with_triggers
-from scenecap.outputs.text import keywords
+from scenecap.outputs.keywords import keywords
 
 BOXES = (10, 10, 90, 90), (20, 20, 40, 40), (110, 10, 190, 90)
 """The subject, something within it, and something beside it."""

@@ -107,3 +107,5 @@ def test_a_changed_photo_or_entry_is_computed_again(heads, astronaut, coffee, tm
     assert np.array_equal(boxes_of(astronaut)[0], first)
     moved = replace(scene, path=scene.path.rename(tmp_path / "moved.jpg"))
     assert cache.fill([moved]) == [(moved, key)]
+    moved.path.write_text("no photo")
+    assert cache.fill([moved]) == []

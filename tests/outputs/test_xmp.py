@@ -1,10 +1,6 @@
 """XMP sidecars, read back by ExifTool and Exiv2."""
 
-import json
-import shutil
-import subprocess
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pillow_heif
@@ -14,19 +10,23 @@ from PIL import ExifTags, Image
 from scenecap import Caption, DataError, Grounding
 from scenecap.outputs.xmp import XmpSidecars
 from scenecap.photos.reading import read_photo
+from tests.outputs.xmp_tools import (
+    CAPTION,
+    FACE,
+    exiftool,
+    exiv2,
+    faces,
+    in_immich,
+    names,
+    needs_tools,
+    read,
+    tag,
+    write,
+)
 from tests.photos.raw_files import write_raw
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("exiftool") and shutil.which("exiv2")), reason="needs ExifTool and Exiv2"
-)
-RELEASED = Path(__file__).parents[1] / "released/stored_xmp"
-"""Written by release 89b3232, two of them with --append to files that ExifTool had made."""
-CAPTION, OLD_CAPTION = "Dogs and a ball.", "A cup of coffee sitting on a table."
+pytestmark = needs_tools
 FLAT, PATHS = ["animal", "dog", "sports equipment", "ball"], ["animal|dog", "sports equipment|ball"]
-FACE = (
-    "-RegionInfo={AppliedToDimensions={W=200,H=100,Unit=pixel},"
-    "RegionList=[{Name=Ann,Type=Face,Area={X=0.5,Y=0.5,W=0.1,H=0.1,Unit=normalized}}]}"
-)
 
 # Properties as attributes and structures as descriptions, as darktable and Lightroom write them.
 THEIRS = """<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
@@ -43,52 +43,6 @@ THEIRS = """<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
 <m:Area a:x="0.5" a:y="0.5" a:w="0.1" a:h="0.1"/></r:Description></r:li></r:Bag></m:RegionList>
 </r:Description></m:Regions>
 </r:Description></r:RDF></x:xmpmeta><?xpacket end="w"?>"""
-
-
-def exiftool(*arguments):
-    done = subprocess.run(["exiftool", *map(str, arguments)], capture_output=True, check=True)
-    return done.stdout
-
-
-def read(*files):
-    found = json.loads(exiftool("-json", "-struct", "-validate", "-warning", "-XMP:all", *files))
-    assert not [tags["Warning"] for tags in found if "Warning" in tags]
-    return found if len(files) > 1 else found[0]
-
-
-def tag(file, *tags):
-    exiftool("-overwrite_original", "-m", *tags, file)
-
-
-def exiv2(file):
-    """What digiKam and darktable are given, with the IPTC and EXIF that Exiv2 derives from it."""
-    done = subprocess.run(["exiv2", "-PEIXkv", file], capture_output=True, check=True, text=True)
-    assert not done.stderr
-    return dict((*line.split(None, 1), "")[:2] for line in done.stdout.splitlines())
-
-
-def in_immich(photo, sidecar):
-    """The description, tags and faces that it takes from the sidecar laid over the photo."""
-    inside, beside = json.loads(exiftool("-json", "-struct", photo, sidecar))
-    tags = inside | beside
-    words = tags.get("TagsList") or tags.get("HierarchicalSubject") or tags.get("Keywords")
-    faces = [face.get("Name") for face in tags.get("RegionInfo", {}).get("RegionList", ())]
-    description = tags.get("ImageDescription") or tags.get("Description")
-    return description, [word.replace("/", "|") for word in words], faces
-
-
-def write(result, existing="skip", lightroom=False):
-    sidecars = XmpSidecars([result.path], existing, lightroom)
-    sidecars.add(result, None)
-    return sidecars.files[result.path]
-
-
-def names(tags):
-    return [region["Name"] for region in tags["ImageRegion"]]
-
-
-def faces(tags):
-    return [face.get("Name") for face in tags["RegionInfo"]["RegionList"]]
 
 
 @pytest.fixture
@@ -364,42 +318,3 @@ def test_the_sidecar_of_a_raw_file_and_its_jpeg_keeps_its_description(result, tm
 def test_lightroom_users_are_told_that_it_reads_no_sidecar_for_a_jpeg(result, caplog):
     assert write(result, lightroom=True).name == "a.xmp"
     assert "Lightroom" in caplog.text
-
-
-@pytest.mark.parametrize("saved_again", [False, True])
-@pytest.mark.parametrize("hidden", ["a.jpg", "a.xmp"])
-def test_a_rerun_restores_what_the_releases_sidecar_hid(result, tmp_path, hidden, saved_again):
-    own = "-XMP:Description=Rex.", "-XMP:Subject=birthday", "-XMP:Rating=4", FACE
-    tag(tmp_path / hidden, *own)
-    shutil.copy(RELEASED / "new.xmp", file := tmp_path / "a.jpg.xmp")
-    if saved_again:
-        tag(file, "-Label=Red")
-    description, words, people = in_immich(result.path, write(result))
-    assert (description, people, read(file)["Rating"]) == ("Rex.", ["Ann"], 4)
-    assert {"birthday", "drink|coffee"} < set(words)
-    assert XmpSidecars([result.path], "skip").skips(result.path)
-
-
-@pytest.mark.parametrize(
-    ("name", "existing", "texts"),
-    [
-        ("new", "skip", (OLD_CAPTION, OLD_CAPTION)),
-        ("new", "overwrite", (CAPTION, CAPTION)),
-        ("appended", "overwrite", ("Mine.", CAPTION)),
-        ("appended-to-both", "overwrite", ("Mine.", "Mine.")),
-    ],
-)
-def test_the_releases_text_is_told_from_a_persons(result, tmp_path, name, existing, texts):
-    shutil.copy(RELEASED / f"{name}.xmp", tmp_path / "a.jpg.xmp")
-    tags = read(write(result, existing))
-    assert (tags["Description"], tags["AltTextAccessibility"]) == texts
-    assert ("Holiday" in tags["HierarchicalSubject"]) == (name != "new")
-    assert ("coffee" in tags["Subject"]) == ("cup" in names(tags)) == (existing == "skip")
-    assert "RegionInfo" not in tags
-
-
-def test_the_releases_sidecar_is_restored_even_without_a_new_caption(result, tmp_path):
-    tag(result.path, "-XMP:Description=Rex.")
-    shutil.copy(RELEASED / "new.xmp", file := tmp_path / "a.jpg.xmp")
-    write(replace(result, captions=()), lightroom=True)
-    assert read(file)["Description"] == "Rex."

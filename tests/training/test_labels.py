@@ -4,12 +4,10 @@ import numpy as np
 
 from scenecap.datasets.entities import parse_sentence
 from scenecap.language.nouns import Noun
-from scenecap.language.vocabulary import END, Vocabulary, write_sentence
+from scenecap.language.vocabulary import END, Vocabulary
 from scenecap.training.mentions import read_mentions
 from scenecap.training.papers.examples import encode_caption, match_boxes, match_noun
 from scenecap.training.papers.sampling import draw_labelled, reference_subgraphs
-from scripts.heads.facts import Predicates
-from scripts.heads.labels import LabelSet
 
 
 def masks(*groups):
@@ -75,26 +73,3 @@ def test_only_a_whole_caption_ends():
     vocabulary = Vocabulary(["dog"])
     assert encode_caption(["dog"] * 20, vocabulary)[-1] == END
     assert END not in encode_caption(["dog"] * 21, vocabulary)
-
-
-def test_sentences_read_as_sentences():
-    text, spans = write_sentence(["a", "man", "'s", "dog", "is", "n't", "here"])
-    assert text == "A man's dog isn't here."
-    assert [text[start:end] for start, end in spans[1:4]] == ["man", "'s", "dog"]
-
-
-def test_labels_are_singular_and_grouped():
-    labels = LabelSet(["men", "skiier", "sign", "stop sign", "sofa", "couch", "fan"])
-    family = {name: labels.names[labels.families[i]] for i, name in enumerate(labels.names)}
-    assert family == {
-        **{"man": "person", "skier": "person", "person": "person", "fan": "fan"},
-        **{"sign": "sign", "stop sign": "stop sign", "sofa": "couch", "couch": "couch"},
-    }
-    assert labels.names[labels.find("leather sofas")] == "sofa"
-
-
-def test_predicates_merge_aliases_and_add_frequent_verbs():
-    predicates = Predicates(["on,sitting on", "behind"], ["catch"] * 200 + ["lick"], ["catching"])
-    assert predicates.names == ["on", "behind", "catching"]
-    found = [predicates.find(p) for p in ("sit on", "crouch behind", "catch", "lick")]
-    assert found == [0, 1, 2, None]

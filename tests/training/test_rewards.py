@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 
@@ -5,7 +7,7 @@ from scenecap.datasets.scenes import Instance, Phrase, Reference, Scene
 from scenecap.language.support import Labels
 from scenecap.training.config import TrainConfig
 from scenecap.training.mentions import read_captions
-from scenecap.training.pointer.rewards import Name, Rewards, SampledCaption
+from scenecap.training.pointer.rewards import _RARE, Name, Rewards, SampledCaption
 from scenecap.training.pointer.self_critical import advantages
 from scenecap.training.pointer.truth import Truth
 
@@ -26,13 +28,14 @@ BOXED = truth_of(
 )
 LISTED = truth_of(Reference("A dog"), instances=(Instance("dog", LEFT), Instance("ball", RIGHT)))
 CATS = truth_of(Reference("A cat"), instances=(Instance("cat", LEFT),))
-REWARDS = Rewards(CONFIG, LABELS, [BOXED, LISTED, *[CATS] * 498])
+SCENES = math.ceil(1.5 / _RARE)
+REWARDS = Rewards(CONFIG, LABELS, [BOXED, LISTED, *[CATS] * (SCENES - 2)])
 
 
 @pytest.mark.parametrize(
     ("truth", "names", "earned"),
     [
-        # "dog" has 1.5 uses in 500 scenes, which is just rare enough for the whole reward.
+        # "dog" has 1.5 uses in these scenes, which is just rare enough for the whole reward.
         (BOXED, [("dog", LEFT, False)], 0.5),
         (BOXED, [("dog", LEFT, False), ("dogs", LEFT, False)], 0.5),
         (BOXED, [("dog", RIGHT, True)], -10),
@@ -41,7 +44,7 @@ REWARDS = Rewards(CONFIG, LABELS, [BOXED, LISTED, *[CATS] * 498])
         (LISTED, [("puppy", LEFT, False)], 50),
         (LISTED, [("ball", LEFT, False), ("cat", LEFT, False)], 50 - 1000),
         (LISTED, [("tree", LEFT, False)], 0),
-        (CATS, [("cat", LEFT, False)], 100 + (1.5 / 498) ** 0.5),
+        (CATS, [("cat", LEFT, False)], 100 + (_RARE * SCENES / (SCENES - 2)) ** 0.5),
     ],
 )
 def test_what_names_earn(truth, names, earned):

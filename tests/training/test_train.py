@@ -5,7 +5,6 @@ import sys
 import time
 from dataclasses import replace
 
-import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -18,11 +17,9 @@ from scenecap.datasets.scenes import Reference, Scene
 from scenecap.files.versioned import read_tensors
 from scenecap.language.names import NameVocabulary
 from scenecap.models.loading import SHIPPED, find_model
-from scenecap.models.papers.reranking import Reranker
 from scenecap.models.pointer.network import PointerNetwork
-from scenecap.results import Caption
 from scenecap.training.config import load_preset
-from scenecap.training.data import gather, hold_out
+from scenecap.training.data import gather
 from scenecap.training.fine_tuning import Parent
 from scenecap.training.prepared import Prepared
 from scenecap.training.run import train
@@ -202,46 +199,3 @@ def test_default_is_one_preset_and_refuses_another_models_settings(tmp_path):
     assert load_preset(str(tmp_path / "mine.toml")).training.writer
     with pytest.raises(DataError, match='extends = "fast"'):
         load_preset(small(tmp_path, "default"))
-
-
-def test_missing_photos_are_named_before_any_work(tiny_data, tmp_path, caplog):
-    shutil.copytree(tiny_data / "images", tmp_path / "images")
-    (tmp_path / "images" / "3.jpg").unlink()
-    corpus = gather([tiny_data], tmp_path / "images", None, texts=False)
-    assert (len(corpus.train), len(corpus.val)) == (5, 2)
-    assert "3.jpg" in caplog.text
-    with pytest.raises(DataError, match="--images"):
-        gather([tiny_data / "coco" / "captions.json"], None, None, texts=False)
-
-
-def test_held_out_photos_do_not_depend_on_order():
-    scenes = [Scene(str(number), f"{number}.jpg", ()) for number in range(50)]
-    kept, held = hold_out(scenes)
-    assert (len(kept), len(held)) == (45, 5)
-    assert set(held) == set(hold_out(scenes[::-1])[1])
-
-
-def test_the_cache_follows_a_photos_content_and_mends_itself(cache, astronaut, coffee, tmp_path):
-    scene = Scene("1", "1.jpg", (), path=tmp_path / "1.jpg")
-
-    def labels_of(photo):
-        shutil.copy(photo, scene.path)
-        ((_, key),) = cache.fill([scene])
-        return cache.graph(key).objects.labels.tolist(), key
-
-    first, key = labels_of(astronaut)
-    assert labels_of(coffee)[0] != first
-    (entry,) = cache._store.folder.rglob(f"{key}.*")
-    entry.write_bytes(entry.read_bytes()[:999])
-    assert labels_of(astronaut)[0] == first
-    scene.path.write_text("no photo")
-    assert cache.fill([scene]) == []
-
-
-def test_consensus_prefers_what_is_said_of_similar_photos():
-    features = np.repeat([[0.0], [9.0]], 60, axis=0)
-    reranker = Reranker(features, [["a dog runs"]] * 60 + [["a cat sleeps"]] * 60)
-    captions = [Caption("A cat sleeps.", 0.9, (), ()), Caption("A dog runs.", 0.5, (), ())]
-    near_dogs = reranker.rerank(np.array([1.0]), captions)
-    assert [(c.text, c.score) for c in near_dogs] == [("A dog runs.", 0.9), ("A cat sleeps.", 0.5)]
-    assert reranker.rerank(np.array([8.0]), captions) == captions

@@ -18,7 +18,6 @@ from scenecap.cli.app import app
 from scenecap.cluster.plan import PLAN_FILE
 from scenecap.cluster.worker import Worker, outcome_of, part_row
 from scenecap.errors import DataError, ModelError, UnavailableError
-from scenecap.models.loading import find_model
 from scenecap.models.writer_family import WriterFamily
 from scenecap.outputs.text import plain_text
 from scenecap.vlm.protocol import CUT_OFF, NO_SENTENCE, REFUSED
@@ -207,18 +206,3 @@ def test_what_needs_a_writer_or_cannot_have_one_says_so(server, run, plain):
         Captioner(plain[0]).caption(plain[1], prompt="Brief")
     with pytest.raises(ModelError, match="default"):
         Captioner.from_pretrained("fast", writer=server.url)
-
-
-def test_a_foreign_model_is_known_by_its_config_alone(monkeypatch, tmp_path):
-    (tmp_path / "config.json").write_text('{"model_type": "idefics3"}')
-    fetched = []
-
-    def download(_, allow_patterns, **__):
-        fetched.extend(allow_patterns)
-        return tmp_path
-
-    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
-    for name in ("owner/name", tmp_path):
-        with pytest.raises(ModelError, match="--writer"):
-            find_model(name)
-    assert fetched == ["config.json"]

@@ -76,9 +76,7 @@ def batch(
     ] = None,
     workers: Annotated[
         int | None,
-        typer.Option(
-            min=1, help="How many workers; by default one a core or GPU, as memory allows."
-        ),
+        typer.Option(min=1, help="How many; by default one a core or GPU, as memory allows."),
     ] = None,
     device: Annotated[WorkerDevice, typer.Option(help="What the workers use.")] = WorkerDevice.CPU,
     model: options.Model = "default",

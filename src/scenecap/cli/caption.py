@@ -69,7 +69,7 @@ def caption(
             min=0.01,
             max=100,
             callback=options.number,
-            help="With --top-k, higher gives less likely words.",
+            help="With --top-k, more is bolder.",
         ),
     ] = 1.0,
     seed: options.Seed = 0,

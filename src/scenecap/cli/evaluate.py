@@ -93,16 +93,12 @@ def evaluate(
     ] = None,
     split: Annotated[
         str | None,
-        _file(
-            None, "The references' split; by default, the one that the predictions are in.", "NAME"
-        ),
+        _file(None, "The split to score; by default the predictions'.", "NAME"),
     ] = None,
     count_missing: Annotated[
         bool, typer.Option("--count-missing", help="Score photos with no prediction as zero.")
     ] = False,
-    seed: Annotated[
-        int, typer.Option(min=0, help="The random seed of diversity draws and the bootstrap.")
-    ] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="Seeds diversity draws and the bootstrap.")] = 0,
     model: Annotated[
         str | None,
         _file(

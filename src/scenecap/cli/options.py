@@ -134,9 +134,7 @@ ReadText = Annotated[
     bool,
     typer.Option("--read-text", help="Read the writing in each photo; quoted words have to agree."),
 ]
-Seed = Annotated[
-    int, typer.Option(min=0, max=2**32, help="The random seed of whatever is sampled.")
-]
+Seed = Annotated[int, typer.Option(min=0, max=2**32, help="The random seed for sampling.")]
 Model = Annotated[
     str,
     typer.Option(

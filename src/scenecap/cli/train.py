@@ -56,12 +56,8 @@ def train(
         str | None,
         typer.Option("--from", metavar="MODEL", help="Fine-tune this model, such as default."),
     ] = None,
-    epochs: Annotated[
-        int | None, typer.Option(min=1, help="Train this many epochs, and not the preset's.")
-    ] = None,
-    seed: Annotated[
-        int | None, typer.Option(min=0, help="Use this random seed, and not the preset's.")
-    ] = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="Replaces the preset's epochs.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Replaces the preset's seed.")] = None,
     device: Device = "auto",
 ) -> None:
     """Train a captioning model on captioned photos."""

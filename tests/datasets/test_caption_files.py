@@ -1,7 +1,6 @@
 """The formats that people keep their own captions in, saved as their programs save them."""
 
 import csv
-import io
 import json
 import tempfile
 import tracemalloc
@@ -11,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scenecap.datasets.load import locate_photos, read_dataset
+from scenecap.datasets.load import read_dataset
 from scenecap.errors import DataError
 from scenecap.evaluation.given_captions import read_captions
 from scenecap.evaluation.matching import match
@@ -23,68 +22,17 @@ from scenecap.outputs.layouts import Records
 from scenecap.outputs.sidecars import Sidecars
 from scenecap.outputs.table import Table
 from scenecap.results import Caption, Graph, Result
-from scenecap.training.data import gather
-
-ROWS = [
-    ("a 1.jpg", 'A café, with a "red" door.'),
-    ("b.jpg", "A man’s hat; blue | green"),
-    ("a 1.jpg", "Two dogs run"),
-]
-EXPECTED = {"a 1.jpg": [ROWS[0][1], ROWS[2][1]], "b.jpg": [ROWS[1][1]]}
-HEADER = ("file_name", "caption")
-
-
-def write(path, text="", encoding="utf-8"):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(text if isinstance(text, bytes) else text.encode(encoding))
-    return path
-
-
-def table(rows, delimiter=",", **options):
-    text = io.StringIO()
-    csv.writer(text, delimiter=delimiter, **{"lineterminator": "\n"} | options).writerows(rows)
-    return text.getvalue()
-
-
-def lines(records):
-    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-
-
-def read(path):
-    return {
-        split: {scene.file_name: [r.text for r in scene.references] for scene in scenes}
-        for split, scenes in read_dataset(path).items()
-    }
-
-
-FORMATS = {
-    "csv": {"c.csv": table([HEADER, *ROWS])},
-    "tsv": {"c.tsv": table([HEADER, *ROWS], "\t")},
-    "records": {"c.json": json.dumps([{"image": n, "caption": t} for n, t in ROWS], indent=1)},
-    "token": {"c.txt": "".join(f"{n}#{i}\t{t}\n" for i, (n, t) in enumerate(ROWS))},
-    "mapping": {"c.json": json.dumps(EXPECTED, ensure_ascii=False, indent=1)},
-    "coco": {
-        "c.json": json.dumps(
-            {
-                "images": [{"id": name, "file_name": name} for name in EXPECTED],
-                "annotations": [{"image_id": name, "caption": text} for name, text in ROWS],
-            },
-            ensure_ascii=False,
-        )
-    },
-    "metadata.jsonl": {"metadata.jsonl": lines({"file_name": n, "text": t} for n, t in ROWS)},
-    "metadata.csv": {"metadata.csv": table([("file_name", "text"), *ROWS])},
-    "sidecars": {f"{name[:-4]}.txt": "\n".join(texts) for name, texts in EXPECTED.items()},
-    "entities": {f"Sentences/{name[:-4]}.txt": "\n".join(t) for name, t in EXPECTED.items()},
-}
-
-
-def saved(folder, name, encoding="utf-8", end="\n"):
-    for photo in EXPECTED:
-        write(folder / photo)
-    for file, text in FORMATS[name].items():
-        path = write(folder / file, text.replace("\n", end), encoding)
-    return path if path.stem == "c" else folder
+from tests.datasets.own_data import (
+    EXPECTED,
+    FORMATS,
+    HEADER,
+    ROWS,
+    lines,
+    read,
+    saved,
+    table,
+    write,
+)
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -127,14 +75,6 @@ def test_our_own_exports_read_back(tmp_path, monkeypatch, export):
         path = write(Path(export), layout.head + "".join(layout.entry(r, None) for r in results))
     assert read(path) == {"all": said}
     assert {p.photo: list(p.captions) for p in read_predictions(path)} == said
-
-
-def test_an_assumed_encoding_is_announced_once_with_a_word_to_check(tmp_path, caplog):
-    read(saved(tmp_path, "sidecars"))
-    assert not caplog.records
-    read(saved(tmp_path, "sidecars", "cp1252"))
-    (notice,) = caplog.messages
-    assert all(part in notice for part in ("a 1.txt", "Windows-1252", "'café'", "1 more"))
 
 
 TABLES = {
@@ -239,40 +179,6 @@ def test_splits_come_from_a_column_or_from_folders(tmp_path):
     assert list(read_dataset(tmp_path / "hub", ("val", "test"))) == ["val"]
 
 
-def test_sidecars_belong_to_one_photo_each(tmp_path, caplog):
-    for name in ("a.jpg", "a.png", "B.JPG", "bare.jpg", "._a.txt"):
-        write(tmp_path / name)
-    for name, text in (("a.txt", "A dog"), ("b.TXT", "A hen"), ("notes.txt", "To do")):
-        write(tmp_path / name, text)
-    with pytest.raises(DataError, match=r"a\.txt: could be of a\.jpg or a\.png"):
-        read(tmp_path)
-    write(tmp_path / "a.png.txt", "A cat")
-    expected = {"B.JPG": ["A hen"], "a.jpg": ["A dog"], "a.png": ["A cat"], "bare.jpg": []}
-    assert read(tmp_path) == {"all": expected}
-    assert "notes.txt" in caplog.text
-    write(tmp_path / "bare.txt", "0 0.5 0.5 0.2 0.1\n")
-    with pytest.raises(DataError, match=r"bare\.txt: .* not captions"):
-        read(tmp_path)
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("A pizza.\r\n\r\nIt is hot.\r\n", ["A pizza. It is hot."]),
-        ("Overview:\nA pizza.", ["Overview: A pizza."]),
-        ("A meal\n- pizza\n- tea", ["A meal - pizza - tea"]),
-        ("\nA pizza.\nA plate.\n\n", ["A pizza.", "A plate."]),
-    ],
-)
-def test_a_sidecar_of_several_lines_says_how_it_was_read(tmp_path, caplog, text, expected):
-    caplog.set_level("INFO")
-    write(tmp_path / "a.jpg")
-    write(tmp_path / "a.txt", text)
-    assert read(tmp_path) == {"all": {"a.jpg": expected}}
-    (notice,) = caplog.messages
-    assert "a.txt" in notice and ("one caption" in notice) == (len(expected) == 1)
-
-
 def test_kohyas_metadata_is_read_on_both_sides(tmp_path):
     entries = {"a": {"caption": "A dog", "tags": "dog, grass"}, "b": {"tags": "cat"}}
     path = write(tmp_path / "meta_cap.json", json.dumps(entries))
@@ -317,106 +223,6 @@ def test_the_writing_in_a_photo_is_never_its_caption(tmp_path, reader):
     assert "A sign" in found and "STOP" not in found
     with pytest.raises(DataError, match="'caption'"):
         reader(write(tmp_path / "c.jsonl", lines([record])))
-
-
-def test_caption_files_are_sidecars_too(tmp_path, caplog):
-    for name in ("a.jpg", "b.jpg", "c.jpg"):
-        write(tmp_path / name)
-    for name, text in (("a.caption", "A dog\nA pet"), ("b.jpg.CAPTION", "A cat")):
-        write(tmp_path / name, text)
-    expected = {"a.jpg": ["A dog", "A pet"], "b.jpg": ["A cat"], "c.jpg": []}
-    assert read(tmp_path) == {"all": expected}
-    assert read_predictions(tmp_path)[0].captions == ("A dog", "A pet")
-    assert not caplog.records
-    write(tmp_path / "b.txt", "A hen")
-    assert read(tmp_path) == {"all": expected | {"b.jpg": ["A hen"]}}
-    assert "have a .txt file too and are left out, such as b.jpg.CAPTION" in caplog.text
-
-
-@pytest.mark.parametrize("name", ["sidecars", "metadata.jsonl"])
-def test_a_systems_copies_are_no_part_of_a_dataset(tmp_path, caplog, name):
-    for folder in ("kept", "#recycle"):
-        saved(tmp_path / folder, name)
-    assert read(tmp_path) == {"all": {f"kept/{photo}": texts for photo, texts in EXPECTED.items()}}
-    assert not caplog.records
-
-
-@pytest.mark.parametrize("ending", [".txt", ".caption"])
-def test_sidecars_in_a_folder_of_their_own(tmp_path, ending):
-    photos = [write(tmp_path / "photos" / name) for name in ("a.png", "v1.2.jpg")]
-    for name in (f"a{ending}", f"v1.2{ending}"):
-        write(tmp_path / "texts" / name, "A dog")
-    splits = locate_photos(read_dataset(tmp_path / "texts"), tmp_path, tmp_path / "photos")
-    assert [scene.path for scene in splits["all"]] == photos
-
-
-def test_a_folder_says_which_captions_it_does_not_read(tmp_path, caplog):
-    write(tmp_path / "a.jpg")
-    write(tmp_path / "captions.csv", "file,caption\na.jpg,A hen")
-    with pytest.raises(DataError, match=r"captions\.csv, name that file"):
-        read(tmp_path)
-    write(tmp_path / "a.txt", "A cat")
-    write(tmp_path / "metadata.jsonl", lines([{"file_name": "a.jpg", "text": "A dog"}]))
-    assert read(tmp_path) == {"all": {"a.jpg": ["A dog"]}}
-    assert "not its .txt sidecars" in caplog.text
-
-
-@pytest.mark.parametrize(
-    ("named", "expected"),
-    [
-        (["C:\\old\\cats\\1.jpg", "C:\\old\\dogs\\1.jpg"], ["cats/1.jpg", "dogs/1.jpg"]),
-        (["/old/cats/1.jpg", "/old/hens/1.jpg"], ["cats/1.jpg", None]),
-        (["photos/cats/1.jpg", "Dogs/1.JPG"], ["cats/1.jpg", "dogs/1.jpg"]),
-        (["cafe\u0301.jpg", "x" * 300 + ".jpg"], ["[2]/café.jpg", None]),
-        (["[2]/café.png"], ["[2]/café.jpg"]),
-        (["café.png", "café.jpg"], [None, "[2]/café.jpg"]),
-    ],
-)
-def test_photos_are_found_after_a_move_and_never_mixed_up(tmp_path, named, expected):
-    folder = tmp_path / "photos"
-    for name in ("cats/1.jpg", "dogs/1.jpg", "[2]/café.jpg"):
-        write(folder / name)
-    path = write(tmp_path / "c.csv", table([HEADER, *((name, "A pet") for name in named)]))
-    scenes = locate_photos(read_dataset(path), path, folder)["all"]
-    assert [scene.path for scene in scenes] == [name and folder / name for name in expected]
-
-
-def test_a_name_that_fits_two_photos_is_refused(tmp_path):
-    for name in ("cats/1.jpg", "dogs/1.jpg"):
-        write(tmp_path / name)
-    with pytest.raises(DataError, match=r"cats/1\.jpg or .*dogs/1\.jpg"):
-        gather([write(tmp_path / "c.csv", "1.jpg,A pet")], None, None, texts=False)
-
-
-def test_training_holds_out_whole_photos_and_reports_problems_first(tmp_path, caplog):
-    rows = [(f"{n}.jpg", f"Caption {c}") for c in "ab" for n in range(30)]
-    rows += [("gone.jpg", "A dog"), ("blank.jpg", " ")]
-    rows += [(f"{n}.jpg", "very " * 50) for n in range(3)]
-    for name in {name for name, _ in rows} - {"gone.jpg"}:
-        write(tmp_path / name)
-    corpus = gather([write(tmp_path / "c.csv", table([HEADER, *rows]))], None, None, texts=False)
-    assert (len(corpus.train), len(corpus.val)) == (27, 3)
-    assert not {scene.path for scene in corpus.train} & {scene.path for scene in corpus.val}
-    for problem in ("not found and are left out: gone.jpg", "left out: blank.jpg", "long caption"):
-        assert problem in caplog.text
-
-
-def test_training_says_what_a_dataset_lacks(tmp_path):
-    write(tmp_path / "a.jpg")
-    for text, cause in (
-        ("file,caption,split\na.jpg,A dog,test", "no photos in a train split"),
-        ("file,caption\na.jpg,...", "no caption with a word"),
-    ):
-        with pytest.raises(DataError, match=cause):
-            gather([write(tmp_path / "c.csv", text)], None, None, texts=False)
-
-
-def test_validation_photos_may_lie_outside_images(tmp_path):
-    write(tmp_path / "photos/x.jpg")
-    train = write(tmp_path / "c.csv", "x.jpg,A dog")
-    val = saved(tmp_path / "val", "sidecars")
-    corpus = gather([train], tmp_path / "photos", val, texts=False)
-    assert [scene.path for scene in corpus.val] == [val / name for name in EXPECTED]
 
 
 CAPTIONS = st.text('ab ,;|\t\n"é😀\u2028', min_size=1, max_size=12).map(str.strip).filter(bool)
