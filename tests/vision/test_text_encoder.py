@@ -22,3 +22,9 @@ def test_the_graphs_agree_with_transformers():
     theirs = embed_texts(TEXTS)
     np.testing.assert_allclose(TextEncoder(int8=False)(TEXTS), theirs, atol=1e-4)
     assert (TextEncoder()(TEXTS) * theirs).sum(1).min() > 0.99
+
+
+def test_a_texts_vector_does_not_depend_on_those_that_begin_like_it():
+    texts = ["dog", "dog bed", "dog bed cover", "a", "a photo", "cat"]
+    together, encoder = TextEncoder()(texts), TextEncoder()
+    np.testing.assert_allclose(together, [encoder([text])[0] for text in texts], atol=1e-6)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -29,6 +30,7 @@ from scenecap.results import Result
 from scenecap.vision.seen import Seen
 from scenecap.vlm.chat import PICTURE_SIDE, Ask, Chat, ChatWriter
 from scenecap.vlm.smolvlm.adapter import Adapter
+from scenecap.vlm.smolvlm.onnx_runtime import OnnxLanguageModel
 from scenecap.vlm.smolvlm.photo import SmolVlmPhoto
 from scenecap.vlm.smolvlm.runtimes import EncoderSettings, language_model
 from scenecap.vlm.smolvlm.tree import LanguageModel, Tree
@@ -86,8 +88,18 @@ class WriterFamily:
         return Verifier.load(SHIPPED)
 
     def start(self) -> None:
-        _ = self.detector.backbone, self.detector.text_encoder, self.verifier
-        _ = self.vision_encoder, self.language_model
+        detector = self.detector
+        with ThreadPoolExecutor(1) as pool:
+            # It takes as long to start as all the others. A conversion stays in this thread, where
+            # Ctrl-C stops it and its memory is not added to another's.
+            if (
+                detector.device == "cpu"
+                and detector.threads != 1
+                and OnnxLanguageModel.is_converted()
+            ):
+                pool.submit(lambda: self.language_model)
+            _ = detector.backbone, detector.text_encoder, self.verifier, self.vision_encoder
+        _ = self.language_model  # If that failed, it fails again here.
         if self.chat:
             self.chat.start()
 

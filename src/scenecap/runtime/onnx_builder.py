@@ -10,11 +10,15 @@ from typing import Any
 
 import ml_dtypes  # noqa: F401  It gives NumPy the type bfloat16.
 import numpy as np
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 from safetensors import safe_open
+
+from scenecap.runtime.sessions import WEIGHTS, Graph
 
 FUSED = "com.microsoft"
 """The domain of ONNX Runtime's own operators."""
+_PAGE = 1 << 16
+"""The unit in which Windows maps a file. Smaller tensors stay in the model."""
 
 
 class PublishedWeights(Mapping[str, np.ndarray]):
@@ -44,9 +48,24 @@ class Builder:
     def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
         self.weights = weights
         self._nodes: list[NodeProto] = []
-        self._constants: list[bytes] = []
-        """Each as a serialised model. Protobuf reads messages that follow each other as one, which
-        saves the several copies of all weights that assembling one message would make."""
+        self._constants: list[TensorProto] = []
+        self._large: list[bytes] = []
+
+    def _constant(self, array: np.ndarray) -> str:
+        name = f"c{len(self._constants)}"
+        if array.nbytes < _PAGE:
+            self._constants.append(numpy_helper.from_array(array, name))
+            return name
+        kind = helper.np_dtype_to_tensor_dtype(array.dtype)
+        tensor = TensorProto(
+            name=name, dims=array.shape, data_type=kind, data_location=TensorProto.EXTERNAL
+        )
+        place = {"location": WEIGHTS, "offset": sum(map(len, self._large)), "length": array.nbytes}
+        for key, value in place.items():
+            tensor.external_data.add(key=key, value=str(value))
+        self._constants.append(tensor)
+        self._large += [array.tobytes(), bytes(-array.nbytes % _PAGE)]
+        return name
 
     def op(self, kind: str, *inputs: str | np.ndarray | float, **attributes: Any) -> str:
         return self.outputs(1, kind, *inputs, **attributes)[0]
@@ -58,9 +77,7 @@ class Builder:
         for value in inputs:
             if not isinstance(value, str):
                 array = value if isinstance(value, np.ndarray) else np.array(value, np.float32)
-                value = f"c{len(self._constants)}"
-                graph = GraphProto(initializer=[numpy_helper.from_array(array, value)])
-                self._constants.append(ModelProto(graph=graph).SerializeToString())
+                value = self._constant(array)
             names.append(value)
         outputs = [f"t{len(self._nodes)}.{index}" for index in range(count)]
         self._nodes.append(helper.make_node(kind, names, outputs, **attributes))
@@ -81,14 +98,15 @@ class Builder:
 
     def serialised(
         self, inputs: Mapping[str, Sequence[int] | None], outputs: Sequence[str]
-    ) -> bytes:
+    ) -> Graph:
         """`inputs` has each one's shape, if it is fixed. All inputs and outputs are fp32."""
         graph = helper.make_graph(
             self._nodes,
             "scenecap",
             [helper.make_tensor_value_info(n, TensorProto.FLOAT, s) for n, s in inputs.items()],
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
+            self._constants,
         )
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
-        return b"".join([model.SerializeToString(), *self._constants])
+        return Graph(model.SerializeToString(), self._large)

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from scenecap.runtime.downloads import Pretrained, download
-from scenecap.runtime.sessions import cached_session
+from scenecap.runtime.sessions import Graph, cached_session
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +72,7 @@ def pixels_of(photo: Image.Image, side: int) -> np.ndarray:
     return ((planes / 255 - _MEAN[:, None, None]) / _STD[:, None, None])[None]
 
 
-def _convert(side: int) -> bytes:
+def _convert(side: int) -> Graph:
     from scenecap.runtime.onnx_builder import PublishedWeights
     from scenecap.vision.onnx_graph import build_graph
 

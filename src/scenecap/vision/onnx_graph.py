@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from scenecap.runtime.onnx_builder import FUSED, Builder
+from scenecap.runtime.sessions import Graph
 
 _HEADS = 12
 _LAYERS = 12
@@ -28,7 +29,7 @@ def _positions(build: Builder, table: np.ndarray, cells: int) -> str:
     return build.op("Resize", grid, "", "", np.array([*grid.shape[:2], cells, cells]), mode="cubic")
 
 
-def build_graph(weights: Mapping[str, np.ndarray], side: int) -> bytes:
+def build_graph(weights: Mapping[str, np.ndarray], side: int) -> Graph:
     """Serialise the encoder: pixels (1, 3, side, side) → class and patch tokens (1, 1 + P, 768)."""
     build = Builder(weights)
     table = weights[_PREFIX + "embeddings.position_embedding.weight"]

@@ -8,7 +8,7 @@ from cachetools import LRUCache
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 from scenecap.runtime.downloads import download
-from scenecap.runtime.sessions import cached_session
+from scenecap.runtime.sessions import Graph, cached_session
 from scenecap.vision.backbone import OWLVIT
 
 EMBEDDING_SIZE = 512
@@ -19,7 +19,7 @@ _BATCH = 64
 _WORD = r"'(?:[stmd]|re|ve|ll)|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+"
 
 
-def _graph(int8: bool) -> bytes:
+def _graph(int8: bool) -> Graph:
     # Importing onnx takes most of a second, which only a conversion needs to spend.
     from scenecap.vision.text_graph import text_graph
 
@@ -42,7 +42,7 @@ class TextEncoder:
     """Threads may share it."""
 
     def __init__(self, threads: int = 0, int8: bool = True) -> None:
-        name = "detectors/owlvit-base-patch32-text" + ("-v1" if int8 else "-fp32-v1")
+        name = "detectors/owlvit-base-patch32-text" + ("-v2" if int8 else "-fp32-v2")
         self._tokenizer = clip_tokenizer()
         self._session = cached_session(name, lambda: _graph(int8), threads)
         self._known, self._lock = LRUCache[str, np.ndarray](1 << 13), threading.Lock()
@@ -52,12 +52,17 @@ class TextEncoder:
 
     def _encode(self, texts: Sequence[str]) -> np.ndarray:
         rows = [[_START, *self.tokens(text)[: _POSITIONS - 2], _END] for text in texts]
-        lengths = np.array([len(row) for row in rows])
-        length = lengths.max()
+        beginnings: dict[tuple[int, ...], int] = {}
+        grid = np.zeros((len(rows), max(map(len, rows))), int)
+        for numbers, row in zip(grid, rows, strict=True):
+            for end in range(len(row)):
+                numbers[end] = beginnings.setdefault(tuple(row[: end + 1]), len(beginnings))
         inputs = {
-            "tokens": [row + [0] * (length - len(row)) for row in rows],
-            "positions": np.arange(length),
-            "last": length * np.arange(len(rows)) + lengths - 1,
+            "tokens": [beginning[-1] for beginning in beginnings],
+            "positions": [len(beginning) - 1 for beginning in beginnings],
+            "grid": grid,
+            "places": np.unique(grid, return_index=True)[1],
+            "last": [beginnings[tuple(row)] for row in rows],
         }
         feed = {name: np.asarray(value, np.float32) for name, value in inputs.items()}
         return np.asarray(self._session.run(None, feed)[0][0])

@@ -11,7 +11,7 @@ from scenecap.files.checksums import checksum
 from scenecap.graph.scene_graph import SceneGraph
 from scenecap.models.pointer.network import PointerNetwork
 from scenecap.models.pointer.steps import Memory, Stepped
-from scenecap.runtime.sessions import cached_session
+from scenecap.runtime.sessions import Graph, cached_session
 
 _GRAPH_VERSION = 2
 
@@ -24,7 +24,7 @@ class Int8Network:
         weights = (tensor.numpy().tobytes() for tensor in network.state_dict().values())
         digest = checksum([str(network.plain).encode(), *weights])
 
-        def build(naming: bool) -> bytes:
+        def build(naming: bool) -> Graph:
             from scenecap.models.pointer import onnx_graphs  # Importing onnx takes a second.
 
             return (onnx_graphs.naming_graph if naming else onnx_graphs.step_graph)(network)

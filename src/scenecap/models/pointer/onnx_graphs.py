@@ -7,6 +7,7 @@ from scenecap.models.pointer.attention import HEADS
 from scenecap.models.pointer.marks import JUST_NAMED, WANTED
 from scenecap.models.pointer.network import PointerNetwork
 from scenecap.runtime.onnx_builder import Builder
+from scenecap.runtime.sessions import Graph
 
 
 def _builder(network: PointerNetwork) -> Builder:
@@ -39,7 +40,7 @@ def _block(build: Builder, rows: str, index: int) -> str:
     return op("Add", rows, build.linear(hidden, f"{name}.mlp.3"))
 
 
-def step_graph(network: PointerNetwork) -> bytes:
+def step_graph(network: PointerNetwork) -> Graph:
     """One decoding step, whose outputs are the fields of `Stepped`."""
     build, blocks = _builder(network), len(network.blocks)
     op, last = build.op, np.array([2])
@@ -64,7 +65,7 @@ def step_graph(network: PointerNetwork) -> bytes:
     return build.serialised(dict.fromkeys(names), [words, pointer, states, hidden, cell])
 
 
-def naming_graph(network: PointerNetwork) -> bytes:
+def naming_graph(network: PointerNetwork) -> Graph:
     build = _builder(network)
     hidden = build.linear(build.op("Concat", "states", "slots", axis=1), "naming.0")
     named = build.op("Add", "states", build.linear(build.op("Relu", hidden), "naming.2"))

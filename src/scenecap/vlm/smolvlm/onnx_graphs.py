@@ -9,6 +9,7 @@ from onnx import TensorProto
 from scenecap.runtime.int8 import mixed_product
 from scenecap.runtime.onnx_builder import FUSED, Builder
 from scenecap.runtime.progress import progress
+from scenecap.runtime.sessions import Graph
 from scenecap.vlm.smolvlm.adapter import adapted
 from scenecap.vlm.smolvlm.pretrained import sizes
 
@@ -26,7 +27,7 @@ def _arranged(build: Builder, x: str, shape: list[int], order: list[int]) -> str
     return build.op("Transpose", build.op("Reshape", x, np.array(shape)), perm=order)
 
 
-def vision_graph(read: Weights, title: str) -> bytes:
+def vision_graph(read: Weights, title: str) -> Graph:
     """Pixels (1, 3, side, side) → the photo's tokens (1, grid², width)."""
     build, size = Builder({}), sizes()
     width = size.vision_width
@@ -112,7 +113,7 @@ class _Llama:
         return self.linears(mixed, layer + "o_proj")[0], [keys, values]
 
 
-def language_graph(read: Weights, title: str) -> bytes:
+def language_graph(read: Weights, title: str) -> Graph:
     """A `Growth` → its `Prediction`, in fp32 throughout.
 
     `photo` (1, T or 1, width) is added to the embeddings, of which the image token's is zero.
