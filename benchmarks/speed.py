@@ -6,6 +6,7 @@ The contenders take turns on each photo, so that a slow spell of the machine slo
 """
 
 import argparse
+import compileall
 import json
 import os
 import platform
@@ -25,6 +26,7 @@ from statistics import median
 import numpy as np
 from PIL import Image
 
+import scenecap
 from scenecap.photos.finding import find_photos
 
 
@@ -107,12 +109,13 @@ def _process(*arguments: object, **environment: str) -> tuple[float, float]:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise subprocess.CalledProcessError(status, command)
-    return time.perf_counter() - started, usage.ru_maxrss / (
-        1e6 if sys.platform == "darwin" else 1e3
-    )
+    unit = 1 if sys.platform == "darwin" else 1024
+    return time.perf_counter() - started, usage.ru_maxrss * unit / 1e6
 
 
 def cold(photo: Path, runs: int) -> dict[str, object]:
+    # pip compiles what it installs, but a checkout may have no bytecode.
+    compileall.compile_dir(Path(scenecap.__file__).parent, quiet=2)
     commands = {
         name: ("scenecap", "caption", photo, "--model", name) for name in ("default", "fast")
     }
@@ -159,11 +162,11 @@ def processor() -> str:
 
 
 def main() -> None:
-    parts = ("install", "cold", "conversion", "folder", "warm")
+    parts = ("install", "cold", "conversion", "folder", "warm", "batching")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--count", type=int, default=10, help="photos for the warm timings")
+    parser.add_argument("--count", type=int, default=10, help="photos for warm and batching")
     parser.add_argument("--cold-runs", type=int, default=3)
     parser.add_argument("--folder-model", default="default")
     parser.add_argument("--folders", type=int, nargs="+", default=(100, 300), help="their sizes")
@@ -192,6 +195,10 @@ def main() -> None:
             encoders = found["warm"]["seconds"]["vision encoders"]
             for row in found.get("folder", {}).values():
                 row["a photo / vision encoders"] = row["seconds a photo"] / encoders
+        if "batching" in arguments.parts:  # Last, as it holds the process to one thread.
+            from benchmarks.batching import batching
+
+            found["batching"] = batching(photos[: arguments.count + 1])
     print(
         json.dumps(
             json.loads(json.dumps(found), parse_float=lambda x: round(float(x), 3)), indent=1
