@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.stats import ttest_ind
 
 from scenecap.evaluation.bootstrap import Estimate, differences
@@ -43,7 +42,7 @@ def mean_of(tallies: Sequence[Tally]) -> Tally:
         parts = zip(tallies, np.split(sums, ends, axis=1), strict=True)
         return np.mean([tally.formula(own) for tally, own in parts], axis=0)
 
-    return Tally(sparse.hstack([sparse.csr_array(t.counts) for t in tallies], "csr"), formula)
+    return Tally(np.hstack([tally.counts[:] for tally in tallies]), formula)
 
 
 def over_seeds(first: Sequence[float], second: Sequence[float]) -> Estimate:

@@ -1,4 +1,4 @@
-"""What a plain `pip install .` can do, in processes that cannot find torch or transformers."""
+"""What a plain `pip install .` can do, in processes that cannot find the extras' large packages."""
 
 import json
 import os
@@ -21,7 +21,7 @@ from importlib.machinery import PathFinder
 class Finder(PathFinder):
     @classmethod
     def find_spec(cls, name, path=None, target=None):
-        if name not in ("torch", "transformers"):
+        if name not in ("scipy", "torch", "transformers"):
             return PathFinder.find_spec(name, path, target)
 
 sys.meta_path[sys.meta_path.index(PathFinder)] = Finder
@@ -58,7 +58,7 @@ def test_they_are_neither_required_nor_found():
     project = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_text())[
         "project"
     ]
-    for name in ("torch", "transformers"):
+    for name in ("scipy", "torch", "transformers"):
         assert not any(own.startswith(name) for own in project["dependencies"])
         done = subprocess.run([sys.executable, "-c", f"import {name}"], capture_output=True)
         assert f"No module named '{name}'" in done.stderr.decode()

@@ -1,17 +1,15 @@
 import numpy as np
 import pytest
-from scipy import sparse
 
 from experiments.claims import mean_of, over_seeds, paired, runs_of, verdict
 from scenecap.evaluation.bootstrap import Estimate
-from scenecap.metrics.tally import Tally
+from scenecap.metrics.tally import SparseCounts, Tally
 
 
 def test_runs_are_averaged_as_scores_and_not_pooled_as_counts():
-    second = Tally.ratio([3, 0], [4, 4])
-    mean = mean_of(
-        [Tally.ratio([1, 1], [1, 3]), Tally(sparse.csr_array(second.counts), second.formula)]
-    )
+    first = Tally.ratio([1, 1], [1, 3])
+    second = SparseCounts([(0, 0, 3), (0, 1, 4), (1, 1, 4)], (2, 2))
+    mean = mean_of([first, Tally(second, first.formula)])
     assert mean.value == pytest.approx((2 / 4 + 3 / 8) / 2)
     assert mean.weighted(np.array([[2.0, 0.0]])) == pytest.approx([(1 + 3 / 4) / 2])
 

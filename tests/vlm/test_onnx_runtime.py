@@ -2,13 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from scenecap.vlm.smolvlm.onnx_runtime import OnnxLanguageModel
 from scenecap.vlm.smolvlm.pretrained import encode, sizes
 from scenecap.vlm.smolvlm.tree import UNTUNED, Tree
 
 
-def test_each_question_gets_its_own_answer_when_tokens_and_targets_repeat(default):
-    model, size = OnnxLanguageModel(default.family.adapter), sizes()
+def test_each_question_gets_its_own_answer_when_tokens_and_targets_repeat(writer):
+    model, size = writer.family.language_model, sizes()
     tree = Tree(model, np.zeros((2 * size.layers, size.key_heads, 0, size.head), "f"), slice(0))
     first, *_, last = tree.add(tree.root, encode("One, two, three,"), UNTUNED)
     (four,), (dog,) = encode(" four"), encode(" dog")

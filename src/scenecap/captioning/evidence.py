@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
 from scenecap.language.claims import claims_of
 from scenecap.language.things import Thing
+from scenecap.runtime.probabilities import expit
 from scenecap.vision.detections import Detections
 from scenecap.vision.localiser import Localiser, Place
 

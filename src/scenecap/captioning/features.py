@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import log_softmax, logit
 
 from scenecap.captioning.evidence import Evidence, Finding
 from scenecap.graph.boxes import box_area, box_gap, box_intersection, box_iou
 from scenecap.language.claims import Claims
 from scenecap.language.grammar import COLOURS, closed_class
+from scenecap.runtime.probabilities import log_softmax, logit
 from scenecap.vlm.protocol import Reading
 
 _OF_WORD, _OF_THING, _OF_PAIR = 17, 25, 7

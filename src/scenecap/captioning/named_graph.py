@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
 from scenecap.captioning.description import Description, SceneCaption, SceneGrounding
 from scenecap.captioning.edges import plausible
@@ -14,6 +13,7 @@ from scenecap.graph.scene_graph import Objects, SceneGraph, without_doubt
 from scenecap.language.parser import parse_caption
 from scenecap.language.wordnet import is_kind_of, nouns_match
 from scenecap.results import CONFIDENT, Unsupported
+from scenecap.runtime.probabilities import expit
 from scenecap.vision.detections import Detections
 
 _SAME_BOX = 0.8

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax
 
 from scenecap.captioning.evidence import LEAST_BOX
 from scenecap.captioning.named_graph import GraphNode, NamedGraph
@@ -15,6 +14,7 @@ from scenecap.language.inflection import with_article
 from scenecap.language.nouns import is_plural
 from scenecap.language.things import Thing
 from scenecap.language.wordnet import is_noun, noun_lemma, nouns_match
+from scenecap.runtime.probabilities import softmax
 
 _LABELS = 5
 _DETECTED = 0.8

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from scenecap.captioning.evidence import Evidence, Finding
 from scenecap.captioning.features import Features, features_of
 from scenecap.language.claims import Claims, Span, claims_of, spans_overlap
 from scenecap.results import Unsupported
 from scenecap.runtime.exported import Weights, read_weights, run_graph
+from scenecap.runtime.probabilities import expit, softmax
 from scenecap.vlm.protocol import Scorer
 
 FILE = "verifier.safetensors"

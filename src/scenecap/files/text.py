@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ftfy import guess_bytes
-
 from scenecap.errors import DataError
 
 log = logging.getLogger(__name__)
@@ -22,6 +20,8 @@ _NOT_SPACE = re.compile(r"\S")
 
 def decode(data: bytes, name: object) -> tuple[str, str]:
     """The text of a user's file, and its encoding."""
+    from ftfy import guess_bytes  # Slow to import, and captioning a photo reads no text.
+
     try:
         text, encoding = guess_bytes(data)
     except UnicodeDecodeError as error:

@@ -5,8 +5,8 @@ from statistics import fmean
 from typing import TypeAlias
 
 import numpy as np
+from lap import lapjv
 from numpy.typing import ArrayLike
-from scipy.optimize import linear_sum_assignment
 
 from scenecap.graph.boxes import Box, box_iou
 from scenecap.language.nouns import find_nouns
@@ -22,8 +22,11 @@ def _soft_iou(ours: np.ndarray, theirs: np.ndarray) -> float:
     """The soft IoU of two sets of unit vectors, (M, D) and (N, D)."""
     if not len(theirs):
         return 1.0
+    if not len(ours):
+        return 0.0
     similarity = (1 + ours @ theirs.T) / 2
-    shared = similarity[linear_sum_assignment(similarity, maximize=True)].sum()
+    _, partners, _ = lapjv(1 - similarity, extend_cost=True)
+    shared = similarity[partners >= 0, partners[partners >= 0]].sum()
     return float(shared / (len(ours) + len(theirs) - shared))
 
 

@@ -9,10 +9,9 @@ from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
-from scipy.sparse import coo_array
 
 from scenecap.graph.boxes import Box, box_iou
-from scenecap.metrics.tally import Tally, divide
+from scenecap.metrics.tally import SparseCounts, Tally, divide
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +45,7 @@ def is_hit(box: Box | None, target: Box | None) -> bool:
     return bool(box_iou(first, second)[0, 0] > 0.5)
 
 
-def _class_counts(groups: Sequence[list[_Outcome]], photos: int) -> tuple[object, int]:
+def _class_counts(groups: Sequence[list[_Outcome]], photos: int) -> tuple[SparseCounts, int]:
     """Sparse (photos, groups × 2 × C) hits and tries of each class, and C."""
     labels = sorted({label for group in groups for _, label, _ in group})
     columns = {label: column for column, label in enumerate(labels)}
@@ -57,9 +56,7 @@ def _class_counts(groups: Sequence[list[_Outcome]], photos: int) -> tuple[object
         for photo, label, hit in group
         for part, amount in enumerate((hit, 1))
     ]
-    rows, places, amounts = np.array(cells, int).reshape(-1, 3).T
-    shape = (photos, 2 * len(groups) * width)
-    return coo_array((amounts.astype(float), (rows, places)), shape).tocsr(), width
+    return SparseCounts(cells, (photos, 2 * len(groups) * width)), width
 
 
 def _f1_tally(

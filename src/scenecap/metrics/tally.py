@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,12 +15,34 @@ def divide(top: np.ndarray, bottom: np.ndarray, otherwise: float = np.nan) -> np
     return np.asarray(np.divide(top, bottom, out=result, where=bottom != 0))
 
 
+class SparseCounts:
+    """A (photos, K) array of mostly zeros. A slice of its rows is a dense array."""
+
+    __array_ufunc__ = None  # NumPy then leaves `weights @ counts` to `__rmatmul__`.
+
+    def __init__(self, cells: ArrayLike, shape: tuple[int, int]) -> None:
+        """`cells` (N, 3) are rows, columns and whole amounts, which add up."""
+        self._rows, self._columns, self._amounts = np.array(cells, int).reshape(-1, 3).T.copy()
+        self.shape = shape
+
+    def __rmatmul__(self, weights: np.ndarray) -> np.ndarray:
+        each = (own[self._rows] * self._amounts for own in weights)
+        return np.array([np.bincount(self._columns, own, self.shape[1]) for own in each], float)
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        start, stop, _ = rows.indices(self.shape[0])
+        kept = (start <= self._rows) & (self._rows < stop)
+        dense = np.zeros((stop - start, self.shape[1]))
+        np.add.at(dense, (self._rows[kept] - start, self._columns[kept]), self._amounts[kept])
+        return dense
+
+
 @dataclass(frozen=True, eq=False)
 class Tally:
     """A score that is a function of column sums. It is NaN where it is not defined."""
 
-    counts: Any
-    """(photos, K): a NumPy array or a SciPy sparse array."""
+    counts: np.ndarray | SparseCounts
+    """(photos, K)."""
     formula: Callable[[np.ndarray], np.ndarray]
     """(B, K) sums → (B,) scores."""
 
@@ -48,12 +69,11 @@ class Tally:
     def per_photo(self) -> np.ndarray:
         """(photos,): the score of each photo taken alone."""
         chunks = (self.counts[i : i + _CHUNK] for i in range(0, self.counts.shape[0], _CHUNK))
-        dense = (chunk if isinstance(chunk, np.ndarray) else chunk.toarray() for chunk in chunks)
-        return np.concatenate([self.formula(chunk) for chunk in dense])
+        return np.concatenate([self.formula(chunk) for chunk in chunks])
 
     def pooled(self, owners: ArrayLike) -> "Tally":
-        """Add up the dense rows that belong to one photo; `owners` numbers each row's photo."""
+        """Add up the rows that belong to one photo; `owners` numbers each row's photo."""
         index = np.asarray(owners)
         counts = np.zeros((index.max() + 1, self.counts.shape[1]))
-        np.add.at(counts, index, self.counts)
+        np.add.at(counts, index, self.counts[:])
         return Tally(counts, self.formula)

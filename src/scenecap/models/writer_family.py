@@ -89,14 +89,11 @@ class WriterFamily:
 
     def start(self) -> None:
         detector = self.detector
+        spare_core = detector.device == "cpu" and detector.threads != 1
         with ThreadPoolExecutor(1) as pool:
             # It takes as long to start as all the others. A conversion stays in this thread, where
             # Ctrl-C stops it and its memory is not added to another's.
-            if (
-                detector.device == "cpu"
-                and detector.threads != 1
-                and OnnxLanguageModel.is_converted()
-            ):
+            if spare_core and OnnxLanguageModel.is_converted():
                 pool.submit(lambda: self.language_model)
             _ = detector.backbone, detector.text_encoder, self.verifier, self.vision_encoder
         _ = self.language_model  # If that failed, it fails again here.

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
 
 from scenecap.graph.boxes import Box, box_area, box_intersection, box_iou
 from scenecap.language.people import is_person
 from scenecap.language.support import Support, is_part
 from scenecap.language.things import Thing
 from scenecap.language.wordnet import is_kind_of
+from scenecap.runtime.probabilities import expit, logit
 from scenecap.vision.heads import GraphHeads
 from scenecap.vision.objects import ZERO_SHOT_SHARPNESS
 from scenecap.vision.seen import Seen

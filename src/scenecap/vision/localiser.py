@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from scipy.special import expit
 
 from scenecap.graph.boxes import box_area, box_intersection
 from scenecap.language.things import Thing
 from scenecap.runtime.exported import Weights, read_weights, run_graph
+from scenecap.runtime.probabilities import expit
 from scenecap.vision.detections import Detections
 
 FILE = "localiser.safetensors"

@@ -9,11 +9,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit, softmax
 
 from scenecap.graph.boxes import Box, box_area, box_intersection, box_iou, greedy_nms
 from scenecap.graph.scene_graph import ALTERNATIVES, Objects
 from scenecap.runtime.exported import Weights, run_graph
+from scenecap.runtime.probabilities import expit, logit, softmax
 
 NODES = 36
 EVIDENCE_SIZE = 9

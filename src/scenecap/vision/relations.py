@@ -1,11 +1,11 @@
 """Predicates between detected objects, with global context as in Neural Motifs (Zellers 2018)."""
 
 import numpy as np
-from scipy.special import softmax
 
 from scenecap.graph.scene_graph import Objects
 from scenecap.graph.spatial import pair_geometry
 from scenecap.runtime.exported import Weights, run_graph
+from scenecap.runtime.probabilities import softmax
 
 MAX_TRIPLES = 64
 _MIN_TRIPLES = 2
