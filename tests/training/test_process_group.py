@@ -33,6 +33,11 @@ found = loop.fit(joined, range(7), config, out / "joined", group=group)
 assert alone.weights.abs().min() > 0.1
 torch.testing.assert_close(joined.weights, alone.weights)
 torch.testing.assert_close(found.history, expected.history, rtol=1e-5, atol=0)
+
+# Only the main process validates, and all have to stop with it.
+config = TrainConfig(epochs=9, batch=3, schedule="plateau")
+validate = lambda history, trace: history[-1].update(val_cider=min(len(history), 2))
+assert len(loop.fit(Plane(), range(7), config, out / "stopped", validate, group).history) == 5
 """
 
 

@@ -22,7 +22,9 @@ from scenecap.training.config import load_preset
 from scenecap.training.data import gather
 from scenecap.training.fine_tuning import Parent
 from scenecap.training.prepared import Prepared
+from scenecap.training.process_group import ProcessGroup
 from scenecap.training.run import train
+from scenecap.training.stages import subgraph_stages
 from scenecap.vision.heads import GraphHeads
 
 SMALL = """
@@ -126,6 +128,14 @@ def test_fine_tuning_keeps_the_old_words_and_learns_new_ones(
     (caption,) = Captioner.from_pretrained(tmp_path / "model").caption(coffee, 1).captions
     assert caption.text.startswith(opening)
     assert "teacup" in [grounding.word for grounding in caption.groundings]
+
+
+def test_the_first_stage_leaves_a_fine_tuned_models_decoder_alone(prepared, tmp_path):
+    parent = Parent.load("cgrl")
+    data, preset = replace(prepared, parent=parent), parent.preset(load_preset("cgrl"))
+    model, _ = subgraph_stages(data, preset, tmp_path, ProcessGroup(), tmp_path / "stage1.state")
+    old, new = (one.checkpoint.network.decoder.language_lstm for one in (parent, model))
+    assert torch.equal(old.weight_hh, new.weight_hh)
 
 
 def test_new_words_leave_the_old_ones_their_weights():

@@ -94,7 +94,7 @@ def train(
         if chosen.training.writer:
             corpus = gather(datasets, images, val, texts=False)
             return train_writer(corpus, chosen, find_model(start) if start else None, out, group)
-        texts = config.text_only > 0 if chosen.model.pointer else chosen.model.has_language_encoder
+        texts = config.text_only > 0 if chosen.model.pointer else chosen.has_language_stage
         corpus = gather(datasets, images, val, texts)
         heads = parent.heads_for(corpus.train) if parent else GraphHeads.load(SHIPPED)
         cache = FeatureCache(heads, group.device)

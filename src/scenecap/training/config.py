@@ -26,8 +26,9 @@ class TrainConfig:
     batch: PositiveInt = 64
     """Photos per step, each with all its captions."""
     learning_rate: PositiveFloat = 5e-4
-    schedule: Literal["steps", "one-cycle"] = "steps"
-    """"steps" is the paper's: 300 warm-up steps, then × 0.8 every three epochs."""
+    schedule: Literal["steps", "one-cycle", "plateau"] = "steps"
+    """"steps" is the paper's: 300 warm-up steps, then × 0.8 every three epochs. "plateau" halves
+    the rate after each epoch without a better validation CIDEr, and stops at three in a row."""
     weight_decay: NonNegativeFloat = 0.0
     clip_norm: PositiveFloat = 10.0
     scheduled_sampling: bool = True
@@ -52,6 +53,8 @@ class TrainConfig:
     """Weight of the distance between a photo's translated vectors and its own captions'."""
     language_epochs: PositiveInt = 2
     """The epochs of CGRL's first stage, which reconstructs captions from their graphs."""
+    pretrain_decoder: bool = False
+    """The first stage trains the model's own decoder, and not one that is thrown away."""
 
     pointing_share: Share = 0.0
     """The share of captions that the pointer decoder learns as if nouns had been pointed at."""
@@ -86,6 +89,10 @@ class Preset:
     training: TrainConfig = field(default_factory=TrainConfig)
     decoding: Decoding = field(default_factory=Decoding)
     writer: WriterConfig = field(default_factory=WriterConfig)
+
+    @property
+    def has_language_stage(self) -> bool:
+        return self.model.has_language_encoder or self.training.pretrain_decoder
 
 
 def _tables(name: str, folder: Path, trail: tuple[Path, ...]) -> dict[str, Any]:

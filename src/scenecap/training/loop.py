@@ -26,6 +26,9 @@ FORMAT_VERSION = 1
 _SAVE_EVERY = 120
 """Seconds between saves within an epoch."""
 _TRACE_EVERY = 10
+_WARM_UP = 300
+_PATIENCE = 3
+"""The "plateau" schedule stops after this many epochs in a row without a gain."""
 
 Figures: TypeAlias = dict[str, float]
 
@@ -55,11 +58,20 @@ class Position:
     trace: list[Figures] = field(default_factory=list)
 
 
-def learning_rate(config: TrainConfig, step: int, steps_per_epoch: int) -> float:
+def _gains(history: Sequence[Figures]) -> list[bool]:
+    """Whether each epoch's validation CIDEr is above all earlier ones."""
+    scores = [epoch["val_cider"] for epoch in history]
+    return [score > max(scores[:index], default=-math.inf) for index, score in enumerate(scores)]
+
+
+def learning_rate(
+    config: TrainConfig, step: int, steps_per_epoch: int, history: Sequence[Figures] = ()
+) -> float:
+    warmed = config.learning_rate * min((step + 1) / _WARM_UP, 1)
     if config.schedule == "steps":
-        return (
-            config.learning_rate * min((step + 1) / 300, 1) * 0.8 ** (step // steps_per_epoch // 3)
-        )
+        return warmed * 0.8 ** (step // steps_per_epoch // 3)
+    if config.schedule == "plateau":
+        return warmed * 0.5 ** _gains(history).count(False)
     done, rise = (step + 0.5) / (config.epochs * steps_per_epoch), 0.08
     share = done / rise if done < rise else (1 + math.cos(math.pi * (done - rise) / (1 - rise))) / 2
     return config.learning_rate * share
@@ -145,10 +157,13 @@ def fit(
     optimiser, steps = group.prepare(adam), math.ceil(len(items) / config.batch)
     if at.step:
         log.info("Resuming after step %d of %d", at.step, config.epochs * steps)
-    saved = time.monotonic()
+    saved, plateau = time.monotonic(), config.schedule == "plateau"
 
     with closing(TrainingCurves(curves if group.is_main else None, at.step)) as board:
         for epoch in range(len(at.history), config.epochs):
+            if plateau and epoch and not any(_gains(at.history)[-_PATIENCE:]):
+                log.info("Stopping: validation has not gained for %d epochs", _PATIENCE)
+                break
             order = np.random.default_rng([config.seed, epoch]).permutation(len(items))
             left, title = range(at.step - epoch * steps, steps), f"Epoch {epoch + 1}"
             objective.train()
@@ -158,7 +173,9 @@ def fit(
                 loss, figures = _learn(objective, batch, seed, epoch, group)
                 optimiser.zero_grad()
                 group.backward(loss, parameters, config.clip_norm)
-                rate = adam.param_groups[0]["lr"] = learning_rate(config, at.step, steps)
+                rate = adam.param_groups[0]["lr"] = learning_rate(
+                    config, at.step, steps, at.history
+                )
                 optimiser.step()
                 if at.step % _TRACE_EVERY == 0:
                     at.trace.append(
@@ -184,5 +201,8 @@ def fit(
                     shown = ", ".join(f"{k} {value:.3f}" for k, value in at.history[-1].items())
                     log.info("%s of %d: %s", title, config.epochs, shown)
                     _save(state, objective, adam, at)
+            if plateau:  # Only the main process has validated.
+                score = torch.tensor([at.history[-1].get("val_cider", 0.0)], dtype=torch.float64)
+                at.history[-1]["val_cider"] = group.total(score).item()
     objective.eval()
     return at

@@ -32,9 +32,12 @@ def as_begun(out: Path, preset: Preset) -> Preset:
     """A switch that is newer than the run in `out` takes its default, as that run had it."""
     if not (out / RUN_FILE).exists():
         return preset
-    begun = read_settings(out / RUN_FILE, FORMAT_VERSION)["preset"]["model"]
-    newer = {name: value for name, value in asdict(ModelConfig()).items() if name not in begun}
-    return replace(preset, model=replace(preset.model, **newer))
+    begun = read_settings(out / RUN_FILE, FORMAT_VERSION)["preset"]
+    newer = {k: value for k, value in asdict(ModelConfig()).items() if k not in begun["model"]}
+    training = preset.training
+    if "pretrain_decoder" not in begun["training"]:
+        training = replace(training, pretrain_decoder=False)
+    return replace(preset, model=replace(preset.model, **newer), training=training)
 
 
 def check_folder(out: Path, preset: Preset, data: str | None = None) -> None:

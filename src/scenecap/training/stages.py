@@ -17,7 +17,7 @@ from scenecap.models.pointer.model import PointerDescriber
 from scenecap.models.pointer.network import PointerNetwork
 from scenecap.training.config import Preset, TrainConfig
 from scenecap.training.papers.examples import Example
-from scenecap.training.papers.language_stage import LanguageVectors, fit_language_encoder
+from scenecap.training.papers.language_stage import LanguageVectors, fit_language_stage
 from scenecap.training.papers.objective import CaptionObjective
 from scenecap.training.pointer.objective import PointerObjective
 from scenecap.training.pointer.self_critical import SelfCritical
@@ -62,11 +62,14 @@ def subgraph_stages(
     network = CaptionNetwork(preset.model, vocabulary, heads.inputs)
     if data.parent:
         data.parent.pass_on(network, vocabulary)
+        # On text alone, its decoder would unlearn the photos.
+        config = replace(config, pretrain_decoder=False)
     objective = CaptionObjective(network, config, data.cache.graph).to(group.device)
-    if preset.model.has_language_encoder:
-        own = [text for texts in data.captions() for text in texts]
+    own = [text for texts in data.captions() for text in texts]
+    if replace(preset, training=config).has_language_stage:
         others = [r.text for pool in data.text_only for scene in pool for r in scene.references]
-        fit_language_encoder(network, vocabulary, own + others, config, language_state, group)
+        fit_language_stage(network, vocabulary, own + others, config, language_state, group)
+    if preset.model.has_language_encoder:
         objective.language = LanguageVectors(network, vocabulary, own)
     model = SubgraphDescriber(heads, Checkpoint(network, vocabulary, preset.decoding, heads.inputs))
     return model, [Stage("captions", objective, examples, config, "resume.state")]

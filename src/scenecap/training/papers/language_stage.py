@@ -1,4 +1,4 @@
-"""CGRL's first stage: learn the language encoder by reconstructing captions from their graphs."""
+"""CGRL's first stage: learn from text alone, by reconstructing captions from their graphs."""
 
 import logging
 from collections.abc import Sequence
@@ -28,32 +28,47 @@ log = logging.getLogger(__name__)
 _CAPTIONS_PER_PHOTO = 5
 
 
+def _memory(decoder: Decoder, index: int, values: Tensor) -> Memory:
+    return Memory(values, decoder.keys(index, values), torch.ones_like(values[..., 0]).bool())
+
+
 class Reconstruction(nn.Module):
     """Sentence → language graph → three vectors → sentence.
 
-    Its decoder is thrown away. Keeping it would hand CGRL extra text that its baselines never
-    see, and the comparison would no longer be about the consensus.
+    Through the network's own decoder, this teaches it to read the language domain, which is what
+    makes that worth translating into. A network without a language encoder learns the same text
+    with nothing to read, so that a comparison with it is about the consensus and not the text.
     """
 
-    def __init__(self, network: CaptionNetwork, vocabulary: Vocabulary) -> None:
+    def __init__(self, network: CaptionNetwork, vocabulary: Vocabulary, own_decoder: bool) -> None:
         super().__init__()
-        config = network.config
-        self.vocabulary, self.encoder = vocabulary, network.language_encoder
-        self.summarise = nn.Linear(3 * config.node_size, config.attention_size)
-        self.decoder = Decoder(config, len(vocabulary), [2 * config.node_size])
+        config, size = network.config, network.config.node_size
+        self.config, self.vocabulary = config, vocabulary
+        self.encoder = network.language_encoder if config.has_language_encoder else None
+        self.summarise = None if own_decoder else nn.Linear(3 * size, config.attention_size)
+        self.decoder = (
+            network.decoder if own_decoder else Decoder(config, len(vocabulary), [2 * size])
+        )
+
+    def _context(self, vectors: Tensor) -> Context:
+        """The network's own decoder reads vectors (R, 3, d) as the consensus of a blank photo."""
+        if self.summarise:
+            memory = _memory(self.decoder, 0, consensus_values(vectors))
+            return Context(self.summarise(vectors.flatten(1)), (memory,))
+        memories = [_memory(self.decoder, 0, torch.zeros_like(vectors[:, :1]))]
+        if self.config.consensus != "none":
+            memories.append(_memory(self.decoder, 1, consensus_values(vectors)))
+        return Context(vectors.new_zeros(len(vectors), self.config.attention_size), tuple(memories))
 
     def forward(self, texts: Sequence[str], rng: np.random.Generator, epoch: int) -> Step:
         ids = {text: encode_caption(caption_words(text), self.vocabulary) for text in texts}
-        texts = sorted(texts, key=lambda text: -len(ids[text]))
-        vectors = self.encoder([term_graph(text, self.vocabulary) for text in texts])
-        values = consensus_values(vectors)
-        memory = Memory(
-            values, self.decoder.keys(0, values), torch.ones_like(values[..., 0]).bool()
-        )
-        words, mask = pad([ids[text].astype(int) for text in texts], vectors.device)
-        logits, _ = self.decoder(
-            Context(self.summarise(vectors.flatten(1)), (memory,)), words, mask
-        )
+        texts, device = sorted(texts, key=lambda t: -len(ids[t])), self.decoder.embed.weight.device
+        if self.encoder:
+            vectors = self.encoder([term_graph(text, self.vocabulary) for text in texts])
+        else:
+            vectors = torch.zeros(len(texts), 3, self.config.node_size, device=device)
+        words, mask = pad([ids[text].astype(int) for text in texts], device)
+        logits, _ = self.decoder(self._context(vectors), words, mask)
         step = Step()
         step.add("reconstruction", cross_entropy(logits, words.T[mask.T]), 1.0)
         return step
@@ -89,7 +104,7 @@ class LanguageVectors:
         return self._vectors[rng.integers(len(self._vectors), size=count)].to(self._device).float()
 
 
-def fit_language_encoder(
+def fit_language_stage(
     network: CaptionNetwork,
     vocabulary: Vocabulary,
     texts: Sequence[str],
@@ -97,13 +112,16 @@ def fit_language_encoder(
     state: Path,
     group: ProcessGroup,
 ) -> None:
-    """Train the network's language encoder on captions alone, then freeze it."""
-    log.info("Stage 1: reconstructing %d captions from their language graphs", len(texts))
+    """Train on captions alone, then freeze the network's language encoder, if it has one."""
+    log.info("Stage 1: reconstructing %d captions", len(texts))
     config = replace(
         config, epochs=config.language_epochs, batch=config.batch * _CAPTIONS_PER_PHOTO
     )
-    objective = Reconstruction(network, vocabulary).to(network.device)
+    if config.schedule == "plateau":  # This stage has no validation.
+        config = replace(config, schedule="one-cycle")
+    objective = Reconstruction(network, vocabulary, config.pretrain_decoder).to(network.device)
     # Runs that share this stage wait for one another.
     with FileLock(state.with_suffix(".lock")) if group.is_main else nullcontext():
         fit(objective, texts, config, state, group=group)
-    network.language_encoder.requires_grad_(False)
+    if objective.encoder:
+        objective.encoder.requires_grad_(False)
