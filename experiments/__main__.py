@@ -16,6 +16,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from experiments.claims import REPEATED, runs_of
+from experiments.presets import language_state, preset_of
 from experiments.protocols import Row, TestSet, rows_of
 from scenecap.datasets.features import FeatureCache
 from scenecap.datasets.load import locate_photos, read_dataset
@@ -26,10 +27,10 @@ from scenecap.evaluation.report import Report
 from scenecap.evaluation.scoring import score
 from scenecap.files.writing import replacing
 from scenecap.models.loading import SHIPPED, load_describer
-from scenecap.training.config import TrainConfig, load_preset
+from scenecap.training.config import TrainConfig
 from scenecap.training.data import gather
 from scenecap.training.prepared import Prepared
-from scenecap.training.run import RUN_FILE, best_epoch, train
+from scenecap.training.run import RUN_FILE, best_epoch, check_folder, train
 from scenecap.vision.heads import GraphHeads
 
 log = logging.getLogger("scenecap.experiments")
@@ -42,7 +43,8 @@ EXPERIMENTS = [
 ]
 PAPERS = {
     "sub-gc": [run for run in EXPERIMENTS if "cgrl" not in run],
-    "cgrl": [run for run in EXPERIMENTS if "cgrl" in run],
+    "cgrl": [run for run in EXPERIMENTS if "cgrl" in run and "pretrained" not in run],
+    "cgrl-pretrained": [run for run in EXPERIMENTS if "pretrained" in run],
 }
 
 
@@ -70,11 +72,8 @@ def test_set(dataset: Path) -> TestSet:
 def run(experiment: str, data: Path, work: Path) -> None:
     """Train, then decode the test split into predictions.json."""
     dataset, folder = data / experiment.split("/")[0], work / experiment
-    name, _, seed = experiment.partition("@")
-    preset = load_preset(str(HERE / f"{name}.toml"))
-    preset = replace(preset, training=replace(preset.training, seed=int(seed or 0)))
-    # CGRL's first stage is the same for all its variants and seeds.
-    train(prepared(dataset), preset, folder, language_state=work / "stage1.state")
+    preset = preset_of(experiment)
+    train(prepared(dataset), preset, folder, language_state=language_state(work, preset))
     rows = rows_of(experiment, load_describer(folder), test_set(dataset))
     with replacing(folder / "predictions.json") as scratch:
         scratch.write_text(json.dumps({name: asdict(row) for name, row in rows.items()}))
@@ -112,7 +111,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds coco/ and flickr8k/")
     parser.add_argument("work", type=Path)
-    parser.add_argument("--paper", choices=PAPERS, help="keep the other paper's results")
+    parser.add_argument("--paper", choices=PAPERS, help="run these rows and keep the others")
     parser.add_argument("--only", nargs="+", choices=EXPERIMENTS, help="run these; write no page")
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
@@ -122,6 +121,8 @@ def main() -> None:
     def done(experiment: str) -> bool:
         return (work / experiment / "predictions.json").exists()
 
+    for experiment in filter(done, chosen):  # Or a run with other settings would be reported.
+        check_folder(work / experiment, preset_of(experiment))
     for experiment in chosen:
         try:
             with FileLock(work / f"{experiment}.lock", timeout=0):
@@ -136,18 +137,16 @@ def main() -> None:
     from experiments import page, pictures
 
     scored = {name: r for one in chosen for name, r in reports(one, data, work).items()}
-    results = page.updated(json.loads((HERE / "results.json").read_bytes()), scored)
+    results = page.updated(page.load(), scored)
     results["validation"] |= {
         name: [validation(work / one) for one in runs_of(name)]
         for name in REPEATED
         if name in chosen
     }
-    docs = HERE.parent / "docs"
-    if arguments.paper != "sub-gc":
+    if "flickr8k/cgrl" in chosen:
         flickr = test_set(data / "flickr8k")
-        results["alignment"] = pictures.draw_all(work, flickr, docs / "pictures")
-    (HERE / "results.json").write_text(json.dumps(results, indent=1) + "\n")
-    (docs / "experiments.md").write_text(page.render(results), "utf-8")
+        results["alignment"] = pictures.draw_all(work, flickr, page.PAGE.parent / "pictures")
+    page.save(results)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from experiments import page
 from experiments.claims import mean_of, over_seeds, paired, runs_of, verdict
 from scenecap.evaluation.bootstrap import Estimate
 from scenecap.metrics.tally import SparseCounts, Tally
@@ -37,3 +38,15 @@ def test_a_claim_uses_only_the_seeds_that_both_sides_have():
     assert paired(*once) == [[name] for name in once]
     sub_gc, full_gc = paired("flickr8k/sub-gc:greedy", "flickr8k/full-gc:greedy")
     assert (sub_gc[2], full_gc[2]) == ("flickr8k/sub-gc@2:greedy", "flickr8k/full-gc@2:greedy")
+
+
+def test_the_page_shows_the_stored_results():
+    assert page.render(page.load()) == page.PAGE.read_text("utf-8")
+
+
+def test_a_table_that_lacks_a_row_says_so_and_shows_no_figure():
+    results = page.load()
+    del results["scores"]["flickr8k/cgrl-language-graph:greedy"]
+    section = page.render(results).split("### CGRL figure 5")[1].split("##")[0]
+    assert "have not been run" in section
+    assert "|" not in section

@@ -38,6 +38,30 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch, killed_afte
     assert resumed.slope == whole.slope != 0
 
 
+def test_the_plateau_schedule_halves_the_rate_for_each_epoch_without_a_gain():
+    config = replace(CONFIG, schedule="plateau")
+    history = [{"val_cider": score} for score in (10, 9, 12, 12, 13)]
+    rates = [loop.learning_rate(config, 300, 100, history[:epochs]) for epochs in range(6)]
+    assert rates == pytest.approx([0.1, 0.1, 0.05, 0.05, 0.025, 0.025])
+
+
+@pytest.mark.parametrize("killed_after", [6, 22])
+def test_it_stops_after_three_in_a_row_and_stays_stopped(tmp_path, killed_after):
+    config, scores = replace(CONFIG, schedule="plateau", epochs=9), [1, 0, 0, 2, 1, 2, 0, 5, 6]
+
+    def validate(history, trace):
+        history[-1]["val_cider"] = scores[len(history) - 1]
+
+    whole, resumed = Line(), Line()
+    done = loop.fit(whole, range(7), config, tmp_path / "whole", validate)
+    assert len(done.history) == 7
+    assert loop.fit(Line(0), range(7), config, tmp_path / "whole", validate) == done
+    with pytest.raises(KeyboardInterrupt):
+        loop.fit(Line(killed_after), range(7), config, tmp_path / "broken", validate)
+    assert loop.fit(resumed, range(7), config, tmp_path / "broken", validate) == done
+    assert resumed.slope == whole.slope
+
+
 def test_the_papers_schedule():
     rates = [loop.learning_rate(TrainConfig(), step, 1000) for step in (149, 2999, 3000, 6000)]
     assert rates == pytest.approx([2.5e-4, 5e-4, 4e-4, 3.2e-4])
@@ -53,10 +77,12 @@ def test_the_full_size_configuration_is_the_papers():
     assert (preset.training.epochs, preset.training.batch) == (36, 64)
 
 
-def test_every_experiment_differs_and_has_the_same_budget():
+def test_every_experiment_differs_and_comparable_ones_have_the_same_budget():
     presets = [load_preset(str(path)) for path in EXPERIMENTS.glob("flickr8k/*.toml")]
-    assert len(set(presets)) == len(presets) == 11
-    assert len({(p.model.lstm_size, p.training.epochs, p.training.batch) for p in presets}) == 1
+    assert len(set(presets)) == len(presets) == 14
+    assert len({(p.model.lstm_size, p.training.batch) for p in presets}) == 1
+    budgets = {(t.pretrain_decoder, t.epochs, t.schedule) for t in (p.training for p in presets)}
+    assert sorted(pretrained for pretrained, *_ in budgets) == [False, True]
 
 
 def test_a_file_overrides_what_it_extends(tmp_path):
