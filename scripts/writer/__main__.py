@@ -41,7 +41,7 @@ def family_of(sources: Sources, work: Path, stage: int) -> WriterFamily:
 
 
 def round_batches(sources: Sources, number: int) -> list[list[str]]:
-    names = shuffled(sources.pools[number % 2][-_PHOTOS:])
+    names = shuffled(sources.pools[(2, 1, 0)[number % 3]][-_PHOTOS:])
     return [names[start : start + _BATCH] for start in range(0, len(names), _BATCH)]
 
 

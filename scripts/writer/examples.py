@@ -71,6 +71,18 @@ def true_names(sources: Sources, name: str) -> list[str]:
     return list(dict.fromkeys([*nouns, *sorted(_classes(sources.scene(name)) - people)]))
 
 
+def saliences(sources: Sources, name: str) -> dict[str, float]:
+    """1 for the exact name of a described photo's subject, and less for its other things."""
+    if not (row := sources.described.get(name)):
+        return {}
+    things = find_things(row["caption"])
+    others = [thing for part in row["parts"] for thing in find_things(part["text"])[:1]]
+    found = {thing.name: 0.25 for thing in others if not thing.scenery}
+    found |= dict.fromkeys(_classes(sources.scene(name)), 0.5)
+    found |= {thing.name: 0.25 if thing.scenery else 0.5 for thing in things}
+    return found | {thing.name: 1.0 for thing in things[:1]}
+
+
 def _part_examples(row: dict, evidence: Evidence, rng: np.random.Generator) -> Iterator[Example]:
     for part in row["parts"]:
         boxed = part_example(part["text"], evidence, rng) if rng.random() < 0.45 else None

@@ -27,6 +27,8 @@ class Marked:
     features: Features
     false: np.ndarray
     """(W,) 0 for a true word, and otherwise the number of the false span that it is in."""
+    salience: np.ndarray
+    """(W,) each word's as a noun, from 0 to 1, or −1 if it is none."""
     kind: int = -1
     """The index in `KINDS` of its false words' kind, or −1 if that is not known."""
     dull: bool | None = None
@@ -52,7 +54,7 @@ def truth_loss(logits: Tensor, false: Tensor, mask: Tensor) -> Tensor:
 def _loss(verifier: VerifierNetwork, marked: Sequence[Marked]) -> Tensor:
     batch, members = Batch.of([own.features for own in marked]), verifier.members
     false = pad_sequence([torch.from_numpy(own.false) for own in marked], batch_first=True)
-    true, kinds, dull = verifier(batch)
+    true, kinds, salience, dull = verifier(batch)
     kind = torch.tensor([own.kind for own in marked])[:, None].where(false > 0, -1)
     by_kind = cross_entropy(
         kinds.transpose(1, 2),
@@ -62,7 +64,11 @@ def _loss(verifier: VerifierNetwork, marked: Sequence[Marked]) -> Tensor:
     )
     dulls = torch.tensor([[bool(own.dull), own.dull is not None] for own in marked]).float()
     by_dull = binary_cross_entropy_with_logits(dull, dulls[:, :1].expand_as(dull), reduction="none")
-    others = 0.3 * by_kind.sum(2).mean(1) + by_dull.mean(1) * dulls[:, 1]
+    wanted = pad_sequence([torch.from_numpy(own.salience) for own in marked], True, -1)[:, None]
+    by_salience = (wanted >= 0) * binary_cross_entropy_with_logits(
+        salience, wanted.expand_as(salience), reduction="none"
+    )
+    others = (0.3 * by_kind + 0.5 * by_salience).sum(2).mean(1) + by_dull.mean(1) * dulls[:, 1]
     return (truth_loss(true, false, batch.mask) + others).mean()
 
 

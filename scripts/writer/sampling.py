@@ -17,7 +17,7 @@ from scenecap.vlm.protocol import WHOLE, Part, Sampling
 from scripts.writer.examples import true_names
 from scripts.writer.sources import Sources
 
-_FIRST, _PARTS, _EACH = 4, 3, 2
+_FIRST, _PARTS, _NODES, _EACH = 4, 4, 2, 2
 _CELL = 768
 _INKS = ("red", "cyan")
 
@@ -42,12 +42,19 @@ def _chosen(
     return [Part(tuple(nouns), tuple(picked))] if picked and len(nouns) == len(picked) else []
 
 
+def _offered(pipeline: Pipeline, rng: np.random.Generator, count: int) -> list[Part]:
+    """Some of the detector's parts that the writer passes over, and then the writer's own."""
+    detections = pipeline.checker.evidence.detections
+    own = [*propose(detections, pipeline.writer.parts(), (), 6)]
+    nodes = [part for part in propose(detections, {}, (), 10) if part not in own[:3]]
+    nodes = [nodes[index] for index in rng.permutation(len(nodes))[:_NODES]]
+    return [*dict.fromkeys([*nodes, *(own[index] for index in rng.permutation(len(own)))])][:count]
+
+
 def sample(sources: Sources, name: str, pipeline: Pipeline, rng: np.random.Generator) -> list[dict]:
     """Half of the photos get the beam search that users get, and half get sampled sentences."""
     chosen = _chosen(sources, name, pipeline, rng)
-    offered = [*propose(pipeline.checker.evidence.detections, pipeline.writer.parts(), (), 6)]
-    others = [offered[index] for index in rng.permutation(len(offered))[: _PARTS - len(chosen)]]
-    parts = [WHOLE, *others, *chosen]
+    parts = [WHOLE, *_offered(pipeline, rng, _PARTS - len(chosen)), *chosen]
     sampling = Sampling(20, 0.6, int(rng.integers(1 << 31))) if rng.random() < 0.5 else None
     sentences = {}
     for part, own in zip(parts, pipeline.writer.write(parts, sampling), strict=True):

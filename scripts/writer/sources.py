@@ -87,12 +87,16 @@ class Sources:
         return read_rows(HERE / "untuned.jsonl")
 
     @cached_property
-    def pools(self) -> tuple[list[str], list[str]]:
-        """Two sets of training photos. Each stage samples on the one that the last did not use."""
+    def pools(self) -> tuple[list[str], list[str], list[str]]:
+        """Sets of training photos. Each stage samples on one that the stage before did not use.
+        The third is mostly of COCO, whose scenes have the small things that the others lack."""
         rest = shuffled(self.described.keys() - self.trial.keys())
         coco = [name for name in rest if name.startswith("coco")][:250]
         flickr = shuffled(self.scenes("flickr8k"))[:120]
-        return [*self.trial, *coco, *flickr], [name for name in rest if name not in coco][:1000]
+        rest = [name for name in rest if name not in coco]
+        second, scenes = rest[:1000], [name for name in rest[1000:] if name.startswith("coco")]
+        third = [*scenes[:300], *sorted(second, key=lambda name: name.startswith("varied"))[:700]]
+        return [*self.trial, *coco, *flickr], second, third
 
     @cached_property
     def coco_classes(self) -> list[str]:

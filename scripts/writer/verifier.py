@@ -14,12 +14,12 @@ from scenecap.captioning.regions import there_is
 from scenecap.captioning.verifier import KINDS
 from scenecap.datasets.features import in_parallel
 from scenecap.files.writing import replacing
-from scenecap.language.claims import Span, claims_of
+from scenecap.language.claims import Claims, Span, claims_of, spans_overlap
 from scenecap.language.tokens import tokenize
 from scenecap.language.wordnet import nouns_match
 from scenecap.metrics.objects import CocoSynonyms
 from scenecap.models.writer_family import WriterFamily
-from scripts.writer.examples import peoples_captions, true_names
+from scripts.writer.examples import peoples_captions, saliences, true_names
 from scripts.writer.fit_verifier import Marked
 from scripts.writer.marks import false_spans
 from scripts.writer.sources import Sources, rng_for, shuffled
@@ -80,6 +80,10 @@ def given_sentences(sources: Sources, name: str) -> list[Labelled]:
     return [*map(Labelled, dict.fromkeys(true)), *map(edited, edits), *asked]
 
 
+def _within(claims: Claims, span: Span) -> list[bool]:
+    return [spans_overlap(word, span) for word in claims.words]
+
+
 @dataclass(frozen=True)
 class Reader:
     """Gives sentences their features, which it keeps in `folder`."""
@@ -101,13 +105,16 @@ class Reader:
 
     def marked(self, name: str, sentences: Sequence[Labelled], given: bool) -> list[Marked]:
         found, read = [], self.features(name, [own.text for own in sentences], given)
+        salient = saliences(self.sources, name)
         for own, features in zip(sentences, read, strict=True):
-            words = np.array(claims_of(own.text)[0].words)
-            false = np.zeros(len(words), int)
-            for number, (start, end) in enumerate(own.false, 1):
-                false[(words[:, 1] > start) & (words[:, 0] < end)] = number
+            claims = claims_of(own.text)[0]
+            false, salience = np.zeros(len(claims.words), int), np.full(len(claims.words), -1, "f")
+            for number, span in enumerate(own.false, 1):
+                false[_within(claims, span)] = number
+            for thing in claims.things if salient else ():
+                salience[_within(claims, thing.span)] = salient.get(thing.name, 0)
             if false.any() == bool(own.false):
-                found.append(Marked(features, false, own.kind, own.dull))
+                found.append(Marked(features, false, salience, own.kind, own.dull))
         return found
 
 

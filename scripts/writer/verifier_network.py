@@ -52,7 +52,7 @@ class VerifierNetwork(nn.Module):
         self.wholes = nn.Linear(state_size, width)
         self.values = nn.Linear(FEATURES, width)
         self.context = nn.Conv1d(width, width, 5, padding=2, groups=members)
-        self.heads = nn.Conv1d(width, members * (2 + len(KINDS)), 1, groups=members)
+        self.heads = nn.Conv1d(width, members * (3 + len(KINDS)), 1, groups=members)
         for name, size in (("state", state_size), ("whole", state_size), ("value", FEATURES)):
             self.register_buffer(f"{name}_moments", torch.ones(2, size))
         self.register_buffer("flag_below", torch.tensor(0.5))
@@ -61,9 +61,9 @@ class VerifierNetwork(nn.Module):
         mean, deviation = self.get_buffer(f"{name}_moments")
         return (x - mean) / deviation
 
-    def forward(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Each of M members' logits: that a word is true (B, M, W), of its kind (B, M, kinds, W),
-        and that the sentence is dull (B, M)."""
+        of its salience (B, M, W), and that the sentence is dull (B, M)."""
         states, wholes = (
             self._standard(batch.states, "state"),
             self._standard(batch.wholes, "whole"),
@@ -79,4 +79,5 @@ class VerifierNetwork(nn.Module):
         x = gelu(x).transpose(1, 2) * mask
         x = dropout(x + gelu(self.context(x)), 0.2, self.training)
         out = self.heads(x).unflatten(1, (self.members, -1))
-        return out[:, :, 0] + 3, out[:, :, 2:], (out[:, :, 1] * mask).sum(2) / mask.sum(2)
+        dull = (out[:, :, 1] * mask).sum(2) / mask.sum(2)
+        return out[:, :, 0] + 3, out[:, :, 3:], out[:, :, 2] - 2, dull

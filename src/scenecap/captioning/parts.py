@@ -12,7 +12,7 @@ from scenecap.language.wordnet import noun_lemma, nouns_match
 from scenecap.vision.detections import Detections
 from scenecap.vlm.protocol import Part
 
-_SURE_NODE = 0.25
+_SURE_NODE = 0.2
 
 
 def propose(

@@ -32,14 +32,14 @@ class Verifier:
     def load(cls, folder: Path) -> Self:
         return cls(read_weights(folder / FILE))
 
-    def __call__(self, sentence: Features) -> tuple[np.ndarray, np.ndarray, float]:
-        """The probabilities that each word is true (W,), of its kind were it false (W, kinds), and
-        that the sentence is dull."""
+    def __call__(self, sentence: Features) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+        """The probabilities that each word is true (W,) and of its kind were it false (W, kinds),
+        its salience (W,), and the probability that the sentence is dull."""
         states, values = sentence.states[None], sentence.values[None]
         batch = {"states": states[:, :-1], "wholes": states[:, -1], "values": values}
         logits = run_graph("verifier", self._weights, **batch, mask=np.ones(values.shape[:2]))
-        true, kinds, dull = (members[0].mean(0) for members in logits)
-        return expit(true), softmax(kinds.T, 1), float(expit(dull))
+        true, kinds, salience, dull = (members[0].mean(0) for members in logits)
+        return expit(true), softmax(kinds.T, 1), expit(salience), float(expit(dull))
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,9 @@ class Word:
     probability: float
     kinds: np.ndarray
     """The probability of each of `KINDS`, were it false."""
+    salience: float = 0.0
+    """For a noun: near 1 if it is the exact name of the photo's subject, and near 0 if it is vague
+    or names scenery."""
 
 
 @dataclass(frozen=True)
@@ -101,12 +104,12 @@ class Checker:
     def _verdict(self, text: str, read: list[tuple[Claims, Features, list[Finding]]]) -> Verdict:
         words, findings, dull = list[Word](), list[Finding](), 0.0
         for claims, features, found in read:
-            true, kinds, dull = self.verifier(features)
+            true, kinds, salience, dull = self.verifier(features)
             trusted = [thing.span for thing in claims.things if thing.name in self.trusted]
-            for span, p, kind in zip(claims.words, true, kinds, strict=True):
+            for span, p, kind, weight in zip(claims.words, true, kinds, salience, strict=True):
                 p = 1.0 if any(spans_overlap(span, other) for other in trusted) else float(p)
                 start, end = (edge + claims.offset for edge in span)
-                words.append(Word((start, end), p, kind))
+                words.append(Word((start, end), p, kind, float(weight)))
             for own in (own.moved(claims.offset) for own in found):
                 named = [
                     word.probability for word in words if spans_overlap(word.span, own.thing.span)
