@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from scenecap import Captioner
-from scenecap.captioning.parts import propose
 from scenecap.captioning.regions import asked_about
 from scenecap.captioning.request import Request
+from scenecap.captioning.selection import best
 from scenecap.datasets.scenes import Scene
 from scenecap.evaluation.generation import phrases_by_box
 from scenecap.graph.boxes import box_area, scale_box
@@ -58,8 +58,9 @@ class Answers:
     def candidates(self, scene: Scene, seen: Seen) -> list[dict]:
         """Some of the sentences that five captions are chosen from, drawn at random."""
         pipeline = self.captioner.family.pipeline(seen)
-        parts = propose(pipeline.checker.evidence.detections, pipeline.writer.parts(), (), 6)
-        found = pipeline.candidates(dict.fromkeys([WHOLE, *parts], ()), Request())
+        found = pipeline.candidates({WHOLE: ()}, Request())
+        parts = pipeline.parts(best(found), (), 4) if found else []
+        found += pipeline.candidates(dict.fromkeys(parts, ()), Request()) if parts else []
         drawn = random.Random(scene.id).sample(found, min(len(found), _CANDIDATES))
         return [{"about": c.part.nouns, "text": c.verdict.text, "score": c.score} for c in drawn]
 

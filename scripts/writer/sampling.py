@@ -44,9 +44,9 @@ def _chosen(
 
 def _offered(pipeline: Pipeline, rng: np.random.Generator, count: int) -> list[Part]:
     """Some of the detector's parts that the writer passes over, and then the writer's own."""
-    detections = pipeline.checker.evidence.detections
-    own = [*propose(detections, pipeline.writer.parts(), (), 6)]
-    nodes = [part for part in propose(detections, {}, (), 10) if part not in own[:3]]
+    evidence = pipeline.checker.evidence
+    own = propose(evidence, pipeline.writer.parts(), (), 6)
+    nodes = [part for part in propose(evidence, {}, (), 10) if part not in own[:3]]
     nodes = [nodes[index] for index in rng.permutation(len(nodes))[:_NODES]]
     return [*dict.fromkeys([*nodes, *(own[index] for index in rng.permutation(len(own)))])][:count]
 

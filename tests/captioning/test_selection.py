@@ -15,9 +15,12 @@ NOUNS = ("man", "bottle", "table", "lamp", "bird", "puffin", "rock")
 BOXES = np.array([[0.1 * index, 0, 0.1 * index + 0.1, 1] for index in range(len(NOUNS))])
 
 
-def candidate(text, score=0.9, dull=0.0, **same_box):
+def candidate(text, score=0.9, dull=0.0, salient=(), **same_box):
     (claims,) = claims_of(text)
-    words = tuple(Word(span, score ** (1 / len(claims.words)), np.ones(7)) for span in claims.words)
+    words = tuple(
+        Word(span, score ** (1 / len(claims.words)), np.ones(7), text[slice(*span)] in salient)
+        for span in claims.words
+    )
     findings = tuple(
         Finding(thing, 1.0, Place((NOUNS.index(same_box.get(thing.name, thing.name)),), 1.0))
         for thing in claims.things
@@ -35,9 +38,18 @@ def test_the_score_is_the_product_of_the_words():
 
 def test_truth_comes_first_but_dullness_and_an_exact_name_count():
     vague, exact = candidate("A bird is on a rock."), candidate("A puffin is on a rock.", 0.8)
-    assert best([vague, exact], {}) is vague
-    assert best([vague, exact], {"puffin": 0.3}) is exact
-    assert best([candidate("A bird is on a rock.", dull=0.5), exact], {}) is exact
+    assert best([vague, exact]) is vague
+    assert best([candidate("A bird is on a rock.", dull=0.5), exact]) is exact
+    salient, doubtful = (candidate(exact.verdict.text, p, salient=["puffin"]) for p in (0.8, 0.1))
+    assert best([vague, salient]) is salient
+    assert best([vague, doubtful]) is vague
+
+
+def test_a_salient_noun_counts_only_until_it_has_been_said():
+    known = candidate("The puffin is wet.", 0.9, salient=["puffin"])
+    new = candidate("A lamp glows.", 0.85, salient=["lamp"])
+    assert known.worth() > new.worth() > known.worth(["puffin"])
+    assert kept(candidate("A puffin stands."), known, new)[0] == new.verdict.text
 
 
 def test_what_has_been_said_is_suppressed():

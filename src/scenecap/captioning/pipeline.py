@@ -18,7 +18,7 @@ from scenecap.language.wordnet import nouns_match
 from scenecap.results import Unsupported
 from scenecap.vlm.protocol import WHOLE, Part, Writer
 
-_SPARE_PARTS, _MOST_PARTS = 2, 14
+_SPARE_PARTS, _MOST_PARTS = 3, 14
 _SENTENCES = 6
 """The most sentences of a detailed description."""
 _TOGETHER = 3
@@ -74,18 +74,20 @@ class Pipeline:
     def ranked(self, said: Sequence[Candidate]) -> list[Candidate]:
         return [*said[:1], *sorted(said[1:], key=lambda candidate: -candidate.score)]
 
+    def parts(self, first: Candidate, labels: Sequence[str], count: int) -> list[Part]:
+        """Enough to find `count` later captions among."""
+        count = min(count + _SPARE_PARTS, _MOST_PARTS)
+        return propose(self.checker.evidence, self.writer.parts(), labels, count, first.nouns)
+
     def _of_photo(self, request: Request, n: int, caution: float) -> list[Candidate]:
-        detections, named = self.checker.evidence.detections, self.writer.parts()
         # On its own, or the other parts would change its rounding, and so `n` the first caption.
         first = [c for c in self.candidates({WHOLE: ()}, request) if self.passes(c, caution)]
-        if not first:
-            return []
-        said, count = [best(first, named)], min(n - 1 + _SPARE_PARTS, _MOST_PARTS)
-        if n == 1 or not (parts := propose(detections, named, request.labels, count)):
+        said = [best(first)] if first else []
+        if not said or n == 1 or not (parts := self.parts(said[0], request.labels, n - 1)):
             return said
         candidates = self.candidates(dict.fromkeys(parts, ()), request)
         later = [c for c in candidates if self.passes(c, caution, later=True)]
-        return said + suppress(later, said, n - 1, detections.boxes)
+        return said + suppress(later, said, n - 1, self.checker.evidence.detections.boxes)
 
     def part_of(self, targets: Sequence[Target]) -> Part:
         boxes = (self.graph.nodes[node].box for target in targets for node in target.nodes)
@@ -103,7 +105,7 @@ class Pipeline:
             pool = sure if group[1:] else [c for c in candidates if self.passes(c, caution)]
             own = [c for c in pool if c.part == self.part_of(group)]
             if own and not any(group[0] in other.pinned.values() for other in said):
-                said.append(best(own, {}))
+                said.append(best(own))
         return said[:n] + suppress(
             sure, said, n - len(said), self.checker.evidence.detections.boxes
         )

@@ -1,6 +1,6 @@
 """Choose among verified candidates: a threshold on their scores, and NMS over their sub-graphs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from scenecap.captioning.evidence import Finding
 from scenecap.captioning.regions import Target
 from scenecap.captioning.verifier import Verdict
 from scenecap.graph.boxes import box_iou
+from scenecap.language.claims import spans_overlap
 from scenecap.language.grammar import closed_class
 from scenecap.language.people import is_person
 from scenecap.language.wordnet import noun_lemma, nouns_match
@@ -18,6 +19,9 @@ from scenecap.vlm.protocol import Part
 _OVERLAP = 0.5
 """A caption is suppressed if more than this share of its sub-graph has been said."""
 _SAME_BOX = 0.8
+_BASE, _LEAST_WORTH = 0.3, 0.15
+"""In units of salience: what a true sentence is worth without a new noun, and the least that a
+later one has to be worth."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +36,15 @@ class Candidate:
         return self.verdict.score
 
     @cached_property
-    def nouns(self) -> set[str]:
-        return {found.thing.name for found in self.verdict.findings}
+    def nouns(self) -> dict[str, float]:
+        """Each with its salience."""
+        words = self.verdict.words
+        return {
+            thing.name: max(
+                (w.salience for w in words if spans_overlap(w.span, thing.span)), default=0
+            )
+            for thing in (found.thing for found in self.verdict.findings)
+        }
 
     @cached_property
     def subgraph(self) -> set[str]:
@@ -41,20 +52,22 @@ class Candidate:
         words = (self.verdict.text[slice(*word.span)].lower() for word in self.verdict.words)
         return {noun_lemma(word) for word in words if not closed_class(word)}
 
+    def worth(self, said: Collection[str] = ()) -> float:
+        """The probability that it is true and not dull, times what its new nouns add. Truth alone
+        would choose "an animal" over "a sheep"."""
+        new = (noun for noun in self.nouns if not any(nouns_match(noun, own) for own in said))
+        return (
+            self.score * (1 - self.verdict.dull) * (_BASE + sum(map(self.nouns.__getitem__, new)))
+        )
+
 
 def later_threshold(caution: float) -> float:
     """A photo needs a first caption, but can do without a doubtful later one."""
-    return float(caution ** (1 / 3))
+    return float(caution ** (1 / 4))
 
 
-def best(candidates: Sequence[Candidate], named: Mapping[str, float]) -> Candidate:
-    """The one most likely to be true and worth reading, with a reward for the nouns in `named`."""
-
-    def worth(candidate: Candidate) -> float:
-        reward = sum(named.get(noun, 0) for noun in candidate.nouns)
-        return candidate.score * (1 - candidate.verdict.dull) * (1 + 2 * reward)
-
-    return max(candidates, key=worth)
+def best(candidates: Sequence[Candidate]) -> Candidate:
+    return max(candidates, key=Candidate.worth)
 
 
 def _conflict(new: Finding, old: Finding, boxes: np.ndarray) -> bool:
@@ -85,8 +98,8 @@ def suppress(
             _conflict(found, old, boxes) for found in new for old in earlier
         ):
             return 0.0
-        added = sum(not any(nouns_match(f.thing.name, noun) for noun in nouns) for f in new)
-        return candidate.score**2 * (1 - candidate.verdict.dull) * (1 + 0.2 * min(added, 2))
+        worth = candidate.worth(nouns)
+        return candidate.score * worth * (worth >= _LEAST_WORTH or bool(candidate.pinned))
 
     while len(kept) < len(said) + count:
         left = [own for own in candidates if own not in kept and gain(own)]

@@ -107,9 +107,10 @@ class Checker:
             true, kinds, salience, dull = self.verifier(features)
             trusted = [thing.span for thing in claims.things if thing.name in self.trusted]
             for span, p, kind, weight in zip(claims.words, true, kinds, salience, strict=True):
-                p = 1.0 if any(spans_overlap(span, other) for other in trusted) else float(p)
+                if any(spans_overlap(span, other) for other in trusted):
+                    p = weight = 1
                 start, end = (edge + claims.offset for edge in span)
-                words.append(Word((start, end), p, kind, float(weight)))
+                words.append(Word((start, end), float(p), kind, float(weight)))
             for own in (own.moved(claims.offset) for own in found):
                 named = [
                     word.probability for word in words if spans_overlap(word.span, own.thing.span)

@@ -22,7 +22,7 @@ _BACKBONES = {"detector": OWLVIT.repository, "writer": SMOLVLM.repository}
 @dataclass(frozen=True)
 class WriterConfig(Style):
     rank: PositiveInt = 16
-    caution: Share = 0.4
+    caution: Share = 0.35
     """The least score of a caption."""
     own_nouns: tuple[str, ...] = ()
     """Its training captions' nouns that the verifier cannot know, and so does not check."""
