@@ -67,15 +67,19 @@ def later_threshold(caution: float) -> float:
 
 
 def best(candidates: Sequence[Candidate]) -> Candidate:
-    return max(candidates, key=Candidate.worth)
+    """Where a user has chosen the subject, naming anything else earns nothing."""
+    return max(candidates, key=lambda own: own.worth(own.nouns if own.pinned else ()))
 
 
-def _conflict(new: Finding, old: Finding, boxes: np.ndarray) -> bool:
+def _same_box(new: Finding, old: Finding, boxes: np.ndarray) -> bool:
+    return bool(box_iou(*boxes[[new.place.patches[0], old.place.patches[0]]])[0, 0] >= _SAME_BOX)
+
+
+def _conflict(new: Finding, old: Finding) -> bool:
     """One box cannot be a bottle in one caption and a cup in the next."""
-    same_box = box_iou(*boxes[[new.place.patches[0], old.place.patches[0]]])[0, 0] >= _SAME_BOX
     names = new.thing.name, old.thing.name
     same_kind = nouns_match(*names) or not set(names[0].split()).isdisjoint(names[1].split())
-    if new.thing.scenery or old.thing.scenery or not same_box or same_kind:
+    if new.thing.scenery or old.thing.scenery or same_kind:
         return False
     return not (new.thing.worn or old.thing.worn or any(map(is_person, names)))
 
@@ -94,9 +98,10 @@ def suppress(
         nouns = set[str]().union(*(other.nouns for other in kept))
         earlier = [found for other in kept for found in other.verdict.findings]
         new = [f for f in candidate.verdict.findings if f.thing.name not in nouns]
-        if len(candidate.subgraph & words) > _OVERLAP * len(candidate.subgraph) or any(
-            _conflict(found, old, boxes) for found in new for old in earlier
-        ):
+        renamed = [(f, old) for f in new for old in earlier if _same_box(f, old, boxes)]
+        words |= {found.thing.name for found, _ in renamed}  # "The surface" is the table's node.
+        repeats = len(candidate.subgraph & words) > _OVERLAP * len(candidate.subgraph)
+        if repeats or any(_conflict(*pair) for pair in renamed):
             return 0.0
         worth = candidate.worth(nouns)
         return candidate.score * worth * (worth >= _LEAST_WORTH or bool(candidate.pinned))
