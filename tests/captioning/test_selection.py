@@ -58,6 +58,14 @@ def test_what_has_been_said_is_suppressed():
     assert kept(candidate("A man holds a bottle."), again, twice, new) == [new.verdict.text]
 
 
+def test_a_new_thing_is_kept_in_old_words_but_not_an_old_thing_in_new_ones():
+    first, lamp = candidate("A man stands at a table."), candidate("A lamp stands at the table.")
+    assert kept(first, lamp) == [lamp.verdict.text]
+    table = candidate("The table is dark.")
+    assert not kept(table, candidate("The floor is dark and wooden.", floor="table"))
+    assert kept(table, candidate("The floor is dark and wooden.", floor="rock"))
+
+
 def test_one_box_does_not_get_two_names():
     other_name = candidate("The cup is tall and green.", cup="bottle")
     other_box = candidate("The cup is tall and green.", cup="lamp")

@@ -17,7 +17,7 @@ from scenecap.language.wordnet import noun_lemma, nouns_match
 from scenecap.vlm.protocol import Part
 
 _OVERLAP = 0.5
-"""A caption is suppressed if more than this share of its sub-graph has been said."""
+"""A caption with no new thing is suppressed if more than this share of its words has been said."""
 _SAME_BOX = 0.8
 _BASE, _LEAST_WORTH = 0.3, 0.15
 """In units of salience: what a true sentence is worth without a new noun, and the least that a
@@ -101,7 +101,8 @@ def suppress(
         renamed = [(f, old) for f in new for old in earlier if _same_box(f, old, boxes)]
         words |= {found.thing.name for found, _ in renamed}  # "The surface" is the table's node.
         repeats = len(candidate.subgraph & words) > _OVERLAP * len(candidate.subgraph)
-        if repeats or any(_conflict(*pair) for pair in renamed):
+        adds_node = any(not f.thing.scenery and f.thing.name not in words for f in new)
+        if (repeats and not adds_node) or any(_conflict(*pair) for pair in renamed):
             return 0.0
         worth = candidate.worth(nouns)
         return candidate.score * worth * (worth >= _LEAST_WORTH or bool(candidate.pinned))
