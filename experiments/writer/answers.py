@@ -59,7 +59,7 @@ class Answers:
         """Some of the sentences that five captions are chosen from, drawn at random."""
         pipeline = self.captioner.family.pipeline(seen)
         found = pipeline.candidates({WHOLE: ()}, Request())
-        parts = pipeline.parts(best(found), (), 4) if found else []
+        parts = pipeline.parts(best(found), Request(), 4, 0) if found else []
         found += pipeline.candidates(dict.fromkeys(parts, ()), Request()) if parts else []
         drawn = random.Random(scene.id).sample(found, min(len(found), _CANDIDATES))
         return [{"about": c.part.nouns, "text": c.verdict.text, "score": c.score} for c in drawn]

@@ -47,9 +47,9 @@ def test_truth_comes_first_but_dullness_and_an_exact_name_count():
 
 def test_a_salient_noun_counts_only_until_it_has_been_said():
     known = candidate("The puffin is wet.", 0.9, salient=["puffin"])
-    new = candidate("A lamp glows.", 0.85, salient=["lamp"])
+    new = candidate("The lamp is tall.", 0.85, salient=["lamp"])
     assert known.worth() > new.worth() > known.worth(["puffin"])
-    assert kept(candidate("A puffin stands."), known, new)[0] == new.verdict.text
+    assert kept(candidate("A puffin is on a rock."), known, new)[0] == new.verdict.text
 
 
 def test_what_has_been_said_is_suppressed():

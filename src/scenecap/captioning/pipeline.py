@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 from scenecap.captioning.description import Description, SceneCaption, paragraph
 from scenecap.captioning.evidence import Finding
@@ -74,16 +75,19 @@ class Pipeline:
     def ranked(self, said: Sequence[Candidate]) -> list[Candidate]:
         return [*said[:1], *sorted(said[1:], key=lambda candidate: -candidate.score)]
 
-    def parts(self, first: Candidate, labels: Sequence[str], count: int) -> list[Part]:
-        """Enough to find `count` later captions among."""
-        count = min(count + _SPARE_PARTS, _MOST_PARTS)
-        return propose(self.checker.evidence, self.writer.parts(), labels, count, first.nouns)
+    def parts(self, first: Candidate, request: Request, count: int, caution: float) -> list[Part]:
+        """Enough to find `count` later captions among. A sentence is no truer than its subject, so
+        none is written about a part that is too doubtful itself."""
+        count, named = min(count + _SPARE_PARTS, _MOST_PARTS), self.writer.parts()
+        parts = propose(self.checker.evidence, named, request.labels, count, first.nouns)
+        presences = self.checker.presences([part.nouns[0] for part in parts])
+        return [*compress(parts, presences >= later_threshold(caution))]
 
     def _of_photo(self, request: Request, n: int, caution: float) -> list[Candidate]:
         # On its own, or the other parts would change its rounding, and so `n` the first caption.
         first = [c for c in self.candidates({WHOLE: ()}, request) if self.passes(c, caution)]
         said = [best(first)] if first else []
-        if not said or n == 1 or not (parts := self.parts(said[0], request.labels, n - 1)):
+        if not said or n == 1 or not (parts := self.parts(said[0], request, n - 1, caution)):
             return said
         candidates = self.candidates(dict.fromkeys(parts, ()), request)
         later = [c for c in candidates if self.passes(c, caution, later=True)]

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from scenecap.captioning.evidence import Evidence, Finding
+from scenecap.captioning.evidence import VOLUNTEERED, Evidence, Finding
 from scenecap.captioning.features import Features, features_of
 from scenecap.language.claims import Claims, Span, claims_of, spans_overlap
 from scenecap.results import Unsupported
@@ -100,6 +100,12 @@ class Checker:
             (features_of(own, reading, found, evidence, given), found)
             for own, reading, found in zip(sentences, readings, findings, strict=True)
         ]
+
+    def presences(self, nouns: Sequence[str]) -> np.ndarray:
+        """(nouns,) the probability that each is in the photo, if a caption were to name it."""
+        self.features([], True, nouns)
+        trusted = np.isin(nouns, self.trusted)
+        return np.where(trusted, 1, expit(self.evidence.logits(nouns) + VOLUNTEERED))
 
     def _verdict(self, text: str, read: list[tuple[Claims, Features, list[Finding]]]) -> Verdict:
         words, findings, dull = list[Word](), list[Finding](), 0.0
