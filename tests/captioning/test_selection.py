@@ -28,8 +28,8 @@ def candidate(text, score=0.9, dull=0.0, salient=(), **same_box):
     return Candidate(Part((text,)), Verdict(text, words, findings, (), dull))
 
 
-def kept(first, *later):
-    return [own.verdict.text for own in suppress(later, [first], 4, BOXES)]
+def kept(first, *later, caution=0.35):
+    return [own.verdict.text for own in suppress(later, [first], 4, BOXES, caution)]
 
 
 def test_the_score_is_the_product_of_the_words():
@@ -40,9 +40,16 @@ def test_truth_comes_first_but_dullness_and_an_exact_name_count():
     vague, exact = candidate("A bird is on a rock."), candidate("A puffin is on a rock.", 0.8)
     assert best([vague, exact]) is vague
     assert best([candidate("A bird is on a rock.", dull=0.5), exact]) is exact
-    salient, doubtful = (candidate(exact.verdict.text, p, salient=["puffin"]) for p in (0.8, 0.1))
+    salient, doubtful = (candidate(exact.verdict.text, p, salient=["puffin"]) for p in (0.8, 0.4))
     assert best([vague, salient]) is salient
     assert best([vague, doubtful]) is vague
+    assert doubtful.worth() > vague.worth()
+
+
+def test_a_dull_later_caption_is_left_out_unless_there_is_no_caution():
+    first, dull = candidate("A man holds a bottle."), candidate("The lamp is tall.", dull=0.9)
+    assert not kept(first, dull)
+    assert kept(first, dull, caution=0) == [dull.verdict.text]
 
 
 def test_a_salient_noun_counts_only_until_it_has_been_said():

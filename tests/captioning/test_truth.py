@@ -39,6 +39,7 @@ def test_the_first_caption_names_the_subject_and_nothing_of_the_other_photos(wri
     first, *later = writer.caption(EXAMPLES / f"{photo}.jpg", 3).captions
     assert any(word in first.text.lower() for word in SUBJECTS[photo])
     others = {words[0] for name, words in SUBJECTS.items() if name != photo} - {"camera"}
+    others -= {"rocket"} if photo == "astronaut" else set()  # A model of one stands behind her.
     assert others.isdisjoint(g.word.lower() for own in (first, *later) for g in own.groundings)
 
 

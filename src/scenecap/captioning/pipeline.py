@@ -91,7 +91,7 @@ class Pipeline:
             return said
         candidates = self.candidates(dict.fromkeys(parts, ()), request)
         later = [c for c in candidates if self.passes(c, caution, later=True)]
-        return said + suppress(later, said, n - 1, self.checker.evidence.detections.boxes)
+        return said + suppress(later, said, n - 1, self.checker.evidence.detections.boxes, caution)
 
     def part_of(self, targets: Sequence[Target]) -> Part:
         boxes = (self.graph.nodes[node].box for target in targets for node in target.nodes)
@@ -110,9 +110,8 @@ class Pipeline:
             own = [c for c in pool if c.part == self.part_of(group)]
             if own and not any(group[0] in other.pinned.values() for other in said):
                 said.append(best(own))
-        return said[:n] + suppress(
-            sure, said, n - len(said), self.checker.evidence.detections.boxes
-        )
+        boxes = self.checker.evidence.detections.boxes
+        return said[:n] + suppress(sure, said, n - len(said), boxes, caution)
 
     def caption(self, verdict: Verdict, pinned: Mapping[Finding, Target]) -> SceneCaption:
         """Tie its nouns to nodes. One that the photo does not bear out gets none."""

@@ -19,9 +19,10 @@ from scenecap.vlm.protocol import Part
 _OVERLAP = 0.5
 """A caption with no new thing is suppressed if more than this share of its words has been said."""
 _SAME_BOX = 0.8
-_BASE, _LEAST_WORTH = 0.3, 0.15
-"""In units of salience: what a true sentence is worth without a new noun, and the least that a
-later one has to be worth."""
+_BASE = 0.3
+"""What a true sentence is worth without a new noun, in units of salience."""
+_LEAST_WORTH = 3 / 7
+"""What a later caption has to be worth, as a share of the caution."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,10 @@ def later_threshold(caution: float) -> float:
 
 
 def best(candidates: Sequence[Candidate]) -> Candidate:
-    """Where a user has chosen the subject, naming anything else earns nothing."""
-    return max(candidates, key=lambda own: own.worth(own.nouns if own.pinned else ()))
+    """No noun is worth a sentence that is likelier false than true, if there is another. Where a
+    user has chosen the subject, naming anything else earns nothing."""
+    likely = [own for own in candidates if own.score >= 0.5] or candidates
+    return max(likely, key=lambda own: own.worth(own.nouns if own.pinned else ()))
 
 
 def _same_box(new: Finding, old: Finding, boxes: np.ndarray) -> bool:
@@ -85,7 +88,11 @@ def _conflict(new: Finding, old: Finding) -> bool:
 
 
 def suppress(
-    candidates: Sequence[Candidate], said: Sequence[Candidate], count: int, boxes: np.ndarray
+    candidates: Sequence[Candidate],
+    said: Sequence[Candidate],
+    count: int,
+    boxes: np.ndarray,
+    caution: float,
 ) -> list[Candidate]:
     """Up to `count` more, each the one that adds most to all that has been said (Sub-GC, 3.4).
 
@@ -105,7 +112,7 @@ def suppress(
         if (repeats and not adds_node) or any(_conflict(*pair) for pair in renamed):
             return 0.0
         worth = candidate.worth(nouns)
-        return candidate.score * worth * (worth >= _LEAST_WORTH or bool(candidate.pinned))
+        return candidate.score * worth * (worth >= _LEAST_WORTH * caution or bool(candidate.pinned))
 
     while len(kept) < len(said) + count:
         left = [own for own in candidates if own not in kept and gain(own)]
