@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+import numpy as np
 from scipy.stats import mannwhitneyu
 
 from experiments.reliability import Curve, binned
@@ -37,11 +38,13 @@ def edit_figures(edits: list[dict]) -> dict:
     def of(own: list[dict]) -> dict:
         true, false = ([edit[key] for edit in own] for key in ("true", "false"))
         flagged = [edit for edit in own if edit["false"]["unsupported"]]
+        tenth = np.quantile([caption["score"] for caption in true], 0.1)
         return {
             "pairs": len(own),
             "auc": auc([c["score"] for c in true], [c["score"] for c in false]),
             "true flagged": _share(bool(c["unsupported"]) for c in true),
             "false flagged": 100 * len(flagged) / len(own),
+            "false below nine in ten true": _share(c["score"] < tenth for c in false),
             "of those, as its kind": _share(
                 [e["kind"] in (u["kind"] for u in e["false"]["unsupported"]) for e in flagged]
                 or [0]
