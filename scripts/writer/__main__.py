@@ -30,6 +30,8 @@ from scripts.writer.verifier import Reader, training_sentences, validation_sente
 
 CONFIG = WriterConfig(strength=0.6, shipped=True)
 _PHOTOS, _BATCH = 1000, 100
+_POOLS = (1, 0, 2)
+"""The rounds' pools, in turn. Imitation used pool 0."""
 
 
 def marks_file(number: int) -> Path:
@@ -41,7 +43,7 @@ def family_of(sources: Sources, work: Path, stage: int) -> WriterFamily:
 
 
 def round_batches(sources: Sources, number: int) -> list[list[str]]:
-    names = shuffled(sources.pools[(2, 1, 0)[number % 3]][-_PHOTOS:])
+    names = shuffled(sources.pools[_POOLS[(number - 1) % len(_POOLS)]][-_PHOTOS:])
     return [names[start : start + _BATCH] for start in range(0, len(names), _BATCH)]
 
 

@@ -124,10 +124,9 @@ def training_sentences(reader: Reader, rounds: Sequence[dict[str, dict]]) -> lis
     names = [name for name in sources.pools[1] if sources.described[name]["edits"]][:_EDITED]
     jobs += [(name, given_sentences(sources, name), True) for name in names]
     found = in_parallel(lambda job: reader.marked(*job), jobs, "Reading the marked sentences")
+    each = list(found)
     # The given ones count twice, or the rounds' many would crowd them out.
-    each = [*zip(jobs, found, strict=True)]
-    each += [(job, own) for job, own in each if job[2]]
-    return [sentence for _, own in each for sentence in own]
+    return [sentence for own in each + each[-len(names) :] for sentence in own]
 
 
 def validation_sentences(reader: Reader) -> list[Features]:

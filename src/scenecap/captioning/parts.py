@@ -16,6 +16,8 @@ from scenecap.vlm.protocol import Part
 
 _NODE, _SAID = 0.15, 0.3
 """The weight of a node that is surely there, and the share that a named part keeps."""
+_SOUGHT = 9.0
+"""The weight of a user's label, which stays above any other even when it has been named."""
 
 
 def _nodes(evidence: Evidence, labels: Sequence[str]) -> dict[str, float]:
@@ -25,7 +27,8 @@ def _nodes(evidence: Evidence, labels: Sequence[str]) -> dict[str, float]:
     sure = (noun for noun, score in zip(nouns, objects.scores, strict=True) if score >= CONFIDENT)
     things = [noun for noun in dict.fromkeys(sure) if not is_part(noun)]
     weights = dict(zip(things, (_NODE * expit(evidence.logits(things))).tolist(), strict=True))
-    return weights | dict.fromkeys(sorted(set(map(heads.labels.spelling, labels)) & set(nouns)), 9)
+    sought = set(map(heads.labels.spelling, labels)).intersection(nouns)
+    return weights | dict.fromkeys(sorted(sought), _SOUGHT)
 
 
 def propose(
@@ -38,12 +41,13 @@ def propose(
     """The `count` weightiest parts, one for each kind of thing. A user's `labels` come first.
 
     `named` has the writer's nouns with their weights, to which each sure node adds its own.
+    The nouns that have been `said` weigh less.
     """
     weights = {noun_lemma(noun): weight for noun, weight in named.items()}
     for noun, weight in _nodes(evidence, labels).items():
         # The writer tells a man from a woman better than the detector does.
         same = (own for own in weights if own == noun or (is_person(own) and is_person(noun)))
-        noun = noun if weight > 1 else max(same, key=weights.__getitem__, default=noun)
+        noun = noun if weight == _SOUGHT else max(same, key=weights.__getitem__, default=noun)
         weights[noun] = weights.get(noun, 0) + weight
     nouns = [noun for noun in weights if not presumes(noun)]
     left = [_SAID if any(nouns_match(noun, own) for own in said) else 1 for noun in nouns]

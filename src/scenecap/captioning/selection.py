@@ -56,10 +56,9 @@ class Candidate:
     def worth(self, said: Collection[str] = ()) -> float:
         """The probability that it is true and not dull, times what its new nouns add. Truth alone
         would choose "an animal" over "a sheep"."""
-        new = (noun for noun in self.nouns if not any(nouns_match(noun, own) for own in said))
-        return (
-            self.score * (1 - self.verdict.dull) * (_BASE + sum(map(self.nouns.__getitem__, new)))
-        )
+        new = [noun for noun in self.nouns if not any(nouns_match(noun, own) for own in said)]
+        added = sum(self.nouns[noun] for noun in new)
+        return self.score * (1 - self.verdict.dull) * (_BASE + added)
 
 
 def later_threshold(caution: float) -> float:
