@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 
 from scenecap import Captioner, ModelError
+from scenecap.captioning.request import Request
+from scenecap.captioning.selection import best
 from scenecap.language.tokens import tokenize
 from scenecap.metrics.objects import CocoSynonyms
+from scenecap.vlm.protocol import WHOLE
 from tests.captioning.boxes import ASTRONAUT, CUP, assert_grounded, named_at
 
 
@@ -49,6 +52,16 @@ def test_a_picture_of_nothing_is_given_no_object(writer, kind):
     result = writer.caption(noise if kind == "noise" else np.full_like(noise, kind), 1)
     words = tokenize(" ".join(caption.text for caption in result.captions))
     assert not CocoSynonyms.derived().mentions(words)
+
+
+def test_a_part_that_is_not_there_is_not_written_about(writer, coffee, monkeypatch):
+    pipeline = writer.family.pipeline(writer.see(coffee))
+    first = best(pipeline.candidates({WHOLE: ()}, Request()))
+    monkeypatch.setattr(pipeline.writer, "parts", lambda: {"giraffe": 0.9, "table": 0.5})
+    nouns = {c: [p.nouns[0] for p in pipeline.parts(first, Request(), 4, c)] for c in (0, 0.35)}
+    assert nouns[0][:2] == ["giraffe", "table"]
+    assert nouns[0.35][0] == "table" and "giraffe" not in nouns[0.35]
+    assert not pipeline.checker.presences([]).size
 
 
 def test_sampling_follows_the_seed(writer, coffee):
