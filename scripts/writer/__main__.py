@@ -85,7 +85,7 @@ def main() -> None:
     if not (SHIPPED / localiser.FILE).exists():
         version = str(localiser.FORMAT_VERSION)
         save_weights(fit_localiser(sources), SHIPPED / localiser.FILE, format_version=version)
-    paths = [sources.data / name for pool in sources.pools for name in pool]
+    paths = sorted({sources.data / name for pool in sources.pools for name in pool[-_PHOTOS:]})
     # Now, on every core: training would do it on one.
     deque(in_parallel(sources.cache.image_tokens, paths, "Encoding the photos"), 0)
     rounds = [read_rows(marks_file(number)) for number in range(1, count + 1)]
