@@ -5,12 +5,7 @@ from pathlib import Path
 
 import pytest
 
-TRUE, FALSE = "A cup and a spoon.", "A cup and a zebra."
-COCO = {
-    "images": [{"id": 1, "file_name": "a.jpg"}, {"id": 2, "file_name": "b.jpg"}],
-    "annotations": [{"image_id": 1, "caption": TRUE}, {"image_id": 2, "caption": FALSE}],
-}
-TABLE = f"file_name,caption\na.jpg,{TRUE}\nb.jpg,{FALSE}\n"
+from tests.cli.two_captions import COCO, FALSE, TABLE, TRUE
 
 
 @pytest.fixture(autouse=True)
