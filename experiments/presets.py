@@ -14,6 +14,10 @@ def preset_of(experiment: str) -> Preset:
 
 
 def language_state(folder: Path, preset: Preset) -> Path:
-    """One file for all the presets whose first stage trains the same layers on the same input."""
+    """One file for all the presets whose first stage trains the same layers on the same input.
+
+    A pretrained decoder is most of the model, so seeds that shared one would vary too little.
+    """
     reads = "graphs" if preset.model.has_language_encoder else preset.model.consensus
-    return folder / f"stage1-{reads}{'-decoder' * preset.training.pretrain_decoder}.state"
+    decoder = f"-decoder-{preset.training.seed}" if preset.training.pretrain_decoder else ""
+    return folder / f"stage1-{reads}{decoder}.state"

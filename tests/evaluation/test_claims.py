@@ -3,6 +3,7 @@ import pytest
 
 from experiments import page
 from experiments.claims import mean_of, over_seeds, paired, runs_of, verdict
+from experiments.presets import language_state, preset_of
 from scenecap.evaluation.bootstrap import Estimate
 from scenecap.metrics.tally import SparseCounts, Tally
 
@@ -31,6 +32,12 @@ def test_a_claim_needs_every_interval_on_its_side():
 def test_only_the_headline_claims_have_further_seeds():
     assert runs_of("flickr8k/cgrl") == ["flickr8k/cgrl", "flickr8k/cgrl@1", "flickr8k/cgrl@2"]
     assert runs_of("coco/sub-gc") == ["coco/sub-gc"]
+
+
+def test_no_two_runs_share_a_pretrained_decoder(tmp_path):
+    names = ["flickr8k/cgrl-pretrained", "flickr8k/cgrl-pretrained-without-cr", "flickr8k/cgrl"]
+    runs = [*runs_of(names[0]), *runs_of(names[1]), names[2]]
+    assert len({language_state(tmp_path, preset_of(run)) for run in runs}) == 7
 
 
 def test_a_claim_uses_only_the_seeds_that_both_sides_have():
