@@ -44,7 +44,7 @@ _TRAIN, _HELD_OUT = 768, 200
 _SIZE = 32
 _TRAINING = {
     "schedule": "one-cycle", "epochs": 8, "language_epochs": 20, "batch": 24,
-    "learning_rate": 0.015, "region_weight": 0.0, "localisation_weight": 0.0,
+    "learning_rate": 0.015, "language_rate": None, "region_weight": 0.0, "localisation_weight": 0.0,
 }  # fmt: skip
 
 

@@ -138,6 +138,18 @@ def test_the_first_stage_leaves_a_fine_tuned_models_decoder_alone(prepared, tmp_
     assert torch.equal(old.weight_hh, new.weight_hh)
 
 
+def test_the_first_stage_can_have_its_own_learning_rate(prepared, tmp_path):
+    def decoder(name, **rates):
+        preset = load_preset(small(tmp_path, "cgrl"))
+        preset = replace(preset, training=replace(preset.training, **rates))
+        model, _ = subgraph_stages(prepared, preset, tmp_path, ProcessGroup(), tmp_path / name)
+        return model.checkpoint.network.decoder.language_lstm.weight_hh
+
+    own = decoder("own", learning_rate=0.001, language_rate=0.01)
+    assert torch.equal(own, decoder("fast", learning_rate=0.01))
+    assert not torch.equal(own, decoder("slow", learning_rate=0.001))
+
+
 def test_new_words_leave_the_old_ones_their_weights():
     parent = Parent.load("fast")
     old, network = parent.checkpoint.vocabulary, parent.checkpoint.network

@@ -53,6 +53,8 @@ class TrainConfig:
     """Weight of the distance between a photo's translated vectors and its own captions'."""
     language_epochs: PositiveInt = 2
     """The epochs of CGRL's first stage, which reconstructs captions from their graphs."""
+    language_rate: PositiveFloat | None = None
+    """Its learning rate, where that is not `learning_rate`."""
     pretrain_decoder: bool = False
     """The first stage trains the model's own decoder, and not one that is thrown away."""
 

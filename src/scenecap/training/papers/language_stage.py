@@ -115,7 +115,10 @@ def fit_language_stage(
     """Train on captions alone, then freeze the network's language encoder, if it has one."""
     log.info("Stage 1: reconstructing %d captions", len(texts))
     config = replace(
-        config, epochs=config.language_epochs, batch=config.batch * _CAPTIONS_PER_PHOTO
+        config,
+        epochs=config.language_epochs,
+        batch=config.batch * _CAPTIONS_PER_PHOTO,
+        learning_rate=config.language_rate or config.learning_rate,
     )
     if config.schedule == "plateau":  # This stage has no validation.
         config = replace(config, schedule="one-cycle")
