@@ -120,13 +120,16 @@ class Reader:
 
 def training_sentences(reader: Reader, rounds: Sequence[dict[str, dict]]) -> list[Marked]:
     sources = reader.sources
-    jobs = [(name, own_sentences(row), False) for rows in rounds for name, row in rows.items()]
     names = [name for name in sources.pools[1] if sources.described[name]["edits"]][:_EDITED]
-    jobs += [(name, given_sentences(sources, name), True) for name in names]
-    found = in_parallel(lambda job: reader.marked(*job), jobs, "Reading the marked sentences")
-    each = list(found)
+
+    def read(jobs: list[tuple[str, list[Labelled]]], given: bool) -> list[Marked]:
+        found = in_parallel(lambda job: reader.marked(*job, given), jobs, "Reading the sentences")
+        return [sentence for own in found for sentence in own]
+
+    own = read([(name, own_sentences(row)) for rows in rounds for name, row in rows.items()], False)
+    given = read([(name, given_sentences(sources, name)) for name in names], True)
     # The given ones count twice, or the rounds' many would crowd them out.
-    return [sentence for own in each + each[-len(names) :] for sentence in own]
+    return own + 2 * given
 
 
 def validation_sentences(reader: Reader) -> list[Features]:

@@ -20,15 +20,15 @@ _SOUGHT = 9.0
 """The weight of a user's label, which stays above any other even when it has been named."""
 
 
-def _nodes(evidence: Evidence, labels: Sequence[str]) -> dict[str, float]:
-    """Each noun of the detector's sure nodes, weighted by the probability that it is there."""
+def _nodes(evidence: Evidence, labels: Sequence[str]) -> tuple[dict[str, float], set[str]]:
+    """Each noun of the detector's sure nodes, weighted by the probability that it is there, and
+    those of a user's `labels` that have a node."""
     heads, objects = evidence.detections.heads, evidence.detections.graph.objects
     nouns = [heads.names.objects[label] for label in objects.labels]
     sure = (noun for noun, score in zip(nouns, objects.scores, strict=True) if score >= CONFIDENT)
     things = [noun for noun in dict.fromkeys(sure) if not is_part(noun)]
     weights = dict(zip(things, (_NODE * expit(evidence.logits(things))).tolist(), strict=True))
-    sought = set(map(heads.labels.spelling, labels)).intersection(nouns)
-    return weights | dict.fromkeys(sorted(sought), _SOUGHT)
+    return weights, set(map(heads.labels.spelling, labels)).intersection(nouns)
 
 
 def propose(
@@ -44,10 +44,11 @@ def propose(
     The nouns that have been `said` weigh less.
     """
     weights = {noun_lemma(noun): weight for noun, weight in named.items()}
-    for noun, weight in _nodes(evidence, labels).items():
+    nodes, sought = _nodes(evidence, labels)
+    for noun, weight in (nodes | dict.fromkeys(sorted(sought), _SOUGHT)).items():
         # The writer tells a man from a woman better than the detector does.
         same = (own for own in weights if own == noun or (is_person(own) and is_person(noun)))
-        noun = noun if weight == _SOUGHT else max(same, key=weights.__getitem__, default=noun)
+        noun = noun if noun in sought else max(same, key=weights.__getitem__, default=noun)
         weights[noun] = weights.get(noun, 0) + weight
     nouns = [noun for noun in weights if not presumes(noun)]
     left = [_SAID if any(nouns_match(noun, own) for own in said) else 1 for noun in nouns]
