@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 import torch
@@ -14,7 +15,7 @@ from scenecap.language.names import NameVocabulary
 from scenecap.language.vocabulary import Vocabulary
 from scenecap.language.wordnet import is_kind_of, noun_lemma
 from scenecap.models.checkpoint import Checkpoint
-from scenecap.models.loading import find_model, load_describer, model_digest
+from scenecap.models.loading import NAMED_MODELS, find_model, folder_digest, load_describer
 from scenecap.training.config import Preset
 from scenecap.training.mentions import read_captions
 from scenecap.training.wording import fixed_wording
@@ -23,6 +24,16 @@ from scenecap.vision.text import embed_texts
 
 log = logging.getLogger(__name__)
 _PHOTOS_FOR_A_LABEL = 5
+_EARLIER = {
+    NAMED_MODELS["default"]: ("283e7b4dac863ab4",),
+    NAMED_MODELS["cgrl"]: ("58c0253eac00ed40",),
+}
+"""The digests that earlier releases' models had. Their shapes and words were the same."""
+
+
+def parent_digests(folder: Path) -> tuple[str, ...]:
+    """The model's digest, then its earlier ones: a stopped run has its own weights, and goes on."""
+    return folder_digest(folder), *_EARLIER.get(folder, ())
 
 
 def _rows(old: Vocabulary | NameVocabulary, new: Vocabulary | NameVocabulary) -> list[int]:
@@ -38,13 +49,13 @@ class Parent:
 
     heads: GraphHeads
     checkpoint: Checkpoint[Any, Any]
-    digest: str
+    digests: tuple[str, ...]
 
     @classmethod
     def load(cls, name: str) -> Self:
         folder = find_model(name)
         model = load_describer(folder)
-        return cls(model.heads, model.checkpoint, model_digest(folder))
+        return cls(model.heads, model.checkpoint, parent_digests(folder))
 
     def preset(self, chosen: Preset) -> Preset:
         """The parent's architecture and decoding, with the training settings of `chosen`."""

@@ -73,9 +73,10 @@ class Prepared:
             self.train, self.text_only, self.cache, self.min_word_count, self._known
         )
 
-    def fingerprint(self) -> str:
+    def digests(self) -> list[str]:
+        """Of the data, with each of the parent's digests."""
         keys = [key for _, key in self.train + self.val]
         texts = [[r.text for scene in pool for r in scene.references] for pool in self.text_only]
-        content = (self.cache.heads.fingerprint(), keys, self.captions(), texts)
-        start = self.parent.digest if self.parent else ""
-        return checksum([(ascii(content) + start).encode()])
+        content = ascii((self.cache.heads.fingerprint(), keys, self.captions(), texts))
+        parents = self.parent.digests if self.parent else [""]
+        return [checksum([(content + parent).encode()]) for parent in parents]

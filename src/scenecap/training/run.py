@@ -40,7 +40,7 @@ def as_begun(out: Path, preset: Preset) -> Preset:
     return replace(preset, model=replace(preset.model, **newer), training=training)
 
 
-def check_folder(out: Path, preset: Preset, data: str | None = None) -> None:
+def check_folder(out: Path, preset: Preset, digests: Sequence[str] = ()) -> None:
     """`out` has to be new, empty, or this very run's; only the number of epochs may differ."""
     if not (out / RUN_FILE).exists():
         if out.is_file() or any(not path.name.startswith(".") for path in out.glob("*")):
@@ -58,7 +58,7 @@ def check_folder(out: Path, preset: Preset, data: str | None = None) -> None:
         for name, value in earlier["preset"][section].items()
         if name not in _LENGTHS and value != getattr(getattr(preset, section), name, None)
     ]
-    if data not in (None, earlier["data"]):
+    if digests and earlier["data"] not in digests:
         differences.append("photos, captions or --from model")
     if differences:
         raise ModelError(
@@ -108,12 +108,18 @@ class Run:
 
     @classmethod
     def begin(
-        cls, out: Path, preset: Preset, data: str, heads: GraphHeads, group: ProcessGroup
+        cls,
+        out: Path,
+        preset: Preset,
+        digests: Sequence[str],
+        heads: GraphHeads,
+        group: ProcessGroup,
     ) -> Self:
-        """Begin a run, or resume it. `data` is a digest of its photos, captions and parent."""
-        record = {"preset": asdict(preset), "data": data}
+        """Begin a run, or resume it. `digests` are of its photos, captions and parent: a new run
+        notes the first, and a resumed one may have noted any."""
+        record = {"preset": asdict(preset), "data": digests[0]}
         with group.together():
-            check_folder(out, preset, data)
+            check_folder(out, preset, digests)
         if group.is_main:
             if not (out / RUN_FILE).exists():
                 write_settings(out / RUN_FILE, record, FORMAT_VERSION)
@@ -149,7 +155,7 @@ def train(
     language_state: Path | None = None,
 ) -> None:
     """Train, or go on training, a network that reads scene graphs."""
-    run = Run.begin(out, preset, data.fingerprint(), data.cache.heads, group or ProcessGroup())
+    run = Run.begin(out, preset, data.digests(), data.cache.heads, group or ProcessGroup())
     model: Describer
     if preset.model.pointer:
         model, stages = pointer_stages(data, preset, run.group)

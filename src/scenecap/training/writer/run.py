@@ -13,22 +13,16 @@ from scenecap.datasets.scenes import Scene
 from scenecap.datasets.store import photo_bytes, photo_key
 from scenecap.errors import PhotoError
 from scenecap.files.checksums import checksum
-from scenecap.files.versioned import read_settings
 from scenecap.metrics.cider import cider
-from scenecap.models.loading import (
-    NAMED_MODELS,
-    SHIPPED,
-    folder_digest,
-    heads_folder,
-    writer_family,
-)
+from scenecap.models.loading import SHIPPED, heads_folder, writer_family
 from scenecap.models.writer_config import WriterConfig, load_writer, save_writer
 from scenecap.models.writer_family import WriterFamily
 from scenecap.runtime.int8_training import has_int8
 from scenecap.training.config import Preset
 from scenecap.training.data import Corpus, apart
+from scenecap.training.fine_tuning import parent_digests
 from scenecap.training.process_group import ProcessGroup
-from scenecap.training.run import FORMAT_VERSION, RUN_FILE, Run
+from scenecap.training.run import Run
 from scenecap.training.stages import Stage
 from scenecap.training.writer.examples import caption_examples, fixed_opening, own_nouns
 from scenecap.training.writer.objective import PhotoExamples, WriterObjective
@@ -40,8 +34,6 @@ from scenecap.vlm.smolvlm.torch_runtime import TorchLanguageModel
 log = logging.getLogger(__name__)
 _VALIDATED = 100
 _MOST_WORDS, _MOST_TOKENS = 60, 128
-_EARLIER_DEFAULTS = ("283e7b4dac863ab4",)
-"""The digests of earlier releases' defaults. A stopped run has its own adapter, and goes on."""
 
 
 def _shortened(text: str) -> str:
@@ -117,14 +109,6 @@ def _readable(scenes: Sequence[Scene], cache: SeenCache) -> list[tuple[Scene, st
     return [(scene, own) for own, scene in zip(keys, scenes, strict=True) if own]
 
 
-def _data_digest(keys: list[str], texts: list[list[str]], parent: Path | None, out: Path) -> str:
-    parents = [parent and folder_digest(parent)]
-    parents += _EARLIER_DEFAULTS if parent == NAMED_MODELS["default"] else ()
-    digests = [checksum([ascii((keys, texts, own)).encode()]) for own in parents]
-    begun = (out / RUN_FILE).exists() and read_settings(out / RUN_FILE, FORMAT_VERSION)["data"]
-    return next((digest for digest in digests if digest == begun), digests[0])
-
-
 def train_writer(
     corpus: Corpus, preset: Preset, parent: Path | None, out: Path, group: ProcessGroup
 ) -> None:
@@ -148,6 +132,7 @@ def train_writer(
         evidence = family.detector.evidence(cache.seen(photo_of(scene)))
         examples = caption_examples(scene, own, evidence, rng, len(config.opening))
         photos.append(PhotoExamples(photo_of(scene), list(examples)))
-    data = _data_digest([key for _, key in train + val], texts, parent, out)
-    run = Run.begin(out, preset, data, heads, group)
+    keys, parents = [key for _, key in train + val], parent_digests(parent) if parent else [None]
+    digests = [checksum([ascii((keys, texts, own)).encode()]) for own in parents]
+    run = Run.begin(out, preset, digests, heads, group)
     fit_writer(family, photos, [scene for scene, _ in val], cache, run)
