@@ -8,9 +8,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
-from scenecap.cli.app import app
 from scenecap.errors import ModelError
 from tests.released.stored import STORED
 
@@ -26,17 +24,13 @@ def as_the_release_left_it(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def resume():
-    return CliRunner().invoke(app, [*BEGUN.split(), "--out", "begun"], catch_exceptions=False)
-
-
-def test_it_goes_on():
-    assert resume().exit_code == 0
+def test_it_goes_on(invoke):
+    assert invoke(*BEGUN.split(), "--out", "begun").exit_code == 0
     assert len(json.loads(Path("begun/training.json").read_bytes())["epochs"]) == 1
 
 
-def test_it_still_refuses_other_captions():
+def test_it_still_refuses_other_captions(invoke):
     table = Path("captions.csv")
     table.write_text(table.read_text().replace("cup sits", "mug sits"))
     with pytest.raises(ModelError, match="other photos, captions or --from model"):
-        resume()
+        invoke(*BEGUN.split(), "--out", "begun")
